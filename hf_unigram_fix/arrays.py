@@ -1,0 +1,63 @@
+"""Array types, and the packed form in which strings reach the kernels."""
+
+from collections.abc import Iterable, Sequence
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+Bytes = NDArray[np.uint8]
+Ids = NDArray[np.int32]
+Ints = NDArray[np.int64]
+Floats = NDArray[np.float64]
+Flags = NDArray[np.bool_]
+
+# Kernels read eight bytes at a time, so every byte buffer has this much slack at its end.
+SLACK = 8
+
+
+class Packed(NamedTuple):
+    """Byte strings laid end to end: string `i` is `data[offsets[i]:offsets[i + 1]]`."""
+
+    data: Bytes
+    offsets: Ints
+
+    @property
+    def size(self) -> int:
+        return len(self.offsets) - 1
+
+    def split(self) -> list[bytes]:
+        data = self.data[self.offsets[0] : self.offsets[-1]].tobytes()
+        offsets = (self.offsets - self.offsets[0]).tolist()
+        return [data[start:stop] for start, stop in pairwise(offsets)]
+
+    def strings(self) -> list[str]:
+        return [item.decode() for item in self.split()]
+
+
+def offsets_of(lengths: Sequence[int] | Ints | Ids) -> Ints:
+    """[2, 0, 3] -> [0, 2, 2, 5]."""
+    offsets = np.zeros(len(lengths) + 1, np.int64)
+    np.cumsum(lengths, out=offsets[1:])
+    return offsets
+
+
+def padded(data: bytes | bytearray) -> Bytes:
+    """A writable copy with slack. Numba would compile a second time for a read-only array."""
+    buffer = np.zeros(len(data) + SLACK, np.uint8)
+    buffer[: len(data)] = np.frombuffer(data, np.uint8)
+    return buffer
+
+
+def pack(items: Sequence[bytes]) -> Packed:
+    lengths = np.fromiter(map(len, items), np.int64, len(items))
+    return Packed(padded(b"".join(items)), offsets_of(lengths))
+
+
+def pack_strings(strings: Iterable[str]) -> Packed:
+    return pack(list(map(str.encode, strings)))
+
+
+def code_points(text: str) -> Ids:
+    return np.frombuffer(text.encode("utf-32-le"), "<i4").astype(np.int32)

@@ -1,0 +1,173 @@
+"""The `likelihood` and `compression` recipes, and the names of all three."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from ..arrays import Floats, Ids, Ints
+from .em import expected_counts
+from .engine import Job, Recipe, Vocabulary
+from .lattice import Model, keep, select, spell
+from .loss import Loss, candidates, prune_loss
+from .margins import addition_gains, removal_losses
+from .scores import on_grid, producible
+from .seeds import frequent_seeds
+from .stock import Stock
+from .viterbi import best_splits, viterbi_counts
+
+# The three constants below estimate new text from old. Each was set on held-out text.
+_WORD_DISCOUNT = 0.7  # A word seen n times is expected about n - 0.7 times.
+_PIECE_DOUBT = 4.0  # A piece used f times keeps f / (f + 4) of its worth...
+_LENGTH_DOUBT = 0.15  # ...and length ** -0.15 of that: rare and long pieces come in bursts.
+
+_LEAST_COUNT = 0.1  # Keeps the score of an unused piece finite.
+_FINE_SHRINK = 0.9  # Below twice the goal. Losses assume that the other pieces stay.
+
+
+class Likelihood(Recipe):
+    """Prunes by the corrected loss, to exactly the size asked for."""
+
+    seeds_per_piece = 10
+    token_cost = 1.0  # Nats that a token costs on top of its score, while pieces are chosen.
+    soft_threshold = 0.0  # Taken off every expected count, so that weak pieces fade sooner.
+    always_in_context = False  # Losses in context cost three times as much, and matter late.
+
+    def __init__(self, job: Job, loss: Loss = prune_loss) -> None:
+        super().__init__(job)
+        self.loss = loss
+        self.words = job.words._replace(counts=np.maximum(job.words.counts - _WORD_DISCOUNT, 1.0))
+
+    def seed(self) -> Model:
+        job = self.job
+        limit = max(job.seed_size or self.seeds_per_piece * job.vocab_size, job.room)
+        return frequent_seeds(
+            job.words, job.covered, limit, job.room, job.max_piece_length, job.workers
+        )
+
+    def fit(self, model: Model) -> Model:
+        for _ in range(self.job.n_sub_iterations):
+            model = self._em_step(model)
+        return model
+
+    def excess(self, model: Model) -> int:
+        return len(model.scores) - self.job.characters - self.job.room
+
+    def prune(self, model: Model) -> Model:
+        job, longer = self.job, len(model.scores) - self.job.characters
+        fine = longer < 2 * job.room
+        factor = max(job.shrinking_factor, _FINE_SHRINK) if fine else job.shrinking_factor
+        in_context = fine or self.always_in_context
+        return self._keep(model, self._best(model, int(longer * factor), in_context=in_context))
+
+    def finish(self, model: Model) -> Vocabulary:
+        return self._vocabulary(self._final_fit(model))
+
+    def _keep(self, model: Model, longer: Ints) -> Model:
+        return keep(model, self.job.characters, longer)
+
+    def _em_step(self, model: Model) -> Model:
+        counts = expected_counts(self.words, model, self.job.workers)
+        counts = np.maximum(counts - self.soft_threshold, _LEAST_COUNT)
+        return model._replace(scores=np.log(counts / counts.sum()) - self.token_cost)
+
+    def _best(self, model: Model, most: int, *, in_context: bool) -> Ints:
+        """The longer pieces to keep: at most `most`, and unused ones only to fill the room."""
+        job = self.job
+        if in_context:
+            frequency, ceilings = removal_losses(self.words, model, job.workers)
+        else:
+            frequency = viterbi_counts(self.words, model, job.workers)
+            ceilings = np.full(len(frequency), np.inf)
+        used = job.characters + np.flatnonzero(frequency[job.characters :])
+        splits = best_splits(self.words, model, used, job.workers)
+        pieces = candidates(frequency, used, splits, len(frequency))
+        losses = self.loss(pieces) * pieces.total
+        losses += self.token_cost * pieces.frequency * (pieces.alternatives - 1)
+        # The loss cuts the piece itself. A detour that also moves its neighbours may cost less.
+        losses = np.minimum(losses, ceilings[used])
+        worth = np.full(len(frequency), -np.inf)
+        worth[used] = losses * reliability(pieces.frequency, model.lattice.lengths[used])
+        # Unused pieces come last, by score.
+        by_score = job.characters + np.argsort(-model.scores[job.characters :], kind="stable")
+        ranked = by_score[np.argsort(-worth[by_score], kind="stable")]
+        return ranked[: max(job.room, min(most, len(used)))]
+
+    def _final_fit(self, model: Model) -> Model:
+        """Plain log probabilities on the true counts. Half a count is added for unseen text."""
+        for _ in range(2):
+            counts = expected_counts(self.job.words, model, self.job.workers) + 0.5
+            model = model._replace(scores=np.log(counts / counts.sum()))
+        return model
+
+    def _vocabulary(self, model: Model) -> Vocabulary:
+        job = self.job
+        longer = np.arange(job.characters, len(model.scores))
+        model = model._replace(scores=on_grid(model.scores))
+        scores = producible(job.words, model, longer, job.workers)
+        kept = np.concatenate([np.flatnonzero(job.covered), longer])
+        pieces = spell(job.words, model.lattice.nodes[kept], model.lattice.lengths[kept])
+        return list(zip(pieces, scores[kept].tolist(), strict=True))
+
+
+def reliability(frequency: Floats, lengths: Ids) -> Floats:
+    """The share of a piece's worth in the corpus that is expected on new text."""
+    return np.asarray(frequency / (frequency + _PIECE_DOUBT) * lengths**-_LENGTH_DOUBT)
+
+
+class Compression(Likelihood):
+    """Makes a token so costly that the fewest tokens win, and scores only break ties.
+
+    Pruning is greedy, so it ends with a search: bring in the seeds that would save the most
+    tokens, and prune back to size.
+    """
+
+    seeds_per_piece = 20
+    token_cost = 30.0
+    soft_threshold = 2.0
+    always_in_context = True
+    prune_share = 0.4
+    swap_shares = tuple(0.25 * 0.8**turn for turn in range(6))  # Of the room, turn by turn.
+    swap_steps = 4
+
+    def seed(self) -> Model:
+        """Pruning starts from the better seeds. The rest wait for the search."""
+        self.pool, scores = super().seed()
+        job = self.job
+        longer = len(scores) - job.characters
+        # Per piece of the model: which piece of the pool it is.
+        self.ids = np.arange(job.characters + min(longer, max(longer * 2 // 5, 4 * job.room)))
+        return Model(select(self.pool, self.ids), scores[self.ids])
+
+    def _keep(self, model: Model, longer: Ints) -> Model:
+        self.ids = np.concatenate([self.ids[: self.job.characters], self.ids[longer]])
+        return super()._keep(model, longer)
+
+    def finish(self, model: Model) -> Vocabulary:
+        job = self.job
+        for turn, share in enumerate(self.swap_shares if len(model.scores) > job.characters else ()):
+            job.report(self.prune_share + (1 - self.prune_share) * turn / len(self.swap_shares))
+            model = self._with_best_of_pool(model, int(job.room * share) + 1)
+            for left in reversed(range(self.swap_steps)):
+                most = job.room + self.excess(model) * left // (left + 1)
+                model = self._em_step(self._keep(model, self._best(model, most, in_context=True)))
+        model = self._final_fit(model)
+        return self._vocabulary(model._replace(scores=model.scores - self.token_cost))
+
+    def _with_best_of_pool(self, model: Model, count: int) -> Model:
+        job = self.job
+        score = float(np.quantile(model.scores[job.characters :], 0.25))
+        gains = addition_gains(self.words, model, self.pool, score, job.workers)
+        gains *= self.pool.lengths**-_LENGTH_DOUBT
+        gains[self.ids] = 0.0
+        new = np.argsort(-gains, kind="stable")[: min(count, np.count_nonzero(gains))]
+        self.ids = np.concatenate([self.ids, new])
+        scores = np.concatenate([model.scores, np.full(len(new), score)])
+        return self._em_step(Model(select(self.pool, self.ids), scores))
+
+
+RecipeMaker = Callable[[Job], Recipe]
+RECIPES: dict[str, RecipeMaker] = {
+    "likelihood": Likelihood,
+    "compression": Compression,
+    "tokenizers": Stock,
+}

@@ -1,0 +1,77 @@
+"""The pieces that training starts from."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from ..arrays import Flags, Floats
+from ..jit import Workers
+from .lattice import Model, spell
+from .substrings import VARIOUS, WORD_END, SubstringCounter, Substrings, joined
+from .words import Words, character_counts
+
+Filter = Callable[[Substrings], Flags]
+
+
+def _merit(substrings: Substrings) -> Floats:
+    return substrings.counts * substrings.lengths
+
+
+def _best(
+    counter: SubstringCounter, limit: int, max_length: int, least: float, wanted: Filter
+) -> Substrings:
+    """The `limit` wanted substrings of most count x length, and those that tie with the last."""
+    level, found = counter.extend_characters(least), []
+    merits, floor = np.empty(0), 0.0
+    for length in range(2, max_length + 1):
+        if length > 2:
+            level = counter.extend(level, max(least, floor / max_length))
+        found.append(level.where(wanted(level) & (_merit(level) >= floor)))
+        merits = np.concatenate([merits, _merit(found[-1])])
+        if len(merits) > limit:
+            merits = np.partition(merits, -limit)[-limit:]
+            floor = float(merits[0])
+        if not len(level.starts):
+            break
+    return joined([part.where(_merit(part) >= floor) for part in found])
+
+
+def _model(counter: SubstringCounter, characters: Floats, longer: Substrings) -> Model:
+    weights = np.concatenate([characters, _merit(longer)])
+    return Model(counter.lattice(longer), np.log(weights / weights.sum()))
+
+
+def frequent_seeds(
+    words: Words, covered: Flags, limit: int, needed: int, max_length: int, workers: Workers
+) -> Model:
+    """The characters, then up to `limit` substrings by falling count in the corpus x length.
+
+    A substring that occurs once, or always goes on with the same character, seldom makes a good
+    piece. Such substrings are taken only from a corpus with too few others to choose from.
+    """
+
+    def complete(found: Substrings) -> Flags:
+        ends = (found.followers == VARIOUS) | (found.followers == WORD_END)
+        return np.asarray(ends | (found.lengths == max_length))
+
+    counter = SubstringCounter(words, covered, workers)
+    seeds = _best(counter, limit, max_length, 2.0, complete)
+    if len(seeds.starts) < min(limit, needed + needed // 4):
+        counter = SubstringCounter(words, covered, workers)
+        seeds = _best(counter, limit, max_length, 0.0, lambda found: found.lengths > 0)
+    seeds = seeds.where(np.argsort(-_merit(seeds), kind="stable")[:limit])
+    return _model(counter, counter.characters.counts, seeds)
+
+
+def stock_seeds(
+    words: Words, covered: Flags, limit: int, max_length: int, workers: Workers
+) -> Model:
+    """The seeds of `tokenizers`: the inner nodes of a suffix tree of the *distinct* words.
+
+    Those are the substrings with two different continuations, the end of a word being one.
+    """
+    counter = SubstringCounter(words._replace(counts=np.ones_like(words.counts)), covered, workers)
+    seeds = _best(counter, limit, max_length, 2.0, lambda found: found.followers == VARIOUS)
+    merits, strings = _merit(seeds).tolist(), spell(words, counter.nodes_of(seeds), seeds.lengths)
+    order = sorted(range(len(strings)), key=lambda i: (merits[i], strings[i]), reverse=True)
+    return _model(counter, character_counts(words), seeds.where(np.array(order[:limit], np.int64)))
