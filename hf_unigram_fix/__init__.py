@@ -1,0 +1,49 @@
+"""A correct, fast Unigram trainer and SentencePiece-exact conversion for `tokenizers`.
+
+Each name loads its module on first use, so importing the package costs and changes nothing.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from .corpus.count import count_words as count_words
+    from .corpus.counts import WordCounts as WordCounts
+    from .errors import InputError as InputError
+    from .spm.encoder import SentencePieceEncoder as SentencePieceEncoder
+    from .tasks.compare import compare as compare
+    from .tasks.convert import convert as convert
+    from .tasks.convert import from_sentencepiece as from_sentencepiece
+    from .tasks.export import export as export
+    from .tasks.load import load_tokenizer as load_tokenizer
+    from .tasks.resize import resize as resize
+    from .tasks.verify import verify as verify
+    from .trainer import FixedUnigramTrainer as FixedUnigramTrainer
+
+__version__ = "0.1.0"
+
+_HOMES = {
+    "FixedUnigramTrainer": "trainer",
+    "InputError": "errors",
+    "SentencePieceEncoder": "spm.encoder",
+    "WordCounts": "corpus.counts",
+    "compare": "tasks.compare",
+    "convert": "tasks.convert",
+    "count_words": "corpus.count",
+    "export": "tasks.export",
+    "from_sentencepiece": "tasks.convert",
+    "load_tokenizer": "tasks.load",
+    "resize": "tasks.resize",
+    "verify": "tasks.verify",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f".{_HOMES[name]}", __name__), name)
+
+
+def __dir__() -> list[str]:
+    return [*_HOMES, "__version__"]

@@ -1,0 +1,125 @@
+"""Blocks of texts, as the counter takes them: UTF-8, with the byte 0xFF before each text."""
+
+import warnings
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from typing import Any
+
+import numpy as np
+from numpy import uint64 as index
+
+from ..arrays import SLACK, Bytes, padded
+from ..errors import InputError
+from ..jit import kernel
+from .chunks import TEXT_START
+from .records import csv_texts, jsonl_texts, parquet_texts
+from .sources import Files, Reading, find_sources
+from .streams import BLOCK_BYTES, Reader
+
+Texts = Iterable[str | Iterable[str]]
+
+_RECORDS = {"jsonl": jsonl_texts, "csv": csv_texts, "tsv": csv_texts, "parquet": parquet_texts}
+_LF, _CR = 0x0A, 0x0D
+
+
+@kernel
+def _mark_lines(data: Bytes, size: int, marked: Bytes) -> int:
+    """Copy the lines that are not blank, each without a BOM and with one "\\n"."""
+    at = written = 0
+    while at < size:
+        if data[at] == 0xEF and data[at + 1] == 0xBB and data[at + 2] == 0xBF:
+            at += 3
+        start, blank = written, True
+        marked[written] = 0xFF
+        written += 1
+        while at < size and data[index(at)] != _LF and data[index(at)] != _CR:
+            marked[index(written)] = byte = data[index(at)]
+            blank &= (byte == 0x20) | (byte == 0x09)
+            written += 1
+            at += 1
+        marked[written] = _LF
+        written = start if blank else written + 1
+        at += 1
+    return written
+
+
+def _text_blocks(reader: Reader) -> Iterator[Bytes]:
+    for data, _ in reader.lines():
+        if reader.reading.verbatim:
+            yield padded((TEXT_START + data.replace(b"\n", b"\n" + TEXT_START)).rstrip(TEXT_START))
+        else:
+            marked = np.empty(2 * len(data) + 2 + SLACK, np.uint8)
+            yield marked[: _mark_lines(padded(data), len(data), marked) + SLACK]
+
+
+def _joined(texts: Iterable[bytes]) -> Iterator[Bytes]:
+    waiting, size = [b""], 0
+    for text in texts:
+        if text:
+            waiting.append(text)
+            size += len(text)
+            if size >= BLOCK_BYTES:
+                yield padded(TEXT_START.join(waiting))
+                waiting, size = [b""], 0
+    yield padded(TEXT_START.join(waiting))
+
+
+def file_blocks(reader: Reader) -> Iterator[Bytes]:
+    if reader.source.format == "text":
+        return _text_blocks(reader)
+    return _joined(_RECORDS[reader.source.format](reader))
+
+
+def _refusal(what: Any, where: str) -> TypeError:
+    advice = "Pass an iterable of strings, or of lists of strings."
+    if isinstance(what, str):
+        advice = "Wrap it in a list, or give a path as `files`."
+    elif isinstance(what, Mapping):
+        advice = f"Pass the text itself, like (row['text'] for row in rows). Keys: {list(what)[:9]}."
+    return TypeError(f"{where} is {type(what).__name__}. {advice}")
+
+
+def _encoded(texts: Texts, advance: Callable[[int], None]) -> Iterator[bytes]:
+    number = 0
+    for number, item in enumerate(texts, 1):
+        try:
+            if isinstance(item, str):
+                yield item.encode()
+            elif isinstance(item, Mapping | bytes | bytearray) or not isinstance(item, Iterable):
+                raise _refusal(item, f"Item {number} of the texts")
+            else:
+                for text in item:
+                    if not isinstance(text, str):
+                        raise _refusal(text, f"A member of batch {number}")
+                    yield text.encode()
+        except UnicodeEncodeError as error:
+            raise InputError(
+                f"Item {number} of the texts holds a lone surrogate at index {error.start}. Decode "
+                "it with the right encoding, or with errors='replace'."
+            ) from error
+        if not number % 256:
+            advance(256)
+    advance(number % 256)
+
+
+def iterator_blocks(texts: Texts, advance: Callable[[int], None]) -> Iterator[Bytes]:
+    if isinstance(texts, str | bytes | Mapping) or hasattr(texts, "columns"):
+        raise _refusal(texts, "What was given as the texts")
+    return _joined(_encoded(texts, advance))
+
+
+def read_texts(files: Files, reading: Reading) -> Iterator[list[str]]:
+    """The texts of files, in batches. The paths are checked at once."""
+    readers = [Reader(source, reading) for source in find_sources(files, reading.file_format)]
+
+    def batches() -> Iterator[list[str]]:
+        for reader in readers:
+            for block in file_blocks(reader):
+                yield [text.decode() for text in block[:-SLACK].tobytes().split(TEXT_START)[1:]]
+        warn_of_skipped(sum(reader.skipped for reader in readers))
+
+    return batches()
+
+
+def warn_of_skipped(count: int) -> None:
+    if count:
+        warnings.warn(f"Skipped {count:,} bad record{'s' * (count > 1)}.", stacklevel=3)

@@ -1,0 +1,136 @@
+"""From blocks of text to words, by way of distinct chunks.
+
+In a block, the byte 0xFF, which UTF-8 never has, stands before each text. A chunk begins with that
+byte or with a space, and `hf.cuts` says which spaces may begin one. Equal chunks give equal words,
+so the tokenizer's own pipeline sees each chunk once.
+"""
+
+import threading
+from collections import Counter
+from collections.abc import Iterator
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+from numpy import uint64 as index
+
+from ..arrays import SLACK, Bytes, Flags, Ints, Packed, pack_strings, padded
+from ..hf.cuts import find_cuts
+from ..hf.pipeline import Pipeline
+from ..jit import kernel
+from ..strings import take
+from .table import Table, too_large_a_count
+
+TEXT_START = b"\xff"
+_START, _SPACE = 0xFF, 0x20
+_JOINED = 64  # Chunks in one text for the pipeline, which has a cost for each text.
+_BATCH_BYTES = 1 << 20  # What the pipeline gets between two looks at Ctrl-C.
+
+
+@kernel
+def _find_chunks(data: Bytes, size: int, after: Flags, starts: Ints) -> int:
+    found, allowed = 0, False
+    for at in range(size):
+        byte = data[index(at)]
+        starts[index(found)] = at
+        found += (byte == _START) | ((byte == _SPACE) & allowed)
+        allowed = after[byte]
+    starts[found] = size
+    return found
+
+
+class _Rule(NamedTuple):
+    mark: Bytes
+    first_mark: Bytes
+    suspects: Flags  # By two bytes: whether the pipeline must see a chunk that holds them.
+
+
+@kernel
+def _apply_rule(chunks: Packed, rule: _Rule, words: Packed, plain: Flags) -> int:
+    """Write the word of each chunk that the rule covers, and mark those chunks."""
+    found = 0
+    for chunk in range(len(plain)):
+        start, stop, at = chunks.offsets[chunk], chunks.offsets[chunk + 1], words.offsets[found]
+        first = chunks.data[start] == _START
+        mark = rule.first_mark if first else rule.mark
+        for byte in mark:
+            words.data[at] = byte
+            at += 1
+        suspect = first and stop - start == 1
+        for source in range(start + 1, stop):
+            words.data[index(at)] = byte = chunks.data[index(source)]
+            suspect |= rule.suspects[byte, chunks.data[index(source + 1)]]
+            at += 1
+        plain[chunk] = not suspect
+        if not suspect:
+            found += 1
+            words.offsets[found] = at
+    return found
+
+
+class Splitter:
+    """Cuts blocks into chunks, and chunks into words, for one pipeline. Threads can share it."""
+
+    def __init__(self, pipeline: Pipeline) -> None:
+        cuts = find_cuts(pipeline.description)
+        # A letter that may precede a cut. A chunk from inside a text gets it as its left side.
+        self._lead = next((chr(byte) for byte in range(0x61, 0x7B) if byte in cuts.after), "")
+        self._after = np.zeros(256, np.bool_)
+        self._after[list(cuts.after) if self._lead else []] = True
+        self._probe, self._lock = pipeline.probe(), threading.Lock()
+        self._rule = None
+        if cuts.mark is not None:
+            suspects = np.zeros((256, 256), np.bool_)
+            for text in map(str.encode, (" ", *cuts.exceptions)):
+                suspects[tuple(text[:2])] = True
+            marks = (padded(mark.encode())[:-SLACK] for mark in (cuts.mark, cuts.first_mark))
+            self._rule = _Rule(next(marks), next(marks), suspects)
+
+    def chunks(self, block: Bytes) -> Packed:
+        starts = np.empty(len(block), np.int64)
+        return Packed(block, starts[: _find_chunks(block, len(block) - SLACK, self._after, starts) + 1])
+
+    def add_words(self, chunks: Packed, counts: Ints, table: Table) -> None:
+        """Add the words of `chunks` to `table`."""
+        if self._rule is not None:
+            data = np.empty(len(chunks.data) + 4 * chunks.size, np.uint8)
+            words, plain = Packed(data, np.zeros_like(chunks.offsets)), np.empty(chunks.size, np.bool_)
+            found = _apply_rule(chunks, self._rule, words, plain)
+            table.add(Packed(data, words.offsets[: found + 1]), counts[plain])
+            chunks, counts = take(chunks, np.flatnonzero(~plain)), counts[~plain]
+        for batch, count in _batches(chunks, counts):
+            words_found = self._run(batch)
+            if max(words_found.values(), default=0) * count >= 1 << 63:
+                raise too_large_a_count()
+            weights = np.fromiter(words_found.values(), np.int64, len(words_found)) * count
+            table.add(pack_strings(words_found), weights)
+
+    def _run(self, chunks: list[bytes]) -> Counter[str]:
+        texts, leads, open_text = [], 0, []
+        for chunk in chunks:
+            if chunk[0] == _START:
+                texts.append(chunk[1:].decode())
+                continue
+            open_text.append(chunk)
+            if len(open_text) == _JOINED or not self._after[chunk[-1]]:
+                texts.append(self._lead + b"".join(open_text).decode())
+                leads, open_text = leads + 1, []
+        if open_text:
+            texts.append(self._lead + b"".join(open_text).decode())
+            leads += 1
+        with self._lock:
+            words = Counter(self._probe.count(texts))
+            for word, count in self._probe.count([self._lead]).items() if leads else ():
+                words[word] -= count * leads
+                if not words[word]:
+                    del words[word]
+        return words
+
+
+def _batches(chunks: Packed, counts: Ints) -> Iterator[tuple[list[bytes], int]]:
+    """The pipeline takes no weights, so chunks go to it in batches of one count."""
+    order = np.argsort(counts, kind="stable")
+    chunks, counts = take(chunks, order), counts[order]
+    changes = np.diff(counts, prepend=-1) | np.diff(chunks.offsets[:-1] // _BATCH_BYTES, prepend=0)
+    for first, last in pairwise([*np.flatnonzero(changes).tolist(), chunks.size]):
+        yield Packed(chunks.data, chunks.offsets[first : last + 1]).split(), int(counts[first])

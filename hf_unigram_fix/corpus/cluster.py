@@ -1,0 +1,149 @@
+"""Counting on a dask.distributed cluster.
+
+Every task is a pure function of its arguments, so the scheduler can run it again when a worker
+dies. Workers need this package, and must see the files at the same paths.
+"""
+
+import os
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+from itertools import islice
+from operator import getitem
+from typing import Any
+from uuid import uuid4
+
+from ..arrays import Bytes
+from ..errors import InputError, require
+from ..hf.pipeline import Pipeline
+from .counts import WordCounts, add_up
+from .limits import Limits, deal
+from .local import count_blocks, count_sources, ranges_of
+from .sources import Reading, Source
+
+_LEAST_TASK_BYTES, _MOST_TASK_BYTES = 1 << 20, 256 << 20
+_TASKS_PER_THREAD = 4
+_BLOCKS_PER_TASK = 16
+_FAN_IN = 4
+_SHARES = 16
+
+Result = tuple[WordCounts, int]  # With the number of bad records skipped.
+Task = tuple[Callable[..., Result], tuple[Any, ...], int]
+
+
+def _add(*results: Result) -> Result:
+    return add_up(counts for counts, _ in results), sum(skipped for _, skipped in results)
+
+
+def _deal(result: Result) -> list[Result]:
+    shares = deal(result[0], _SHARES)
+    return [(share, 0 if number else result[1]) for number, share in enumerate(shares)]
+
+
+def _limit(limits: Limits, result: Result) -> Result:
+    return limits.apply(result[0]), result[1]
+
+
+def _count_blocks(pipeline: Pipeline, blocks: list[Bytes]) -> Result:
+    return count_blocks(pipeline, [(block.copy() for block in blocks)], Limits(), 1), 0
+
+
+class _Tree:
+    """Adds up futures, a few at a time, as they are put in. It holds on to no more than it must."""
+
+    def __init__(self, client: Any) -> None:
+        self._client, self._levels = client, [list[Any]()]
+
+    def put(self, future: Any, level: int = 0) -> None:
+        if level == len(self._levels):
+            self._levels.append([])
+        self._levels[level].append(future)
+        if len(self._levels[level]) == _FAN_IN:
+            full, self._levels[level] = self._levels[level], []
+            self.put(self._client.submit(_add, *full, pure=False), level + 1)
+
+    def root(self) -> Any:
+        rest = [future for level in self._levels for future in level]
+        return self._client.submit(_add, *rest, pure=False)
+
+
+def _threads(client: Any) -> int:
+    return max(sum(client.nthreads().values()), 1)
+
+
+def _run(
+    client: Any, tasks: Iterable[Task], limits: Limits,
+    advance: Callable[[int], None],
+) -> Result:
+    """Run (function, arguments, progress) tasks, no more at once than keeps the workers busy."""
+    distributed = require("distributed", "dask")
+    trees = [_Tree(client) for _ in range(_SHARES if limits else 1)]
+    running, sizes = distributed.as_completed(loop=client.loop), {}
+
+    def collect() -> None:
+        future = next(running)
+        if future.status != "finished":
+            future.result()  # Raises the task's error, or waits for its second run.
+        advance(sizes.pop(future.key))
+        if not limits:
+            return trees[0].put(future)
+        shares = client.submit(_deal, future, pure=False)
+        for number, tree in enumerate(trees):
+            tree.put(client.submit(getitem, shares, number, pure=False))
+
+    for function, arguments, size in tasks:
+        # Not pure: a file may have changed since the last call, or be listed twice.
+        future = client.submit(partial(function, *arguments), key=f"count-{uuid4().hex}")
+        sizes[future.key] = size
+        running.add(future)
+        while len(sizes) >= _TASKS_PER_THREAD * _threads(client):
+            collect()
+    while sizes:
+        collect()
+    roots = [client.submit(_limit, limits, tree.root(), pure=False) for tree in trees]
+    return _limit(limits, _add(*client.gather(roots)))
+
+
+def _check(client: Any, pipeline: Pipeline) -> None:
+    if not hasattr(client, "submit"):
+        raise TypeError(f"client must be a dask.distributed Client, not {type(client).__name__}.")
+    if pipeline.custom:
+        raise InputError("A step written in Python cannot go to a cluster. Count without a client.")
+
+
+def count_sources_on(
+    client: Any,
+    pipeline: Pipeline,
+    sources: Sequence[Source],
+    reading: Reading,
+    limits: Limits,
+    advance: Callable[[int], None],
+) -> Result:
+    _check(client, pipeline)
+    if pipe := next((source for source in sources if source.size is None), None):
+        raise InputError(f"Workers cannot read {pipe.name}. Save it to a file that they can see.")
+    total = sum(source.size or 0 for source in sources)
+    size = total // (_TASKS_PER_THREAD * _threads(client))
+    size = min(max(size, _LEAST_TASK_BYTES), _MOST_TASK_BYTES)
+
+    def tasks() -> Iterator[Task]:
+        absolute = [replace(source, path=os.path.abspath(source.path)) for source in sources]
+        batch, waiting = [], 0
+        parts = ranges_of(absolute, reading, size)
+        for number, part in enumerate(parts, 1):
+            batch.append(part)
+            waiting += part.size or 0
+            if waiting >= size // 2 or number == len(parts):
+                yield count_sources, (pipeline, batch, reading, Limits(), 1), waiting
+                batch, waiting = [], 0
+
+    return _run(client, tasks(), limits, advance)
+
+
+def count_blocks_on(
+    client: Any, pipeline: Pipeline, blocks: Iterator[Bytes], limits: Limits
+) -> WordCounts:
+    _check(client, pipeline)
+    batches = iter(lambda: list(islice(blocks, _BLOCKS_PER_TASK)), [])
+    tasks = ((_count_blocks, (pipeline, batch), 0) for batch in batches)
+    return _run(client, tasks, limits, lambda size: None)[0]

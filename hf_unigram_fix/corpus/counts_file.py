@@ -1,0 +1,127 @@
+"""The counts file, whose format docs/corpora.md defines, and plain `word<TAB>count` lists."""
+
+import json
+import re
+from collections.abc import Iterator
+from contextlib import nullcontext
+from itertools import chain
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ..arrays import Ints, pack
+from ..errors import InputError
+from ..files import PathLike, check_output, replacing
+from ..hf.pipeline import Pipeline
+from .blocks import warn_of_skipped
+from .chunks import TEXT_START, Splitter
+from .counts import WordCounts, add_up
+from .sources import COMPRESSIONS, Files, Reading, Source, find_sources
+from .streams import Lines, Reader, compression_module
+from .table import Table
+
+VERSION = 1
+_MARK = b"#hf-unigram-fix-counts"
+_ESCAPES = {b"\\": rb"\\", b"\t": rb"\t", b"\n": rb"\n", b"\r": rb"\r"}
+_UNESCAPES = {escaped: raw for raw, escaped in _ESCAPES.items()}
+_BATCH = 1 << 16
+_AGAIN = "Copy the file again, or count again"
+
+
+def save_counts(counts: WordCounts, path: PathLike) -> None:
+    check_output(path, folder=False)
+    facts = {
+        "pipeline": counts.pipeline,
+        "words": len(counts),
+        "total": sum(counts.counts.tolist()),
+        "left_out_bytes": counts.left_out_bytes,
+    }
+    order, compression = counts.ranking(), COMPRESSIONS.get(Path(path).suffix.lower())
+    with (
+        replacing(path) as file,
+        compression_module(compression).open(file, "wb") if compression else nullcontext(file) as out,
+    ):
+        out.write(b"%b\t%d\t%b\n" % (_MARK, VERSION, json.dumps(facts).encode()))
+        for start in range(0, len(order), _BATCH):
+            batch = counts.subset(order[start : start + _BATCH])
+            words = TEXT_START.join(batch.words.split())
+            for raw, escaped in _ESCAPES.items():
+                words = words.replace(raw, escaped)
+            rows = zip(words.split(TEXT_START), batch.counts.tolist(), strict=True)
+            out.write(b"".join(b"%b\t%d\n" % row for row in rows))
+
+
+def _facts(reader: Reader, line: bytes) -> dict[str, Any]:
+    _, version, text = (*line.split(b"\t", 2), b"", b"")[:3]
+    if version != b"%d" % VERSION:
+        problem = f"counts format {version.decode()[:20]!r}, and this release reads {VERSION}"
+        raise reader.error(1, f"{problem}. Upgrade hf-unigram-fix")
+    try:
+        facts: dict[str, Any] = json.loads(text)
+        numbers = [facts[key] for key in ("words", "total", "left_out_bytes")]
+        if isinstance(facts["pipeline"], str | None) and all(type(n) is int and n >= 0 for n in numbers):
+            return facts
+    except (ValueError, KeyError, TypeError, RecursionError):
+        pass
+    raise reader.error(1, f"the header is damaged. {_AGAIN}")
+
+
+def _rows(reader: Reader, blocks: Iterator[Lines], ours: bool) -> Iterator[tuple[list[bytes], Ints]]:
+    for data, first in blocks:
+        words, counts = [], []
+        for number, line in enumerate(data.splitlines(), first):
+            if not line.strip() or (ours and number == 1):
+                continue
+            word, _, count = line.rpartition(b"\t")
+            count = count.strip()
+            if not (word and count.isdigit() and len(count) < 20 and int(count) < 1 << 63):
+                problem = f"expected a word, a tab and a count, and found {line.decode()[:40]!r}"
+                if ours:
+                    raise reader.error(number, f"{problem}. {_AGAIN}")
+                reader.bad_record(number, f"{problem}. Mend the line")
+                continue
+            if ours and b"\\" in word:
+                try:
+                    word = re.sub(rb"\\.?", lambda match: _UNESCAPES[match[0]], word)
+                except KeyError:
+                    raise reader.error(number, f"an unknown escape. {_AGAIN}") from None
+            if int(count):
+                words.append(word)
+                counts.append(int(count))
+        yield words, np.array(counts, np.int64)
+
+
+def _load(source: Source, pipeline: Pipeline | None, reading: Reading) -> WordCounts:
+    reader, table = Reader(source, reading), Table()
+    blocks = reader.lines()
+    head = next(blocks, Lines(b"", 1))
+    if not head.data.startswith(_MARK):
+        if pipeline is None:
+            raise InputError(
+                f"{source.name} has no counts header. If it is a plain list of raw words, give "
+                "the tokenizer too: WordCounts.load(path, tokenizer)."
+            )
+        splitter, raw = Splitter(pipeline), Table()
+        for words, weights in _rows(reader, chain([head], blocks), ours=False):
+            raw.add(pack([TEXT_START + word for word in words]), weights)
+        splitter.add_words(*raw.contents(), table)
+        warn_of_skipped(reader.skipped)
+        return WordCounts(*table.contents(), pipeline.name)
+
+    facts = _facts(reader, head.data.splitlines()[0])
+    for words, weights in _rows(reader, chain([head], blocks), ours=True):
+        table.add(pack(words), weights)
+    counts = WordCounts(*table.contents(), facts["pipeline"], facts["left_out_bytes"])
+    if (len(counts), total := sum(counts.counts.tolist())) != (facts["words"], facts["total"]):
+        raise InputError(
+            f"{source.name} is cut off or was edited: it has {len(counts):,} words that occur "
+            f"{total:,} times, and its header says {facts['words']:,} and {facts['total']:,}. {_AGAIN}."
+        )
+    counts.check_pipeline(pipeline.name if pipeline else None, f"The counts in {source.name}")
+    return counts
+
+
+def load_counts(files: Files, pipeline: Pipeline | None, reading: Reading | None = None) -> WordCounts:
+    sources = find_sources(files, "tsv")
+    return add_up(_load(source, pipeline, reading or Reading()) for source in sources)

@@ -1,0 +1,116 @@
+"""From the paths that a user gives to the stretches of files that one thread reads."""
+
+import codecs
+import glob
+import os
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from itertools import pairwise
+from pathlib import Path
+
+from ..errors import InputError
+from ..files import PathLike
+
+Files = PathLike | Iterable[PathLike]
+
+STDIN = "-"
+FORMATS = ("text", "jsonl", "csv", "tsv", "parquet")
+_BY_SUFFIX = {".json": "jsonl", ".ndjson": "jsonl", ".pq": "parquet", ".tab": "tsv"}
+_BY_SUFFIX |= {f".{name}": name for name in FORMATS}
+COMPRESSIONS = {".gz": "gzip", ".xz": "xz", ".bz2": "bzip2", ".zst": "zstd", ".zstd": "zstd"}
+_LINE_SEARCH = 1 << 20
+
+
+@dataclass(frozen=True)
+class Reading:
+    """How to read files. docs/corpora.md explains each option."""
+
+    text_field: str = "text"
+    encoding: str | None = None
+    verbatim: bool = False
+    skip_bad_records: bool = False
+    file_format: str | None = None
+
+    def __post_init__(self) -> None:
+        if self.file_format not in (None, *FORMATS):
+            raise InputError(f"file_format is {self.file_format!r}. Use one of {', '.join(FORMATS)}.")
+        try:
+            b"".decode() if self.encoding is None else "a".encode(self.encoding)
+        except LookupError:
+            raise InputError(
+                f"{self.encoding!r} is no text encoding. Use a name like utf-8, cp1252 or gbk."
+            ) from None
+
+    @property
+    def codec(self) -> str:
+        return codecs.lookup(self.encoding or "utf-8").name
+
+
+@dataclass(frozen=True)
+class Source:
+    """A file, or whole lines of one."""
+
+    path: str
+    format: str
+    size: int | None  # In bytes on the disk. Unknown for a pipe.
+    start: int = 0
+
+    @property
+    def name(self) -> str:
+        return "standard input" if self.path == STDIN else self.path
+
+
+def _format_of(path: str) -> str:
+    stem, suffix = os.path.splitext(path.lower())
+    return _BY_SUFFIX.get(os.path.splitext(stem)[1] if suffix in COMPRESSIONS else suffix, "text")
+
+
+def _in_folder(folder: str) -> Iterator[str]:
+    def fail(error: OSError) -> None:
+        raise error
+
+    for place, folders, names in os.walk(folder, onerror=fail):
+        folders[:] = sorted(name for name in folders if not name.startswith("."))
+        yield from (os.path.join(place, name) for name in sorted(names) if not name.startswith("."))
+
+
+def _expand(name: str) -> list[str]:
+    if name == STDIN:
+        return [name]
+    path = name if os.path.exists(name) else os.path.expanduser(name)
+    matches = [path] if os.path.exists(path) else sorted(glob.glob(path, recursive=True))
+    if not matches:
+        raise FileNotFoundError(f"{name} does not exist, and matches no file. Check the path.")
+    found = (file for one in matches for file in (_in_folder(one) if os.path.isdir(one) else [one]))
+    if not (files := list(dict.fromkeys(found))):
+        raise InputError(f"{name} holds no files. Name the folder that has the corpus.")
+    return files
+
+
+def find_sources(files: Files, file_format: str | None = None) -> list[Source]:
+    """Open folders and globs, and check that every file can be read."""
+    sources = []
+    for given in [files] if isinstance(files, str | os.PathLike) else files:
+        if not isinstance(given, str | os.PathLike):
+            raise TypeError(f"files must hold paths, not {type(given).__name__}.")
+        for path in _expand(os.fspath(given)):
+            size = None
+            if path != STDIN and (Path(path).is_file() or not Path(path).exists()):
+                with open(path, "rb") as stream:
+                    size = os.fstat(stream.fileno()).st_size
+            sources.append(Source(path, file_format or _format_of(path), size))
+    if not sources:
+        raise InputError("The list of files is empty. Name at least one file, folder or glob.")
+    return sources
+
+
+def in_ranges(source: Source, size: int) -> list[Source]:
+    """Cut a plain UTF-8 file after a line end about every `size` bytes."""
+    total, cuts = source.size or 0, {0}
+    with open(source.path, "rb") as stream:
+        for at in range(size, total, size):
+            stream.seek(at)
+            if (found := stream.read(_LINE_SEARCH).find(b"\n")) >= 0:
+                cuts.add(at + found + 1)
+    ranges = pairwise(sorted({*cuts, total}))
+    return [replace(source, start=start, size=stop - start) for start, stop in ranges]

@@ -1,0 +1,82 @@
+"""Writing files so that a failure leaves neither a partial file nor a damaged earlier one."""
+
+import os
+import secrets
+import shutil
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import BinaryIO
+
+from .errors import InputError
+
+PathLike = str | os.PathLike[str]
+
+
+def check_output(path: PathLike, *, folder: bool) -> None:
+    """Refuse, before any work is done, a place that cannot take the output."""
+    target = Path(path)
+    if target.exists() and target.is_dir() != folder:
+        found, wanted = ("file", "folder") if folder else ("folder", "file")
+        raise InputError(f"{target} is a {found}. Name a {wanted} for the output.")
+    places = target.resolve().parents
+    nearest = target if target.is_dir() else next(place for place in places if place.exists())
+    if not nearest.is_dir() or not os.access(nearest, os.W_OK):
+        raise InputError(f"Cannot write {target}: {nearest} is no writable folder. Name another.")
+
+
+def _beside(target: Path) -> Path:
+    target.parent.mkdir(parents=True, exist_ok=True)
+    return target.with_name(f".{target.name[:100]}.{secrets.token_hex(4)}.tmp")
+
+
+def _flush(stream: BinaryIO) -> None:
+    stream.flush()
+    os.fsync(stream.fileno())
+
+
+@contextmanager
+def replacing(path: PathLike) -> Iterator[BinaryIO]:
+    """A stream whose content takes the place of `path` once it is complete.
+
+    A link is replaced, not followed: in a Hub snapshot it leads to a file that others share.
+    """
+    target = Path(path)
+    if target.exists() and not target.is_file():  # A device or a pipe must stay what it is.
+        with target.open("wb") as stream:
+            yield stream
+        return
+    draft = _beside(target)
+    try:
+        with draft.open("xb") as stream:
+            yield stream
+            _flush(stream)
+        os.replace(draft, target)
+    except OSError as error:
+        error.filename = error.filename or str(path)
+        raise
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def write_file(path: PathLike, content: bytes) -> None:
+    with replacing(path) as stream:
+        stream.write(content)
+
+
+def write_folder(path: PathLike, files: Mapping[str, bytes]) -> None:
+    """Write all of `files` or none. Other files in the folder stay."""
+    check_output(path, folder=True)
+    target = Path(path).resolve()
+    place = target if target.exists() else _beside(target)
+    try:
+        with ExitStack() as drafts:  # Nothing is renamed until everything is on the disk.
+            for name, content in files.items():
+                stream = drafts.enter_context(replacing(place / name))
+                stream.write(content)
+                _flush(stream)
+        if place != target:
+            place.rename(target)
+    finally:
+        if place != target:
+            shutil.rmtree(place, ignore_errors=True)

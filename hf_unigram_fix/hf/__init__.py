@@ -1,0 +1,1 @@
+"""Everything that knows `tokenizers`: its JSON, its two versions, and its seams."""

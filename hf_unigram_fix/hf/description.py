@@ -1,0 +1,110 @@
+"""A tokenizer as plain data: the content of a `tokenizer.json` in format "1.0"."""
+
+import json
+from collections.abc import Iterable
+from typing import Any
+
+Description = dict[str, Any]
+Step = dict[str, Any]
+
+SPACE_MARK = "▁"
+BYTE_PIECES = tuple(f"<0x{byte:02X}>" for byte in range(256))
+
+_MEMBERS = {
+    "normalizer": "normalizers",
+    "pre_tokenizer": "pretokenizers",
+    "post_processor": "processors",
+    "decoder": "decoders",
+}
+
+
+def new_description(model: Step, **parts: Any) -> Description:
+    empty = dict.fromkeys(("truncation", "padding", *_MEMBERS))
+    return {"version": "1.0", "added_tokens": [], **empty, **parts, "model": model}
+
+
+def steps(description: Description, part: str) -> list[Step]:
+    """The steps of one part of the pipeline, such as "normalizer", with sequences opened."""
+
+    def opened(step: Step | None) -> list[Step]:
+        if step is None or step.get("type") != "Sequence":
+            return [] if step is None else [step]
+        return [inner for member in step[_MEMBERS[part]] for inner in opened(member)]
+
+    return opened(description.get(part))
+
+
+def sequence(part: str, members: list[Step]) -> Step | None:
+    if len(members) < 2:
+        return members[0] if members else None
+    return {"type": "Sequence", _MEMBERS[part]: members}
+
+
+def replace(pattern: str, content: str, kind: str = "String") -> Step:
+    return {"type": "Replace", "pattern": {kind: pattern}, "content": content}
+
+
+def split(pattern: str, behavior: str, kind: str = "Regex") -> Step:
+    return {"type": "Split", "pattern": {kind: pattern}, "behavior": behavior, "invert": False}
+
+
+def metaspace(prepend_scheme: str, replacement: str = SPACE_MARK, *, cut: bool = True) -> Step:
+    return {
+        "type": "Metaspace",
+        "replacement": replacement,
+        "prepend_scheme": prepend_scheme,
+        "split": cut,
+    }
+
+
+def added_token(content: str, **fields: Any) -> Step:
+    flags = dict.fromkeys(("single_word", "lstrip", "rstrip", "normalized"), False)
+    return {"id": 0, "content": content, **flags, "special": True, **fields}
+
+
+def template(single: list[Step], pair: list[Step], ids: dict[str, int]) -> Step:
+    specials = {name: {"id": name, "ids": [id_], "tokens": [name]} for name, id_ in ids.items()}
+    return {
+        "type": "TemplateProcessing",
+        "single": single,
+        "pair": pair,
+        "special_tokens": specials,
+    }
+
+
+def template_item(kind: str, name: str, type_id: int) -> Step:
+    return {kind: {"id": name, "type_id": type_id}}
+
+
+def model_ids(model: Step) -> dict[str, int]:
+    vocab = model["vocab"]
+    return vocab if isinstance(vocab, dict) else {piece: i for i, (piece, _) in enumerate(vocab)}
+
+
+def token_ids(description: Description) -> dict[str, int]:
+    """The id of every piece and added token."""
+    added = {token["content"]: token["id"] for token in description["added_tokens"]}
+    return model_ids(description["model"]) | added
+
+
+def unknown_token(model: Step) -> str | None:
+    if model.get("unk_id") is not None:
+        return str(model["vocab"][model["unk_id"]][0])
+    return model.get("unk_token") or None
+
+
+def numbered(tokens: Iterable[Step], model: Step) -> list[Step]:
+    """Added tokens with the ids that loading gives them: a piece's own, or the next free one."""
+    ids = dict(model_ids(model))
+    free = len(model["vocab"])
+    for token in (tokens := list(tokens)):
+        if token["content"] not in ids:
+            ids[token["content"]], free = free, free + 1
+    tokens = [token | {"id": ids[token["content"]]} for token in tokens]
+    return sorted(tokens, key=lambda token: token["id"])
+
+
+def to_json(content: Any) -> bytes:
+    """One line for each top-level key: Python indents ten times slower than it writes."""
+    lines = (f'  "{key}": {json.dumps(content[key], ensure_ascii=False)}' for key in content)
+    return ("{\n" + ",\n".join(lines) + "\n}\n").encode()

@@ -1,0 +1,44 @@
+"""Lets `Tokenizer.train` and `Tokenizer.train_from_iterator` take a trainer written in Python.
+
+`tokenizers` accepts no Python object as a trainer and allows no subclass, but its methods can be
+assigned. Version 1.x has no such methods at all.
+"""
+
+import functools
+import threading
+from typing import Any
+
+from tokenizers import Tokenizer
+
+_lock = threading.Lock()
+_installed = False
+
+
+def install(trainer_class: type[Any]) -> None:
+    global _installed
+    with _lock:
+        if _installed:
+            return
+        stock_train = getattr(Tokenizer, "train", _missing)
+        stock_from_iterator = getattr(Tokenizer, "train_from_iterator", _missing)
+
+        def train(self: Tokenizer, files: Any, trainer: Any = None) -> Any:
+            if isinstance(trainer, trainer_class):
+                return trainer.train(self, files)
+            return stock_train(self, files, trainer)
+
+        def train_from_iterator(
+            self: Tokenizer, iterator: Any, trainer: Any = None, length: int | None = None
+        ) -> Any:
+            if isinstance(trainer, trainer_class):
+                return trainer.train_from_iterator(self, iterator, length=length)
+            return stock_from_iterator(self, iterator, trainer, length)
+
+        for ours, stock in ((train, stock_train), (train_from_iterator, stock_from_iterator)):
+            setattr(Tokenizer, ours.__name__, functools.wraps(stock, ("__doc__",))(ours))
+        _installed = True
+
+
+def _missing(*arguments: Any) -> None:
+    """Train the tokenizer in place with a `FixedUnigramTrainer`."""
+    raise TypeError("tokenizers 1.x has no trainers of its own. Pass a FixedUnigramTrainer.")

@@ -1,0 +1,145 @@
+"""Which id everything gets in a trained tokenizer."""
+
+import copy
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+
+from ..errors import InputError
+from .description import (
+    BYTE_PIECES,
+    Description,
+    Step,
+    added_token,
+    numbered,
+    steps,
+    token_ids,
+    unknown_token,
+)
+from .format2 import NAMELESS
+
+_PLACEHOLDER = [["<unk>", 0.0]]  # The vocabulary of a bare `Unigram()`.
+_TOY_SIZE = 10
+
+
+def _references(description: Description) -> Iterator[tuple[str, list[int] | Step, int | str]]:
+    """Each place outside the model that holds an id: (the token, its container, its key)."""
+    for step in steps(description, "post_processor"):
+        for entry in step.get("special_tokens", {}).values():
+            for index, token in enumerate(entry["tokens"]):
+                if not token.startswith(NAMELESS):
+                    yield token, entry["ids"], index
+        for role in ("cls", "sep"):
+            if role in step:
+                yield step[role][0], step[role], 1
+    if padding := description["padding"]:
+        yield padding["pad_token"], padding, "pad_id"
+
+
+def referenced_tokens(description: Description) -> list[str]:
+    return [token for token, _, _ in _references(description)]
+
+
+def with_model(description: Description, model: Step, added: Sequence[Step]) -> Description:
+    """A copy with another model and added tokens, and every id rebound to its token."""
+    parts = {part: copy.deepcopy(description[part]) for part in ("post_processor", "padding")}
+    new = description | parts | {"added_tokens": numbered(added, model), "model": model}
+    ids = token_ids(new)
+    for token, container, key in _references(new):
+        container[key] = ids[token]  # type: ignore[index]
+    return new
+
+
+def renamed(description: Description, rename: Callable[[str], str]) -> Description:
+    """A copy in which the special tokens have other names."""
+    new = copy.deepcopy(description | {"model": None})
+    for token in new["added_tokens"]:
+        token["content"] = rename(token["content"])
+    for step in steps(new, "post_processor"):
+        for entry in step.get("special_tokens", {}).values():
+            entry["tokens"] = list(map(rename, entry["tokens"]))
+        for role in {"cls", "sep"} & step.keys():
+            step[role][0] = rename(step[role][0])
+    if new["padding"]:
+        new["padding"]["pad_token"] = rename(new["padding"]["pad_token"])
+    vocab = [[rename(piece), score] for piece, score in description["model"]["vocab"]]
+    return new | {"model": description["model"] | {"vocab": vocab}}
+
+
+@dataclass(frozen=True)
+class Layout:
+    """The vocabulary is `leading`, the byte pieces, the learned pieces, and `trailing`."""
+
+    leading: list[str]
+    trailing: list[str]
+    added: list[Step]
+    unk_token: str | None
+    byte_fallback: bool
+
+    @property
+    def reserved(self) -> list[str]:
+        return [*self.leading, *self._bytes, *self.trailing]
+
+    @property
+    def _bytes(self) -> list[str]:
+        named = {*self.leading, *self.trailing}
+        return [piece for piece in BYTE_PIECES if self.byte_fallback and piece not in named]
+
+    def apply(self, description: Description, pieces: Sequence[tuple[str, float]]) -> Description:
+        learned = sorted(pieces, key=lambda entry: (-entry[1], entry[0]))
+        # So low that a typed "<0x41>" loses to its six characters.
+        byte_score = float(round(len(BYTE_PIECES[0]) * learned[-1][1] - 1))
+        vocab = [
+            *((token, 0.0) for token in self.leading),
+            *((piece, byte_score) for piece in self._bytes),
+            *learned,
+            *((token, 0.0) for token in self.trailing),
+        ]
+        unk_id = next((i for i, (piece, _) in enumerate(vocab) if piece == self.unk_token), None)
+        model = {
+            "type": "Unigram",
+            "unk_id": unk_id,
+            "vocab": vocab,
+            "byte_fallback": self.byte_fallback,
+        }
+        return with_model(description, model, self.added)
+
+
+def plan_layout(
+    description: Description,
+    specials: Sequence[Step],
+    unk_token: str | None,
+    byte_fallback: bool | None,
+    vocab_size: int,
+) -> Layout:
+    """As in stock, the unknown token and `specials` lead. Tokens that the tokenizer already has
+    keep their side: those before its first piece lead, and the others, like T5's sentinels, trail.
+    """
+    model = description["model"]
+    if byte_fallback is None:
+        byte_fallback = bool(model.get("byte_fallback"))
+    # Nobody asked for the placeholder's <unk>, and in a toy vocabulary it displaces a result.
+    if unk_token is None and not (model["vocab"] == _PLACEHOLDER and vocab_size < _TOY_SIZE):
+        unk_token = unknown_token(model)
+    if unk_token is None and byte_fallback:
+        unk_token = "<unk>"  # Without one the model raises before it falls back to bytes.
+
+    added = {token["content"]: token for token in description["added_tokens"]}
+    by_id = {token["id"]: content for content, token in added.items()}
+    if (old_unknown := unknown_token(model)) is not None:
+        by_id.setdefault(token_ids(description).get(old_unknown, -1), old_unknown)
+    front = []
+    while len(front) in by_id:
+        front.append(by_id[len(front)])
+    front = [token for token in front if token in added or token == unk_token]
+
+    added |= {token["content"]: token for token in specials}
+    leading = [token["content"] for token in specials]
+    if unk_token is not None and unk_token not in (leading or front):
+        leading.insert(0, unk_token)
+    leading = list(dict.fromkeys([*leading, *front]))
+    for token in referenced_tokens(description):
+        added.setdefault(token, added_token(token))
+    if "" in added or unk_token == "":
+        raise InputError("A special token or unk_token is empty. Give it a name, like '<unk>'.")
+    trailing = [token for token in added if token not in leading]
+    return Layout(leading, trailing, list(added.values()), unk_token, byte_fallback)

@@ -1,0 +1,63 @@
+"""A model's normalization rules: a double-array trie (darts-clone) and a pool of replacements."""
+
+import numpy as np
+
+from ..arrays import Bytes, Ints, padded
+
+LABEL = 0x800000FF  # A unit that holds a value has the top bit set, so it equals no byte.
+HAS_VALUE = 1 << 8
+VALUE = 0x7FFFFFFF
+
+
+class Charsmap:
+    """A node is a position. Its child for a byte is at `bases[node] ^ byte`, if the label fits."""
+
+    def __init__(self, blob: bytes) -> None:
+        """Raises ValueError if `blob` is damaged. An empty one has no rules."""
+        size = int.from_bytes(blob[:4], "little")
+        if blob and (size % 1024 or not 0 < size < len(blob) - 4 or blob[-1] != 0):
+            raise ValueError("its normalization rules are cut off")
+        self.units: Ints = np.frombuffer(blob[4 : 4 + size] or bytes(1024), "<u4").astype(np.int64)
+        self.pool: Bytes = padded(blob[4 + size :])
+        self._pool = blob[4 + size :]
+        units, is_value = self.units, self.units > VALUE
+        offsets = (units >> 10) << ((units & 1 << 9) >> 6)
+        self.bases: Ints = np.where(is_value, 0, np.arange(len(units)) ^ offsets)
+        if self.bases.max() >= len(units):
+            raise ValueError("its normalization rules are damaged")
+        values = units[self.bases[~is_value & (units & HAS_VALUE > 0)]] & VALUE
+        if len(values) and values.max() >= len(self._pool):
+            raise ValueError("its normalization rules are damaged")
+
+    def _find(self, key: str) -> int | None:
+        node = 0
+        for byte in key.encode():
+            node = int(self.bases[node]) ^ byte
+            if self.units[node] & LABEL != byte:
+                return None
+        return node
+
+    def _value(self, node: int) -> str:
+        start = int(self.units[self.bases[node]]) & VALUE
+        return self._pool[start : self._pool.index(0, start)].decode()
+
+    def has_key_starting(self, prefix: str) -> bool:
+        return self._find(prefix) is not None
+
+    def get(self, key: str) -> str | None:
+        node = self._find(key)
+        return self._value(node) if node is not None and self.units[node] & HAS_VALUE else None
+
+    def rules(self) -> dict[str, str]:
+        """All rules. The trie shares its tails, so a node may lie on many keys."""
+        labels = self.units & LABEL
+        inner = np.flatnonzero((labels > 0) & (labels < 256))
+        children: dict[int, list[tuple[bytes, int]]] = {}
+        for node, label in zip(inner.tolist(), labels[inner].tolist(), strict=True):
+            children.setdefault(node ^ label, []).append((bytes([label]), node))
+        values = {node: self._value(node) for node in inner[self.units[inner] & HAS_VALUE > 0].tolist()}
+        bases, rules, level = self.bases.tolist(), {}, [(b"", 0)]
+        while level:
+            level = [(key + byte, child) for key, node in level for byte, child in children.get(bases[node], ())]
+            rules |= {key.decode(): values[node] for key, node in level if node in values}
+        return rules
