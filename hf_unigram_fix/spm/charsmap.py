@@ -1,5 +1,8 @@
 """A model's normalization rules: a double-array trie (darts-clone) and a pool of replacements."""
 
+from collections.abc import Mapping
+from functools import lru_cache
+
 import numpy as np
 
 from ..arrays import Bytes, Ints, padded
@@ -55,9 +58,20 @@ class Charsmap:
         children: dict[int, list[tuple[bytes, int]]] = {}
         for node, label in zip(inner.tolist(), labels[inner].tolist(), strict=True):
             children.setdefault(node ^ label, []).append((bytes([label]), node))
-        values = {node: self._value(node) for node in inner[self.units[inner] & HAS_VALUE > 0].tolist()}
-        bases, rules, level = self.bases.tolist(), {}, [(b"", 0)]
+        values = {
+            node: self._value(node) for node in inner[self.units[inner] & HAS_VALUE > 0].tolist()
+        }
+        bases, rules, level = self.bases.tolist(), dict[str, str](), [(b"", 0)]
         while level:
-            level = [(key + byte, child) for key, node in level for byte, child in children.get(bases[node], ())]
+            level = [
+                (key + byte, child)
+                for key, node in level
+                for byte, child in children.get(bases[node], ())
+            ]
             rules |= {key.decode(): values[node] for key, node in level if node in values}
         return rules
+
+
+@lru_cache(maxsize=1)  # A conversion asks twice, and nmt_nfkc has 225,000 rules.
+def rules_of(blob: bytes) -> Mapping[str, str]:
+    return Charsmap(blob).rules()

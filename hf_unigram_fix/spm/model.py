@@ -1,0 +1,163 @@
+"""A `.model` file as plain data."""
+
+import re
+from dataclasses import dataclass, field
+from enum import IntEnum
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+from google.protobuf.message import DecodeError
+from sentencepiece.sentencepiece_model_pb2 import ModelProto, TrainerSpec
+
+from ..errors import InputError
+from ..files import PathLike
+from .charsmap import Charsmap
+
+_MAX_FILE_BYTES = 1 << 30
+_OTHER_FILES = {
+    rb"version https://git-lfs": "a Git LFS pointer, not the model. Run `git lfs pull`",
+    rb"([A-Za-z0-9+/]+=* \d+\r?\n){2}": "a tiktoken file, not a SentencePiece model. Load it with "
+    "tiktoken or transformers",
+    rb"(\xef\xbb\xbf)?\s{0,4}\{\s*\"": "JSON, not a SentencePiece model. Name the .model file",
+    rb"\Z": "empty. Fetch it again",
+}
+
+
+class Kind(IntEnum):
+    NORMAL = 1
+    UNKNOWN = 2
+    CONTROL = 3
+    USER_DEFINED = 4
+    UNUSED = 5
+    BYTE = 6
+
+
+@dataclass(frozen=True)
+class Model:
+    algorithm: str  # "bpe" or "unigram".
+    pieces: list[str]
+    scores: list[float]  # Each of them a float32.
+    kinds: list[Kind]
+    byte_fallback: bool = False
+    charsmap: bytes = b""
+    add_dummy_prefix: bool = True
+    remove_extra_whitespaces: bool = False
+    escape_whitespaces: bool = True
+    whitespace_as_suffix: bool = False
+    roles: dict[str, str] = field(default_factory=dict)  # The pieces for "bos", "eos" and "pad".
+
+    @cached_property
+    def ids(self) -> dict[str, int]:
+        return {piece: id_ for id_, piece in enumerate(self.pieces)}
+
+    @property
+    def unk_id(self) -> int:
+        return self.kinds.index(Kind.UNKNOWN)
+
+    @property
+    def space(self) -> str:
+        return "▁" if self.escape_whitespaces else " "
+
+    def of_kind(self, *kinds: Kind) -> dict[str, int]:
+        return {self.pieces[id_]: id_ for id_, kind in enumerate(self.kinds) if kind in kinds}
+
+    def serialize(self) -> bytes:
+        proto = ModelProto()
+        for piece, score, kind in zip(self.pieces, self.scores, self.kinds, strict=True):
+            proto.pieces.add(piece=piece, score=score, type=int(kind))
+        trainer, normalizer = proto.trainer_spec, proto.normalizer_spec
+        trainer.model_type = TrainerSpec.ModelType.Value(self.algorithm.upper())
+        trainer.vocab_size, trainer.byte_fallback = len(self.pieces), self.byte_fallback
+        trainer.treat_whitespace_as_suffix = self.whitespace_as_suffix
+        trainer.unk_id, trainer.unk_piece = self.unk_id, self.pieces[self.unk_id]
+        for role in ("bos", "eos", "pad"):
+            setattr(trainer, f"{role}_id", self.ids.get(self.roles.get(role, ""), -1))
+            if role in self.roles:
+                setattr(trainer, f"{role}_piece", self.roles[role])
+        normalizer.name = "user_defined" if self.charsmap else "identity"
+        normalizer.precompiled_charsmap = self.charsmap
+        normalizer.add_dummy_prefix = self.add_dummy_prefix
+        normalizer.remove_extra_whitespaces = self.remove_extra_whitespaces
+        normalizer.escape_whitespaces = self.escape_whitespaces
+        return bytes(proto.SerializeToString())
+
+
+def _parse_proto(data: bytes) -> ModelProto:
+    proto = ModelProto()
+    try:
+        proto.ParseFromString(data)
+    except (DecodeError, UnicodeDecodeError):
+        raise ValueError("it is cut off, or no SentencePiece model") from None
+    # The settings follow the pieces, so a file cut between two fields parses, and lacks them.
+    if not proto.HasField("normalizer_spec") and (
+        not proto.HasField("trainer_spec") or proto.trainer_spec.HasField("vocab_size")
+    ):
+        raise ValueError("it is cut off before its settings, or no SentencePiece model")
+    return proto
+
+
+def _check(model: Model) -> None:
+    """What sentencepiece itself demands of a model."""
+    if not all(isinstance(piece, str) and piece for piece in model.pieces):
+        raise ValueError("a piece is empty or not UTF-8")
+    if len(model.ids) < len(model.pieces):
+        twice = next(piece for id_, piece in enumerate(model.pieces) if model.ids[piece] != id_)
+        raise ValueError(f"it lists the piece {twice!r} twice")
+    if model.kinds.count(Kind.UNKNOWN) != 1:
+        raise ValueError("it does not have exactly one unknown piece")
+    bytes_wanted = {f"<0x{byte:02X}>" for byte in range(256 * model.byte_fallback)}
+    if model.of_kind(Kind.BYTE).keys() != bytes_wanted:
+        raise ValueError("its byte pieces do not go with its byte_fallback setting")
+    if model.algorithm == "unigram" and not np.isfinite(model.scores).all():
+        raise ValueError("a score is not finite")
+    Charsmap(model.charsmap)
+
+
+def parse_model(data: bytes, name: str) -> Model:
+    for magic, what in _OTHER_FILES.items():
+        if re.match(magic, data[:1000]):
+            raise InputError(f"{name} is {what}.")
+    try:
+        proto = _parse_proto(data)
+        trainer, normalizer = proto.trainer_spec, proto.normalizer_spec
+        pieces = [entry.piece for entry in proto.pieces]
+        kinds = list(
+            map({kind.value: kind for kind in Kind}.__getitem__, (e.type for e in proto.pieces))
+        )
+        if trainer.byte_fallback and "\0" in pieces:
+            kinds[pieces.index("\0")] = Kind.UNUSED  # As sentencepiece does on loading.
+        controls = {
+            piece for piece, kind in zip(pieces, kinds, strict=True) if kind == Kind.CONTROL
+        }
+        usual = {"bos": "<s>", "eos": "</s>", "pad": "<pad>"}
+        roles = {role: getattr(trainer, f"{role}_piece") or usual[role] for role in usual}
+        model = Model(
+            algorithm=TrainerSpec.ModelType.Name(trainer.model_type).lower(),
+            pieces=pieces,
+            scores=[entry.score for entry in proto.pieces],
+            kinds=kinds,
+            byte_fallback=trainer.byte_fallback,
+            charsmap=normalizer.precompiled_charsmap,
+            add_dummy_prefix=normalizer.add_dummy_prefix,
+            remove_extra_whitespaces=normalizer.remove_extra_whitespaces,
+            escape_whitespaces=normalizer.escape_whitespaces,
+            whitespace_as_suffix=trainer.treat_whitespace_as_suffix,
+            roles={role: piece for role, piece in roles.items() if piece in controls},
+        )
+        _check(model)
+    except ValueError as error:
+        raise InputError(f"{name} cannot be used: {error}. Fetch the model again.") from None
+    if model.algorithm not in ("bpe", "unigram"):
+        raise InputError(
+            f"{name} has the unsupported model type {model.algorithm!r}. Use BPE or Unigram."
+        )
+    return model
+
+
+def read_model(path: PathLike) -> Model:
+    if Path(path).stat().st_size > _MAX_FILE_BYTES:
+        raise InputError(
+            f"{path} is too large for a SentencePiece model. Name the tokenizer's file."
+        )
+    return parse_model(Path(path).read_bytes(), str(path))
