@@ -3,7 +3,7 @@
 import numpy as np
 
 from .arrays import Bytes
-from .jit import helper, load8
+from .jit import helper, load8, wide
 
 _ODD = -0x61C8864680B583EB  # 2**64 over the golden ratio.
 
@@ -22,7 +22,7 @@ def fingerprint(data: Bytes, start: int, length: int) -> int:
     key = length
     for at in range(start, start + length - 8, 8):
         key = (key ^ load8(data, at)) * _ODD
-        key ^= np.int64(np.uint64(key) >> np.uint64(29))
+        key ^= wide(np.uint64(key) >> np.uint64(29))
     key = (key ^ load8(data, start + length - 8)) * _ODD
     return key | -(1 << 63)
 
@@ -30,7 +30,7 @@ def fingerprint(data: Bytes, start: int, length: int) -> int:
 @helper
 def first_slot(key: int, mask: int) -> int:
     mixed = np.uint64((key ^ (key >> 32)) * _ODD)
-    return np.int64(mixed >> np.uint64(31)) & mask
+    return wide(mixed >> np.uint64(31)) & mask
 
 
 @helper

@@ -37,6 +37,11 @@ def helper(function: F) -> F:
     return cast(F, numba.njit(no_cpython_wrapper=True, forceinline=True, **_OPTIONS)(function))
 
 
+# Casts for kernels. An unsigned index spares Numba the test for a negative one.
+index = cast(Callable[[Any], int], np.uint64)
+wide = cast(Callable[[Any], int], np.int64)
+
+
 def _load8(typing_context: Any, data: Any, at: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         array = context.make_array(signature.args[0])(context, builder, arguments[0])
@@ -51,7 +56,7 @@ def _load8(typing_context: Any, data: Any, at: Any) -> Any:
 load8 = cast(Callable[[Any, int], int], intrinsic(_load8))
 
 
-class _CompileNotice(event.Listener):
+class _CompileNotice(event.Listener):  # type: ignore[misc]
     """Explains the pause of the first run. Numba sends the event only on a miss of its cache."""
 
     said = False

@@ -32,6 +32,7 @@ def one_of(characters: Iterable[str]) -> str:
 
 
 _FEW = 8
+_MAX_DEPTH = 16  # tokenizers 1.x refuses groups that are nested 64 deep.
 
 
 def _either(branches: list[tuple[list[str], str]]) -> str:
@@ -54,19 +55,22 @@ def longest_of(strings: Iterable[str], between: str = "") -> str:
     `between` is a pattern that stands between any two characters.
     """
 
-    def rest_of(tails: list[str], joint: str) -> str:
+    def spelled(tail: str, joint: str) -> str:
+        return joint + between.join(map(escape, tail)) if tail else ""
+
+    def rest_of(tails: list[str], joint: str, depth: int) -> str:
         if len(tails) == 1:
-            return "".join(joint + escape(character) for character in tails[0][:1]) + "".join(
-                between + escape(character) for character in tails[0][1:]
-            )
-        by_first = defaultdict(list)
+            return spelled(tails[0], joint)
+        if depth > _MAX_DEPTH:
+            longest_first = sorted(tails, key=len, reverse=True)
+            return f"(?:{'|'.join(spelled(tail, joint) for tail in longest_first)})"
+        by_first, by_rest = defaultdict(list), defaultdict(list)
         for tail in filter(None, tails):
             by_first[tail[0]].append(tail[1:])
-        by_rest = defaultdict(list)
         for first, rests in by_first.items():
-            by_rest[rest_of(rests, between)].append(first)
+            by_rest[rest_of(rests, between, depth + 1)].append(first)
         branches = [(firsts, rest) for rest, firsts in by_rest.items()]
         body = _either(branches) if len(branches) == 1 else f"(?:{_either(branches)})"
         return f"(?:{joint}{body})?" if "" in tails else joint + body
 
-    return rest_of(sorted(set(strings)), "")
+    return rest_of(sorted(set(strings)), "", 0)

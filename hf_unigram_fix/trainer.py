@@ -1,5 +1,6 @@
 """`FixedUnigramTrainer`: options, and the wiring from a corpus to a trained tokenizer."""
 
+import copy
 import warnings
 from collections.abc import Iterable, Mapping
 from numbers import Real
@@ -17,12 +18,12 @@ from .hf import hook
 from .hf.compat import describe, install_model, special_entry, token_object
 from .hf.description import Description
 from .hf.layout import Layout, plan_layout
-from .hf.pipeline import Pipeline
+from .hf.pipeline import BYTE_LEVEL_ALPHABET, Pipeline
 from .jit import Workers
 from .progress import percent_bar
 from .unigram.engine import Job, Vocabulary
 from .unigram.recipes import RECIPES, RecipeMaker
-from .unigram.words import build_words, covered_characters
+from .unigram.words import Words, build_words, covered_characters
 
 
 class FixedUnigramTrainer:
@@ -130,7 +131,7 @@ class FixedUnigramTrainer:
                 "Give it a tokenizers.models.Unigram."
             )
         pipeline = Pipeline.from_tokenizer(tokenizer)
-        install_model(tokenizer, trained(self, description, pipeline, **corpus))
+        install_model(tokenizer, _trained(self, description, pipeline, **corpus))
 
     def _check(self) -> None:
         for name in ("vocab_size", "max_piece_length", "n_sub_iterations"):
@@ -147,38 +148,78 @@ class FixedUnigramTrainer:
             if not isinstance(getattr(self, name), kinds):
                 raise TypeError(f"{name} must be {wanted}, not {getattr(self, name)!r}.")
         if not 0 < self.shrinking_factor < 1:
-            raise InputError(f"shrinking_factor must be above 0 and below 1, not {self.shrinking_factor}.")
+            raise InputError(
+                f"shrinking_factor must be above 0 and below 1, not {self.shrinking_factor}."
+            )
         if not 0 < self.character_coverage <= 1:
-            raise InputError(f"character_coverage must be above 0 and at most 1, not {self.character_coverage}.")
+            raise InputError(
+                f"character_coverage must be above 0 and at most 1, not {self.character_coverage}."
+            )
         if not callable(self.recipe) and self.recipe not in RECIPES:
             raise InputError(f"recipe must be one of {', '.join(RECIPES)}, not {self.recipe!r}.")
 
 
-def trained(
+def _trained(
     trainer: FixedUnigramTrainer,
     description: Description,
     pipeline: Pipeline,
+    *,
     counts: WordCounts | None = None,
+    keep_front: bool = False,
     **corpus: Any,
 ) -> Description:
     """`description` with a new Unigram model, from `counts` or from a corpus for `count_words`."""
     trainer._check()  # The options can be assigned.
     layout = plan_layout(
-        description, trainer._specials, trainer.unk_token, trainer.byte_fallback, trainer.vocab_size
+        description,
+        trainer._specials,
+        trainer.unk_token,
+        trainer.byte_fallback,
+        trainer.vocab_size,
+        keep_front,
     )
     if trainer.character_coverage < 1 and layout.unk_token is None:
         raise InputError("character_coverage below 1 needs an unk_token, or byte_fallback=True.")
     if counts is None:
-        shown = {"num_threads": trainer.num_threads, "show_progress": trainer.show_progress}
+        shown: dict[str, Any] = {
+            "num_threads": trainer.num_threads,
+            "show_progress": trainer.show_progress,
+        }
         counts = count_with(pipeline.with_added(layout.added), **shown | corpus)
     counts.check_pipeline(pipeline.name)
-    return layout.apply(description, _learn(trainer, layout, counts.without(layout.reserved)))
+    words = words_of(counts, layout.reserved)
+    del counts
+    return layout.apply(description, _learn(trainer, layout, words))
 
 
-def _learn(trainer: FixedUnigramTrainer, layout: Layout, counts: WordCounts) -> Vocabulary:
-    if not counts:
+def trained_like(trainer: FixedUnigramTrainer, template: Description, **corpus: Any) -> Description:
+    """A new tokenizer with the pipeline of `template`, whose model may be of any kind.
+
+    Its leading special tokens keep their ids, and the trainer's follow them.
+    """
+    trainer, pipeline = copy.copy(trainer), Pipeline.from_description(template)
+    if pipeline.byte_level:
+        trainer.initial_alphabet = [*trainer.initial_alphabet, *BYTE_LEVEL_ALPHABET]
+    return _trained(trainer, template, pipeline, keep_front=True, **corpus)
+
+
+def words_of(counts: WordCounts, reserved: Iterable[str]) -> Words:
+    """The engine's input. No piece may hold a reserved token, so those are cut out."""
+    if not (counts := counts.without(reserved)):
         raise InputError("The corpus is empty: it has no words. Check the files or the iterator.")
-    words = build_words(counts.words, counts.counts)
+    return build_words(counts.words, counts.counts)
+
+
+def warn_if_short(size: int, vocab_size: int) -> None:
+    if size < vocab_size:
+        warnings.warn(
+            f"The vocabulary has {size} tokens, not vocab_size={vocab_size}: the corpus has too "
+            "few distinct substrings that can be pieces. Add text, or lower vocab_size.",
+            stacklevel=2,
+        )
+
+
+def _learn(trainer: FixedUnigramTrainer, layout: Layout, words: Words) -> Vocabulary:
     required = set(trainer.initial_alphabet) - set(layout.reserved)
     covered = covered_characters(words, trainer.character_coverage)
     covered |= np.isin(words.alphabet, [ord(character) for character in required])
@@ -187,12 +228,15 @@ def _learn(trainer: FixedUnigramTrainer, layout: Layout, counts: WordCounts) -> 
     least = len(layout.reserved) + characters
     if trainer.vocab_size < least:
         raise InputError(
-            f"vocab_size={trainer.vocab_size} is too small. The smallest size that fits is {least}: "
-            f"{characters} characters, and {len(layout.reserved)} special tokens and byte pieces. "
-            "Raise vocab_size, or lower character_coverage."
+            f"vocab_size={trainer.vocab_size} is too small. The smallest size that fits is "
+            f"{least}: {characters} characters, and {len(layout.reserved)} special tokens and "
+            "byte pieces. Raise vocab_size, or lower character_coverage."
         )
     recipe = trainer.recipe if callable(trainer.recipe) else RECIPES[trainer.recipe]
-    with Workers(trainer.num_threads) as workers, percent_bar(trainer.show_progress, "Training") as report:
+    with (
+        Workers(trainer.num_threads) as workers,
+        percent_bar(trainer.show_progress, "Training") as report,
+    ):
         job = Job(
             words,
             covered,
@@ -208,10 +252,5 @@ def _learn(trainer: FixedUnigramTrainer, layout: Layout, counts: WordCounts) -> 
         pieces = recipe(job).train()
     lowest = min(score for _, score in pieces)
     pieces += [(character, lowest) for character in unseen]
-    if (size := len(pieces) + len(layout.reserved)) < trainer.vocab_size:
-        warnings.warn(
-            f"The vocabulary has {size} tokens, not vocab_size={trainer.vocab_size}: the corpus has "
-            "too few distinct substrings that the recipe can use. Add text, or lower vocab_size.",
-            stacklevel=5,
-        )
+    warn_if_short(len(pieces) + len(layout.reserved), trainer.vocab_size)
     return pieces

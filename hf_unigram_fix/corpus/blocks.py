@@ -5,11 +5,10 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
-from numpy import uint64 as index
 
 from ..arrays import SLACK, Bytes, padded
 from ..errors import InputError
-from ..jit import kernel
+from ..jit import index, kernel
 from .chunks import TEXT_START
 from .records import csv_texts, jsonl_texts, parquet_texts
 from .sources import Files, Reading, find_sources
@@ -74,7 +73,9 @@ def _refusal(what: Any, where: str) -> TypeError:
     if isinstance(what, str):
         advice = "Wrap it in a list, or give a path as `files`."
     elif isinstance(what, Mapping):
-        advice = f"Pass the text itself, like (row['text'] for row in rows). Keys: {list(what)[:9]}."
+        advice = (
+            f"Pass the text itself, like (row['text'] for row in rows). Keys: {list(what)[:9]}."
+        )
     return TypeError(f"{where} is {type(what).__name__}. {advice}")
 
 
@@ -107,14 +108,18 @@ def iterator_blocks(texts: Texts, advance: Callable[[int], None]) -> Iterator[By
     return _joined(_encoded(texts, advance))
 
 
+def batches_of(blocks: Iterable[Bytes]) -> Iterator[list[str]]:
+    for block in blocks:
+        yield [text.decode() for text in block[:-SLACK].tobytes().split(TEXT_START)[1:]]
+
+
 def read_texts(files: Files, reading: Reading) -> Iterator[list[str]]:
     """The texts of files, in batches. The paths are checked at once."""
     readers = [Reader(source, reading) for source in find_sources(files, reading.file_format)]
 
     def batches() -> Iterator[list[str]]:
         for reader in readers:
-            for block in file_blocks(reader):
-                yield [text.decode() for text in block[:-SLACK].tobytes().split(TEXT_START)[1:]]
+            yield from batches_of(file_blocks(reader))
         warn_of_skipped(sum(reader.skipped for reader in readers))
 
     return batches()

@@ -12,12 +12,11 @@ from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
-from numpy import uint64 as index
 
 from ..arrays import SLACK, Bytes, Flags, Ints, Packed, pack_strings, padded
 from ..hf.cuts import find_cuts
 from ..hf.pipeline import Pipeline
-from ..jit import kernel
+from ..jit import index, kernel
 from ..strings import take
 from .table import Table, too_large_a_count
 
@@ -88,13 +87,18 @@ class Splitter:
 
     def chunks(self, block: Bytes) -> Packed:
         starts = np.empty(len(block), np.int64)
-        return Packed(block, starts[: _find_chunks(block, len(block) - SLACK, self._after, starts) + 1])
+        return Packed(
+            block, starts[: _find_chunks(block, len(block) - SLACK, self._after, starts) + 1]
+        )
 
     def add_words(self, chunks: Packed, counts: Ints, table: Table) -> None:
         """Add the words of `chunks` to `table`."""
         if self._rule is not None:
             data = np.empty(len(chunks.data) + 4 * chunks.size, np.uint8)
-            words, plain = Packed(data, np.zeros_like(chunks.offsets)), np.empty(chunks.size, np.bool_)
+            words, plain = (
+                Packed(data, np.zeros_like(chunks.offsets)),
+                np.empty(chunks.size, np.bool_),
+            )
             found = _apply_rule(chunks, self._rule, words, plain)
             table.add(Packed(data, words.offsets[: found + 1]), counts[plain])
             chunks, counts = take(chunks, np.flatnonzero(~plain)), counts[~plain]

@@ -72,13 +72,15 @@ def _threads(client: Any) -> int:
 
 
 def _run(
-    client: Any, tasks: Iterable[Task], limits: Limits,
+    client: Any,
+    tasks: Iterable[Task],
+    limits: Limits,
     advance: Callable[[int], None],
 ) -> Result:
     """Run (function, arguments, progress) tasks, no more at once than keeps the workers busy."""
     distributed = require("distributed", "dask")
     trees = [_Tree(client) for _ in range(_SHARES if limits else 1)]
-    running, sizes = distributed.as_completed(loop=client.loop), {}
+    running, sizes = distributed.as_completed(loop=client.loop), dict[str, int]()
 
     def collect() -> None:
         future = next(running)

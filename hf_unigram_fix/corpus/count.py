@@ -11,6 +11,7 @@ from ..hf.pipeline import Pipeline
 from ..progress import progress_bar
 from .blocks import Texts, iterator_blocks, warn_of_skipped
 from .counts import WordCounts
+from .counts_file import load_counts
 from .limits import Limits
 from .local import count_blocks, count_sources, ranges_of
 from .sources import Files, Reading, find_sources
@@ -76,12 +77,16 @@ def count_with(
         sources = find_sources(files, reading.file_format)
         sizes = [source.size for source in sources]
         total = None if None in sizes else sum(filter(None, sizes))
-        with progress_bar(show_progress, "Counting", total=total, unit="B", unit_scale=True) as advance:
+        with progress_bar(
+            show_progress, "Counting", total=total, unit="B", unit_scale=True
+        ) as advance:
             if client is None:
                 ranges = ranges_of(sources, reading, _RANGE_BYTES)
                 result = count_sources(pipeline, ranges, reading, limits, num_threads, advance)
             else:
-                result = cluster.count_sources_on(client, pipeline, sources, reading, limits, advance)
+                result = cluster.count_sources_on(
+                    client, pipeline, sources, reading, limits, advance
+                )
         counts, skipped = result
         warn_of_skipped(skipped)
     elif texts is not None and files is None:
@@ -94,11 +99,26 @@ def count_with(
                 counts = cluster.count_blocks_on(client, pipeline, blocks, limits)
     else:
         raise TypeError("Give the corpus as either `files` or `texts`.")
-    warn_of_left_out(counts)
+    _warn_of_left_out(counts)
     return counts
 
 
-def warn_of_left_out(counts: WordCounts) -> None:
+def counts_from_files(
+    pipeline: Pipeline,
+    files: Files,
+    *,
+    min_count: int = 1,
+    max_words: int | None = None,
+    **options: Any,
+) -> WordCounts:
+    """The sum of counts files, and of plain lists of raw words."""
+    limits = Limits(min_count, max_words)
+    counts = limits.apply(load_counts(files, pipeline, Reading(**options)))
+    _warn_of_left_out(counts)
+    return counts
+
+
+def _warn_of_left_out(counts: WordCounts) -> None:
     if counts.left_out_bytes:
         warnings.warn(
             f"min_count and max_words kept {len(counts):,} words, and left out "

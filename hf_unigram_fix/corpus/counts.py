@@ -55,11 +55,13 @@ class WordCounts(Mapping[str, int]):
         try:
             return cls(pack_strings(kept), np.fromiter(kept.values(), np.int64, len(kept)))
         except UnicodeEncodeError as error:
-            raise InputError(f"The word {error.object!r} holds a lone surrogate. Drop it.") from error
+            raise InputError(
+                f"The word {error.object!r} holds a lone surrogate. Drop it."
+            ) from error
 
     @staticmethod
     def load(path: PathLike, tokenizer: "Tokenizer | None" = None) -> "WordCounts":
-        """Read a counts file. A plain list of raw words needs the `tokenizer` to pre-tokenize it."""
+        """Read a counts file. A plain list of raw words needs the `tokenizer`, to cut them."""
         from ..hf.pipeline import Pipeline
         from .counts_file import load_counts
 
@@ -100,7 +102,11 @@ class WordCounts(Mapping[str, int]):
         data = self.words.data.tobytes()
         tokens = list(tokens)
         heads = {head for head in {token.encode()[:3] for token in tokens} if head in data}
-        found = [match.start() for head in heads for match in re.finditer(b"(?=%b)" % re.escape(head), data)]
+        found = [
+            match.start()
+            for head in heads
+            for match in re.finditer(b"(?=%b)" % re.escape(head), data)
+        ]
         touched = np.zeros(len(self) + 1, np.bool_)
         touched[np.searchsorted(self.words.offsets, found, side="right") - 1] = True
         suspects = self.subset(np.flatnonzero(touched[:-1]))
@@ -130,7 +136,9 @@ class WordCounts(Mapping[str, int]):
         return self.words.size
 
     def __add__(self, other: Mapping[str, int]) -> "WordCounts":
-        return add_up([self, WordCounts.of(other)]) if isinstance(other, Mapping) else NotImplemented
+        return (
+            add_up([self, WordCounts.of(other)]) if isinstance(other, Mapping) else NotImplemented
+        )
 
     def __radd__(self, other: Any) -> "WordCounts":
         return self if other == 0 else self.__add__(other)  # sum() starts from 0.
@@ -144,7 +152,9 @@ class WordCounts(Mapping[str, int]):
 
 def _restore(data: Any, offsets: Ints, counts: Ints, *rest: Any) -> WordCounts:
     # Dask hands over read-only arrays, for which Numba would compile again.
-    data, offsets, counts = (np.require(array, requirements="WA") for array in (data, offsets, counts))
+    data, offsets, counts = (
+        np.require(array, requirements=["W", "A"]) for array in (data, offsets, counts)
+    )
     return WordCounts(Packed(data, offsets), counts, *rest)
 
 

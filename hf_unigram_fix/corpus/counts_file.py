@@ -40,7 +40,9 @@ def save_counts(counts: WordCounts, path: PathLike) -> None:
     order, compression = counts.ranking(), COMPRESSIONS.get(Path(path).suffix.lower())
     with (
         replacing(path) as file,
-        compression_module(compression).open(file, "wb") if compression else nullcontext(file) as out,
+        compression_module(compression).open(file, "wb")
+        if compression
+        else nullcontext(file) as out,
     ):
         out.write(b"%b\t%d\t%b\n" % (_MARK, VERSION, json.dumps(facts).encode()))
         for start in range(0, len(order), _BATCH):
@@ -60,14 +62,18 @@ def _facts(reader: Reader, line: bytes) -> dict[str, Any]:
     try:
         facts: dict[str, Any] = json.loads(text)
         numbers = [facts[key] for key in ("words", "total", "left_out_bytes")]
-        if isinstance(facts["pipeline"], str | None) and all(type(n) is int and n >= 0 for n in numbers):
+        if isinstance(facts["pipeline"], str | None) and all(
+            type(n) is int and n >= 0 for n in numbers
+        ):
             return facts
     except (ValueError, KeyError, TypeError, RecursionError):
         pass
     raise reader.error(1, f"the header is damaged. {_AGAIN}")
 
 
-def _rows(reader: Reader, blocks: Iterator[Lines], ours: bool) -> Iterator[tuple[list[bytes], Ints]]:
+def _rows(
+    reader: Reader, blocks: Iterator[Lines], ours: bool
+) -> Iterator[tuple[list[bytes], Ints]]:
     for data, first in blocks:
         words, counts = [], []
         for number, line in enumerate(data.splitlines(), first):
@@ -116,12 +122,15 @@ def _load(source: Source, pipeline: Pipeline | None, reading: Reading) -> WordCo
     if (len(counts), total := sum(counts.counts.tolist())) != (facts["words"], facts["total"]):
         raise InputError(
             f"{source.name} is cut off or was edited: it has {len(counts):,} words that occur "
-            f"{total:,} times, and its header says {facts['words']:,} and {facts['total']:,}. {_AGAIN}."
+            f"{total:,} times, and its header says {facts['words']:,} and {facts['total']:,}. "
+            f"{_AGAIN}."
         )
     counts.check_pipeline(pipeline.name if pipeline else None, f"The counts in {source.name}")
     return counts
 
 
-def load_counts(files: Files, pipeline: Pipeline | None, reading: Reading | None = None) -> WordCounts:
+def load_counts(
+    files: Files, pipeline: Pipeline | None, reading: Reading | None = None
+) -> WordCounts:
     sources = find_sources(files, "tsv")
     return add_up(_load(source, pipeline, reading or Reading()) for source in sources)

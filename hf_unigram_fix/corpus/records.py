@@ -40,7 +40,11 @@ def _json_text(line: bytes, field: str) -> bytes:
     except RecursionError:
         raise ValueError("the JSON is nested too deeply. Flatten the record") from None
     except ValueError as error:
-        reason = f"{error.msg}: column {error.colno}" if isinstance(error, json.JSONDecodeError) else error
+        reason = (
+            f"{error.msg}: column {error.colno}"
+            if isinstance(error, json.JSONDecodeError)
+            else error
+        )
         raise ValueError(f"broken JSON ({reason}). Put one whole object on each line") from None
     if isinstance(record, dict):
         if record and (name := field if field in record else _find_field(field, record)) is None:
@@ -84,7 +88,10 @@ def _quotes_are_text(sample: list[str], delimiter: str, columns: int) -> bool:
     if any(line.count(delimiter) != columns - 1 for line in sample if line.strip()):
         return False
     try:
-        return any(len(row) not in (0, columns) for row in csv.reader(sample, delimiter=delimiter, strict=True))
+        return any(
+            len(row) not in (0, columns)
+            for row in csv.reader(sample, delimiter=delimiter, strict=True)
+        )
     except csv.Error as error:
         return "end of data" not in str(error) or (columns > 1 and len(sample) < _TSV_SAMPLE)
 
@@ -151,7 +158,9 @@ def parquet_texts(reader: Reader) -> Iterator[bytes]:
             kind = file.schema_arrow.field(field).type
             plain = kind.value_type if arrow.types.is_dictionary(kind) else kind
             if not any(word in str(plain).split("_") for word in ("string", "binary", "null")):
-                raise InputError(f"{name}: the field {field!r} holds {kind}, not text. Name another.")
+                raise InputError(
+                    f"{name}: the field {field!r} holds {kind}, not text. Name another."
+                )
             for batch in file.iter_batches(1024, columns=[field], use_threads=False):
                 for text in batch.column(0).cast(arrow.large_binary()).to_pylist():
                     row += 1

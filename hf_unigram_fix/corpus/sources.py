@@ -33,7 +33,9 @@ class Reading:
 
     def __post_init__(self) -> None:
         if self.file_format not in (None, *FORMATS):
-            raise InputError(f"file_format is {self.file_format!r}. Use one of {', '.join(FORMATS)}.")
+            raise InputError(
+                f"file_format is {self.file_format!r}. Use one of {', '.join(FORMATS)}."
+            )
         try:
             b"".decode() if self.encoding is None else "a".encode(self.encoding)
         except LookupError:

@@ -80,7 +80,9 @@ class _Metered(io.RawIOBase):
         return True
 
     def readinto(self, buffer: Any) -> int:
-        data = self._stream.read(len(buffer) if self._left is None else min(len(buffer), self._left))
+        data = self._stream.read(
+            len(buffer) if self._left is None else min(len(buffer), self._left)
+        )
         buffer[: len(data)] = data
         if self._left is not None:
             self._left -= len(data)

@@ -3,12 +3,11 @@
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy import uint64 as index
 
 from ..arrays import SLACK, Bytes, Ints, Packed
 from ..errors import InputError
-from ..hashing import first_slot, fingerprint, same_bytes
-from ..jit import kernel
+from ..hashing import fingerprint, first_slot, same_bytes
+from ..jit import index, kernel
 
 _ONES = np.empty(0, np.int64)
 _SIZE, _OVERFLOW = 0, 1

@@ -87,7 +87,9 @@ def install_model(tokenizer: Tokenizer, description: Description) -> None:
         tokenizer.model = new.model
         tokenizer.post_processor, tokenizer.padding = new.post_processor, new.padding
         known = {token["content"]: token for token in describe(tokenizer)["added_tokens"]}
-        changed = [token for token in description["added_tokens"] if token != known.get(token["content"])]
+        changed = [
+            token for token in description["added_tokens"] if token != known.get(token["content"])
+        ]
         tokenizer.add_tokens([token_object(token) for token in changed])
         return
     # Assigning the model would leave the added tokens on their old ids.

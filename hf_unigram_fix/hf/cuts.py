@@ -78,11 +78,15 @@ def _through_pre_tokenizers(members: list[Step], space: str, normalized: bool) -
     if not members:
         return _NONE
     first, kind = members[0], members[0]["type"]
-    if any(step.get("prepend_scheme") == "first" or step["type"] == "Custom" for step in members[1:]):
+    if any(
+        step.get("prepend_scheme") == "first" or step["type"] == "Custom" for step in members[1:]
+    ):
         return _NONE
     if kind == "Metaspace" and first["split"] and space in (" ", first["replacement"]):
         return _ANY
-    if (kind in _DROP_WHITESPACE and space == " ") or first == split(space, "MergedWithNext", "String"):
+    if (kind in _DROP_WHITESPACE and space == " ") or first == split(
+        space, "MergedWithNext", "String"
+    ):
         return _ANY
     if kind == "ByteLevel" and first.get("use_regex", True) and space == " ":
         return _ASCII if normalized else _SOLID  # Its pattern looks at whole runs of whitespace.
@@ -121,4 +125,6 @@ def find_cuts(description: Description) -> Cuts:
     if normalizers and (normalizers != [PREPEND] or mark != SPACE_MARK):
         return Cuts(after)
     prefixed = normalizers or members[0]["prepend_scheme"] != "never"
-    return Cuts(after, mark, mark if prefixed else "", (mark, *(token["content"] for token in tokens)))
+    return Cuts(
+        after, mark, mark if prefixed else "", (mark, *(token["content"] for token in tokens))
+    )

@@ -108,3 +108,7 @@ def to_json(content: Any) -> bytes:
     """One line for each top-level key: Python indents ten times slower than it writes."""
     lines = (f'  "{key}": {json.dumps(content[key], ensure_ascii=False)}' for key in content)
     return ("{\n" + ",\n".join(lines) + "\n}\n").encode()
+
+
+def token_names(description: Description) -> dict[int, str]:
+    return {id_: name for name, id_ in token_ids(description).items()}

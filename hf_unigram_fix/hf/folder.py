@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -90,8 +91,19 @@ def read_json(path: Path) -> dict[str, Any]:
 
 
 def content_of(token: Any) -> Any:
-    """A config gives a token as a string, or as a dict with its flags."""
-    return token.get("content") if isinstance(token, dict) else token
+    """A config gives a token as a string, or with its flags."""
+    return token.get("content") if isinstance(token, dict) else getattr(token, "content", token)
+
+
+def transformers_config(tokenizer: Any) -> dict[str, Any]:
+    """What a tokenizer object would save as its config. Empty for one of `tokenizers`."""
+    keys = (*_ROLES, *_CARRIED, "extra_special_tokens")
+    config = {key: value for key in keys if (value := getattr(tokenizer, key, None))}
+    if isinstance(templates := config.get("chat_template"), dict):
+        config["chat_template"] = [
+            {"name": name, "template": text} for name, text in templates.items()
+        ]
+    return config
 
 
 @dataclass(frozen=True)
@@ -104,11 +116,13 @@ class Folder:
         # Only this class leaves the saved pipeline as it is.
         config: dict[str, Any] = {"tokenizer_class": "PreTrainedTokenizerFast"}
         if self.description["version"] != "1.0":
-            config = {"tokenizer_class": ADAPTER_CLASS, "auto_map": adapter_auto_map()}
+            config["tokenizer_class"] = ADAPTER_CLASS
         given = self.config | {"unk_token": unknown_token(self.description["model"])}
         for role, usual in _ROLES.items():
             names = (content_of(given.get(role)), *usual)
-            if name := next((name for name in names if name in added and added[name]["special"]), None):
+            if name := next(
+                (name for name in names if name in added and added[name]["special"]), None
+            ):
                 config[role] = name
         extra = given.get("extra_special_tokens") or given.get("additional_special_tokens")
         if isinstance(extra, list):
@@ -121,11 +135,9 @@ class Folder:
         config["clean_up_tokenization_spaces"] = False
         return config | {key: self.config[key] for key in _CARRIED if key in self.config}
 
-    def save(self, path: PathLike, **more_files: bytes) -> None:
+    def save(self, path: PathLike, more_files: Mapping[str, bytes] | None = None) -> None:
         files = {TOKENIZER_FILE: to_json(self.description), CONFIG_FILE: to_json(self.new_config())}
-        write_folder(path, files | more_files)
-
-
-def adapter_auto_map() -> dict[str, list[str | None]]:
-    """Without this, a model's config beside the tokenizer makes AutoTokenizer pick its class."""
-    return {"AutoTokenizer": [None, f"tokenization_hf_unigram_fix.{ADAPTER_CLASS}"]}
+        # transformers prefers this file, so an older one would win over the config.
+        if isinstance(template := self.config.get("chat_template"), str):
+            files[_CHAT_TEMPLATE_FILE] = template.encode()
+        write_folder(path, {**files, **(more_files or {})})

@@ -33,7 +33,9 @@ def _respelled(node: Any) -> Any:
     return {key: _respelled(value) for key, value in node.items()}
 
 
-def _pre_tokenizers(members: list[Step], marker: Step | None, byte_level: bool) -> list[Step] | None:
+def _pre_tokenizers(
+    members: list[Step], marker: Step | None, byte_level: bool
+) -> list[Step] | None:
     """The steps that 1.x took apart into `members`, a piece normalizer and a flag of the model."""
     prefix_space = marker is not None and marker["type"] == "PrefixSpace"
     if marker is not None and marker["type"] == "Metaspace":
@@ -82,7 +84,7 @@ def to_format1(new: Description) -> Description:
     """If format 1.0 cannot say what the piece normalizer does, that key stays."""
     model = dict(new["model"])
     byte_level = bool(model.pop("byte_level", False))
-    old = {"version": "1.0", "truncation": new.get("truncation"), "padding": new.get("padding")}
+    old: Description = {"version": "1.0"} | {key: new.get(key) for key in ("truncation", "padding")}
     tokens = (added_token(**token) for token in new.get("added_tokens") or ())
     old["added_tokens"] = numbered(
         ({key: value for key, value in token.items() if key != "control"} for token in tokens),

@@ -51,7 +51,7 @@ def with_model(description: Description, model: Step, added: Sequence[Step]) -> 
 
 def renamed(description: Description, rename: Callable[[str], str]) -> Description:
     """A copy in which the special tokens have other names."""
-    new = copy.deepcopy(description | {"model": None})
+    new: Description = copy.deepcopy(description | {"model": None})
     for token in new["added_tokens"]:
         token["content"] = rename(token["content"])
     for step in steps(new, "post_processor"):
@@ -110,9 +110,11 @@ def plan_layout(
     unk_token: str | None,
     byte_fallback: bool | None,
     vocab_size: int,
+    keep_front: bool,
 ) -> Layout:
     """As in stock, the unknown token and `specials` lead. Tokens that the tokenizer already has
     keep their side: those before its first piece lead, and the others, like T5's sentinels, trail.
+    With `keep_front`, the former go before `specials`, and so keep their ids.
     """
     model = description["model"]
     if byte_fallback is None:
@@ -127,16 +129,19 @@ def plan_layout(
     by_id = {token["id"]: content for content, token in added.items()}
     if (old_unknown := unknown_token(model)) is not None:
         by_id.setdefault(token_ids(description).get(old_unknown, -1), old_unknown)
-    front = []
+    front: list[str] = []
     while len(front) in by_id:
         front.append(by_id[len(front)])
     front = [token for token in front if token in added or token == unk_token]
 
-    added |= {token["content"]: token for token in specials}
     leading = [token["content"] for token in specials]
-    if unk_token is not None and unk_token not in (leading or front):
+    if keep_front or not leading:
+        unknown = [] if unk_token is None else [unk_token]
+        leading = [*front, *unknown, *(token for token in leading if token not in added)]
+    elif unk_token is not None and unk_token not in leading:
         leading.insert(0, unk_token)
     leading = list(dict.fromkeys([*leading, *front]))
+    added |= {token["content"]: token for token in specials}
     for token in referenced_tokens(description):
         added.setdefault(token, added_token(token))
     if "" in added or unk_token == "":

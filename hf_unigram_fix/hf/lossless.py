@@ -1,12 +1,13 @@
 """The default pipeline of the command line, in which decoding gives back the text."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 
 from ..patterns import escape, longest_of
 from .description import (
     SPACE_MARK,
     Description,
     Step,
+    added_token,
     metaspace,
     new_description,
     replace,
@@ -15,7 +16,7 @@ from .description import (
     steps,
 )
 
-SPECIAL_TOKENS = ("<unk>", "<s>", "</s>", "<pad>")
+_SPECIAL_TOKENS = ("<s>", "</s>", "<pad>")
 _BYTE_GUARD = "<(?=0x[0-9A-F]{2}>)"
 PREPEND: Step = {"type": "Prepend", "prepend": SPACE_MARK}
 
@@ -28,27 +29,41 @@ def decoder(strip: Step | None) -> Step | None:
 STRIP_ONE_SPACE: Step = {"type": "Strip", "content": " ", "start": 1, "stop": 0}
 
 
-def untrained() -> Description:
+def untrained(unk_token: str | None = None, specials: Sequence[str] = ()) -> Description:
     """Metaspace adds no mark before a leading space, and so forgets it. Prepend always adds one."""
+    unk_token, specials = unk_token or "<unk>", specials or _SPECIAL_TOKENS
+    names = list(dict.fromkeys(specials if unk_token in specials else (unk_token, *specials)))
+    vocab = [[name, 0.0] for name in names]
     return new_description(
-        {"type": "Unigram", "unk_id": 0, "vocab": [["<unk>", 0.0]], "byte_fallback": True},
+        {
+            "type": "Unigram",
+            "unk_id": names.index(unk_token),
+            "vocab": vocab,
+            "byte_fallback": True,
+        },
+        added_tokens=[added_token(name, id=id_) for id_, name in enumerate(names)],
         normalizer=PREPEND,
         pre_tokenizer=metaspace("never"),
         decoder=decoder(STRIP_ONE_SPACE),
     )
 
 
-def guarded(description: Description, tokens: Iterable[str]) -> Description:
-    """Cut inside a typed `<0x41>` or one of `tokens`: a Unigram model would match it as a piece."""
+def guarded(description: Description) -> Description:
+    """Cut inside a typed `<0x41>` or special token, which a Unigram model would take for a piece
+    even when it is told to treat special tokens as text."""
     rests: dict[str, list[str]] = {}
-    for token in tokens:
-        if len(token) > 1:
-            rests.setdefault(token[0], []).append(token[1:])
+    for token in description["added_tokens"]:
+        if token["special"] and len(content := token["content"]) > 1:
+            rests.setdefault(content[0], []).append(content[1:])
     cuts = [f"{escape(first)}(?={longest_of(rests[first])})" for first in sorted(rests)]
     guard = split("|".join([_BYTE_GUARD, *cuts]), "MergedWithPrevious")
     members = [step for step in steps(description, "pre_tokenizer") if not is_guard(step)]
     return description | {"pre_tokenizer": sequence("pre_tokenizer", [*members, guard])}
 
 
+def has_guard(description: Description) -> bool:
+    return any(map(is_guard, steps(description, "pre_tokenizer")))
+
+
 def is_guard(step: Step) -> bool:
-    return step["type"] == "Split" and step["pattern"].get("Regex", "").startswith(_BYTE_GUARD)
+    return step["type"] == "Split" and str(step["pattern"].get("Regex")).startswith(_BYTE_GUARD)

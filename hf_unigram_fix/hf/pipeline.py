@@ -92,7 +92,9 @@ class _TrainerProbe(Probe):
 
     def __init__(self, pipeline: Pipeline) -> None:
         model = {"type": "WordLevel", "vocab": {}, "unk_token": ""}
-        parts = {part: None if step == CUSTOM else step for part, step in pipeline.description.items()}
+        parts = {
+            part: None if step == CUSTOM else step for part, step in pipeline.description.items()
+        }
         parts["added_tokens"] = added = numbered(parts["added_tokens"] or (), model)
         self._tokenizer = build(new_description(model, **parts))
         for name, part in pipeline.custom.items():
@@ -147,5 +149,8 @@ class _SpellingProbe(Probe):
         spelling = np.array([0xFF, *range(1, 256), 0, 0xFE], np.uint8)[ids].tobytes()
         words = Counter(spelling.replace(b"\xfe", b"\0\xff").split(b"\xff")[:-1])
         if self._byte_level:
-            return {word.decode("latin-1").translate(BYTE_LEVEL_ALPHABET): n for word, n in words.items()}
+            return {
+                word.decode("latin-1").translate(BYTE_LEVEL_ALPHABET): n
+                for word, n in words.items()
+            }
         return {word.decode(): count for word, count in words.items()}

@@ -8,10 +8,9 @@ once in each direction, however many words run through it.
 from typing import NamedTuple
 
 import numpy as np
-from numpy import uint64 as index  # An unsigned index spares Numba the test for a negative one.
 
 from ..arrays import Floats, Ids, Ints
-from ..jit import Workers, kernel
+from ..jit import Workers, index, kernel, wide
 from .lattice import Lattice, Model
 from .words import BlockPass, Words, sum_over_blocks
 
@@ -57,14 +56,14 @@ def _expect(
     forward[0], levels[0], heights[0] = 1.0, 0, 0
     height = 0
     for word in range(first, last + 1):
-        depth = np.int64(words.shared[word]) if word < last else 0
+        depth = wide(words.shared[word]) if word < last else 0
         while height > heights[depth]:
             height -= 1
             edge = index(height)
             end = index(ends[edge])
             share = flow[end] * (terms[edge] * inverse[end])
             flow[index(starts[edge])] += share
-            sums[index(pieces[edge])] += np.int64(share)
+            sums[index(pieces[edge])] += wide(share)
         if word == last:
             break
 

@@ -7,10 +7,9 @@ edge costs one sum. A path without some edge takes another edge over that edge's
 from typing import NamedTuple
 
 import numpy as np
-from numpy import uint64 as index
 
 from ..arrays import Floats, Ids, Ints
-from ..jit import Workers, kernel
+from ..jit import Workers, index, kernel, wide
 from .lattice import Lattice, Model
 from .viterbi import best_step
 from .words import BlockPass, Words, sum_over_blocks
@@ -34,7 +33,7 @@ def _losses(
     forward, backward, detours, choices, nodes, cuts = path
     longest, shorter, lengths, _ = model.lattice
     for word in range(first, last):
-        depth = np.int64(words.shared[word])
+        depth = wide(words.shared[word])
         for node in range(words.offsets[word], words.offsets[word + 1]):
             depth += 1
             nodes[depth] = node
@@ -62,9 +61,9 @@ def _losses(
         while end > 0:
             piece = choices[end]
             end -= lengths[piece]
-            sums[2 * piece] += np.int64(weight)
+            sums[2 * piece] += wide(weight)
             if lengths[piece] > 1:
-                sums[2 * piece + 1] += np.int64(weight * max(forward[depth] - detours[end], 0.0))
+                sums[2 * piece + 1] += wide(weight * max(forward[depth] - detours[end], 0.0))
 
 
 @kernel
@@ -82,7 +81,7 @@ def _gains(
     forward, backward, _, choices, nodes, _ = path
     longest, shorter, lengths, _ = model.lattice
     for word in range(first, last):
-        depth = np.int64(words.shared[word])
+        depth = wide(words.shared[word])
         for node in range(words.offsets[word], words.offsets[word + 1]):
             depth += 1
             nodes[depth] = node
@@ -102,7 +101,7 @@ def _gains(
             piece = pool.longest[index(nodes[end])]
             while piece >= 0:
                 gain = forward[index(end - pool.lengths[index(piece)])] + rest
-                sums[index(piece)] += np.int64(weight * max(gain, 0.0))
+                sums[index(piece)] += wide(weight * max(gain, 0.0))
                 piece = pool.shorter[index(piece)]
 
 

@@ -21,7 +21,21 @@ _PIECE_DOUBT = 4.0  # A piece used f times keeps f / (f + 4) of its worth...
 _LENGTH_DOUBT = 0.15  # ...and length ** -0.15 of that: rare and long pieces come in bursts.
 
 _LEAST_COUNT = 0.1  # Keeps the score of an unused piece finite.
-_FINE_SHRINK = 0.9  # Below twice the goal. Losses assume that the other pieces stay.
+_FINE_SHRINK = 0.9
+
+
+def reliability(frequency: Floats, lengths: Ids) -> Floats:
+    """The share of a piece's worth in the corpus that is expected on new text."""
+    return np.asarray(frequency / (frequency + _PIECE_DOUBT) * lengths**-_LENGTH_DOUBT)
+
+
+def _is_near(size: int, job: Job) -> bool:
+    return size < 2 * job.room
+
+
+def next_size(size: int, job: Job) -> int:
+    """Each loss assumes that the other pieces stay, so the last steps are small."""
+    return int(size * max(job.shrinking_factor, _FINE_SHRINK if _is_near(size, job) else 0.0))
 
 
 class Likelihood(Recipe):
@@ -53,11 +67,10 @@ class Likelihood(Recipe):
         return len(model.scores) - self.job.characters - self.job.room
 
     def prune(self, model: Model) -> Model:
-        job, longer = self.job, len(model.scores) - self.job.characters
-        fine = longer < 2 * job.room
-        factor = max(job.shrinking_factor, _FINE_SHRINK) if fine else job.shrinking_factor
-        in_context = fine or self.always_in_context
-        return self._keep(model, self._best(model, int(longer * factor), in_context=in_context))
+        longer = len(model.scores) - self.job.characters
+        in_context = self.always_in_context or _is_near(longer, self.job)
+        best = self._best(model, next_size(longer, self.job), in_context=in_context)
+        return self._keep(model, best)
 
     def finish(self, model: Model) -> Vocabulary:
         return self._vocabulary(self._final_fit(model))
@@ -109,11 +122,6 @@ class Likelihood(Recipe):
         return list(zip(pieces, scores[kept].tolist(), strict=True))
 
 
-def reliability(frequency: Floats, lengths: Ids) -> Floats:
-    """The share of a piece's worth in the corpus that is expected on new text."""
-    return np.asarray(frequency / (frequency + _PIECE_DOUBT) * lengths**-_LENGTH_DOUBT)
-
-
 class Compression(Likelihood):
     """Makes a token so costly that the fewest tokens win, and scores only break ties.
 
@@ -144,7 +152,9 @@ class Compression(Likelihood):
 
     def finish(self, model: Model) -> Vocabulary:
         job = self.job
-        for turn, share in enumerate(self.swap_shares if len(model.scores) > job.characters else ()):
+        for turn, share in enumerate(
+            self.swap_shares if len(model.scores) > job.characters else ()
+        ):
             job.report(self.prune_share + (1 - self.prune_share) * turn / len(self.swap_shares))
             model = self._with_best_of_pool(model, int(job.room * share) + 1)
             for left in reversed(range(self.swap_steps)):

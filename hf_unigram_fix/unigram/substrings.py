@@ -9,10 +9,9 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
-from numpy import uint64 as index
 
 from ..arrays import Flags, Floats, Ids, Ints, offsets_of
-from ..jit import Workers, kernel, slices
+from ..jit import Workers, index, kernel, slices
 from .lattice import Lattice
 from .words import Words, node_counts
 

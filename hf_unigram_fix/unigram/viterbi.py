@@ -6,10 +6,9 @@ Among equal paths the one with the longest last piece wins, as in `tokenizers` a
 from typing import NamedTuple
 
 import numpy as np
-from numpy import uint64 as index
 
 from ..arrays import Floats, Ids, Ints, offsets_of
-from ..jit import Workers, helper, kernel, slices
+from ..jit import Workers, helper, index, kernel, slices, wide
 from .lattice import Model
 from .words import BlockPass, Words, sum_over_blocks
 
@@ -19,7 +18,9 @@ def best_step(model: Model, piece: int, depth: int, best: Floats, choices: Ids) 
     """Set `best[depth]` and `choices[depth]` from the chain of edges that begins with `piece`."""
     top, choice = -np.inf, piece
     while piece >= 0:
-        score = best[index(depth - model.lattice.lengths[index(piece)])] + model.scores[index(piece)]
+        score = (
+            best[index(depth - model.lattice.lengths[index(piece)])] + model.scores[index(piece)]
+        )
         choice = piece if score > top else choice
         top = score if score > top else top
         piece = model.lattice.shorter[index(piece)]
@@ -43,7 +44,7 @@ def _count(
         shared = words.shared[word] if word < last else 0
         while depth > shared:
             piece, count = index(choices[index(depth)]), flow[index(depth)]
-            sums[piece] += np.int64(count)
+            sums[piece] += wide(count)
             flow[index(depth - model.lattice.lengths[piece])] += count
             flow[index(depth)] = 0.0
             depth -= 1

@@ -13,7 +13,7 @@ import numpy as np
 
 from ..arrays import Flags, Floats, Ids, Ints, Packed
 from ..errors import InputError
-from ..jit import Workers, kernel
+from ..jit import Workers, kernel, wide
 from ..strings import sorted_order
 
 _BLOCK = 1 << 14  # Nodes in one task for a thread.
@@ -54,7 +54,7 @@ def _fill(strings: Packed, order: Ints, words: Words, path: Ids) -> int:
                 at -= 1
         words.shared[word] = depth
         while at < stop:
-            point = np.int64(data[at])
+            point = wide(data[at])
             at += 1
             if point >= 0xC0:
                 point &= 0x1F if point < 0xE0 else 0x0F if point < 0xF0 else 0x07
@@ -106,7 +106,7 @@ def build_words(strings: Packed, counts: Ints) -> Words:
 
 
 def word_lengths(words: Words) -> Ints:
-    return np.diff(words.offsets) + words.shared
+    return np.asarray(np.diff(words.offsets) + words.shared)
 
 
 @kernel
@@ -163,4 +163,4 @@ def sum_over_blocks(
         return sums
 
     shares = workers.share(work, list(pairwise(words.blocks.tolist())))
-    return np.asarray(sum(shares)) / unit
+    return np.asarray(np.sum(shares, axis=0) / unit)

@@ -1,0 +1,63 @@
+"""The `hf-unigram-fix` command. Each subcommand imports what it needs when it runs."""
+
+import os
+import sys
+import warnings
+from typing import Any, NoReturn
+
+import click
+
+from .. import __version__
+from ..errors import InputError
+from .text import printable
+from .training import count, resize, train
+from .vocabularies import compare, convert, export, verify
+
+_TROUBLE, _INTERRUPTED = 2, 130  # `verify` exits with 1 for a difference, as diff does.
+
+
+@click.group(
+    commands=[train, count, convert, verify, compare, resize, export],
+    context_settings={"help_option_names": ["-h", "--help"], "show_default": True},
+)
+@click.version_option(__version__, prog_name="hf-unigram-fix")
+def commands() -> None:
+    """Train Unigram tokenizers, and convert SentencePiece models exactly."""
+
+
+def _say(kind: str, message: object) -> None:
+    click.echo(f"{kind}: {printable(' '.join(str(message).splitlines()))}", err=True)
+
+
+def _fail(message: object, status: int = _TROUBLE) -> NoReturn:
+    _say("Error", message)
+    sys.exit(status)
+
+
+def _show_warning(message: Warning | str, *where: Any) -> None:
+    _say("Warning", message)
+
+
+def main(arguments: list[str] | None = None) -> None:
+    """A user's mistake gets one line, and no traceback."""
+    # No linear algebra happens here, and starting its threads is a tenth of a short run.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    if hasattr(sys.stdout, "reconfigure"):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    with warnings.catch_warnings():
+        warnings.showwarning = _show_warning  # type: ignore[assignment]
+        try:
+            sys.exit(commands.main(arguments, "hf-unigram-fix", standalone_mode=False))
+        except click.exceptions.NoArgsIsHelpError as error:
+            error.show()
+            sys.exit(_TROUBLE)
+        except click.ClickException as error:
+            _fail(f"{error.format_message()} See --help.")
+        except click.Abort:
+            _fail("interrupted.", _INTERRUPTED)
+        except InputError as error:
+            _fail(error)
+        except OSError as error:
+            _fail(f"{error.filename}: {error.strerror}." if error.filename else error)
+        except MemoryError:
+            _fail("out of memory. Keep fewer distinct words with --max-words.")

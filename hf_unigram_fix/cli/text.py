@@ -1,0 +1,96 @@
+"""Results as text for a terminal."""
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from ..tasks.audit import Audit
+    from ..tasks.compare import Comparison, Side
+    from ..tasks.convert import Conversion
+
+
+def printable(text: str) -> str:
+    """Control characters spelled out, so that a corpus cannot steer the terminal or the page."""
+    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
+
+
+def _pieces(pieces: Iterable[str]) -> str:
+    return printable(" ".join(pieces))
+
+
+def audit(result: "Audit", sides: tuple[str, str] = ("sentencepiece", "tokenizer")) -> str:
+    lines = [
+        f"{group['differing']:,} of {group['texts']:,} {kind} differ from sentencepiece "
+        f"({group['differing'] / max(group['texts'], 1):.2%})."
+        for kind, group in result.groups.items()
+    ]
+    if result.examples:
+        lines.append("The smallest inputs that differ:")
+    for case in result.examples:
+        lines += [
+            f"  {case.text!r}",
+            f"    {sides[0]:<13}  {_pieces(case.expected_pieces)}  {case.expected_ids}",
+            f"    {sides[1]:<13}  {_pieces(case.actual_pieces)}  {case.actual_ids}",
+        ]
+    return "\n".join(lines)
+
+
+def conversion(result: "Conversion", output: str) -> str:
+    if result.form == "adapter":
+        lines = [f"Wrote an adapter to {output}. It needs this package, and tokenizers 0.23."]
+    else:
+        verdict = "exact" if result.exact else "NOT exact"
+        lines = [f"Wrote a standard file to {output} ({result.form}). It is {verdict}."]
+    lines += [f"No standard file is exact: {obstacle}." for obstacle in result.obstacles]
+    if result.counter_example:
+        lines.append(f"A shortest counter-example to the merge list: {result.counter_example!r}")
+    if result.proof:
+        lines.append(f"Proved, for the merge stage: {result.proof}.")
+    lines.append(f"Tested, for all stages: {audit(result.audit)}")
+    return "\n".join([*lines, *(f"Note: {note}" for note in result.notes)])
+
+
+def comparison_rows(result: "Comparison") -> list[tuple[str, str, str]]:
+    def column(side: "Side") -> dict[str, str]:
+        return {
+            "Vocabulary": f"{side.vocab_size:,}",
+            "Pieces that only it has": f"{side.exclusive:,}",
+            "Tokens": f"{side.tokens:,}",
+            "Tokens per byte": f"{side.tokens_per_byte:.4f}",
+            "Unknown tokens": f"{side.unknown_rate:.3%}",
+            "Byte-fallback tokens": f"{side.byte_fallback_rate:.3%}",
+            "Pieces never used": f"{side.unused:,}",
+        }
+
+    a, b = column(result.a), column(result.b)
+    return [(label, a[label], b[label]) for label in a]
+
+
+def comparison_summary(result: "Comparison") -> str:
+    change = result.b.tokens / max(result.a.tokens, 1) - 1
+    needs = (
+        f"{abs(change):.1%} {'more' if change > 0 else 'fewer'} tokens than"
+        if change
+        else "as many tokens as"
+    )
+    return (
+        f"On {result.texts:,} texts ({result.bytes:,} bytes), B needs {needs} A. "
+        f"They share {result.shared:,} pieces, {result.overlap:.1%} of all that either has."
+    )
+
+
+def comparison(result: "Comparison") -> str:
+    sides = {"A": result.a, "B": result.b}
+    lines = [f"{label}: {printable(side.name)}" for label, side in sides.items()]
+    lines += ["", comparison_summary(result), ""]
+    lines += [
+        f"{label:<24}{a:>14}{b:>14}" for label, a, b in [("", "A", "B"), *comparison_rows(result)]
+    ]
+    for label, side in sides.items():
+        most_used = (f"{piece} ({count:,})" for piece, count in side.most_used_exclusive[:10])
+        lines += ["", f"Most used of the pieces only in {label}: {_pieces(most_used) or 'none'}"]
+        lines += [f"Some that {label} never used: {_pieces(side.some_unused[:10]) or 'none'}"]
+    for sample in result.samples[:3]:
+        lines += ["", printable(sample.text), f"  A ({len(sample.a)}): {_pieces(sample.a)}"]
+        lines += [f"  B ({len(sample.b)}): {_pieces(sample.b)}"]
+    return "\n".join(lines)

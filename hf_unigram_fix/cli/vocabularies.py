@@ -1,0 +1,77 @@
+"""The commands on finished vocabularies: convert, verify, compare and export."""
+
+import json
+from dataclasses import asdict
+from typing import Any
+
+import click
+
+from ..files import check_output, write_file
+from . import options, text
+
+
+@click.command()
+@click.argument("model")
+@options.output("DIR", "The folder for tokenizer.json and tokenizer_config.json.")
+@click.option("--standard", is_flag=True, help="Write a standard file even if it is not exact.")
+@click.option("--add-bos/--no-add-bos", default=True, help="Begin each text with <s>.")
+@click.option("--add-eos/--no-add-eos", default=False, help="End each text with </s>.")
+def convert(model: str, output: str, **settings: Any) -> None:
+    """Convert a SentencePiece MODEL (a file, a folder or a Hub name), keeping its exact ids."""
+    from ..tasks.convert import convert
+
+    click.echo(text.conversion(convert(model, output, **settings), output))
+
+
+@click.command()
+@click.argument("model")
+@click.argument("tokenizer")
+@click.argument("files", nargs=-1)
+@options.as_json
+@options.reading
+def verify(
+    model: str, tokenizer: str, files: tuple[str, ...], as_json: bool, **reading: Any
+) -> int:
+    """Check TOKENIZER against a SentencePiece MODEL. Exits with 1 if any text differs."""
+    from ..tasks.verify import verify
+
+    result = verify(model, tokenizer, files, **reading)
+    if as_json:
+        totals = {"texts": result.texts, "differing": result.differing, "share": result.share}
+        click.echo(json.dumps(totals | asdict(result), indent=2))
+    else:
+        click.echo(f"Loaded as {result.loaded_as}.\n{text.audit(result)}")
+    return 1 if result.differing else 0
+
+
+@click.command()
+@click.argument("a")
+@click.argument("b")
+@options.files
+@options.as_json
+@click.option("--html", metavar="REPORT", help="Also write a page with coloured tokens.")
+@options.reading
+def compare(
+    a: str, b: str, files: tuple[str, ...], as_json: bool, html: str | None, **reading: Any
+) -> None:
+    """Show what would change on FILES between the tokenizers A and B."""
+    from ..tasks.compare import compare
+    from .page import comparison_page
+
+    if html:
+        check_output(html, folder=False)
+    result = compare(a, b, files, **reading)
+    if html:
+        write_file(html, comparison_page(result).encode())
+    click.echo(json.dumps(asdict(result), indent=2) if as_json else text.comparison(result))
+
+
+@click.command()
+@click.argument("tokenizer")
+@options.output("MODEL", "The .model file to write.")
+def export(tokenizer: str, output: str) -> None:
+    """Write TOKENIZER as a SentencePiece model with the same ids."""
+    from ..tasks.export import export
+
+    result = export(tokenizer, output)
+    click.echo(f"Wrote {output}.\n{text.audit(result, ('tokenizer', 'sentencepiece'))}")

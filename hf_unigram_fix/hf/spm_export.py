@@ -1,0 +1,155 @@
+"""From a standard description back to a SentencePiece model."""
+
+import base64
+import json
+import re
+from dataclasses import replace
+from itertools import product
+from typing import Any
+
+import numpy as np
+
+from ..errors import InputError
+from ..spm.model import Kind, Model
+from ..spm.unigram import user_defined_score
+from . import description as parts
+from .description import BYTE_PIECES, SPACE_MARK, Description, Step, steps, unknown_token
+from .lossless import is_guard
+from .spm_normalizer import rule_steps_of, with_whitespace_steps
+from .spm_standard import CUTS_HIDDEN, MATCHES_GREEDY, MATCHES_USER_DEFINED
+
+_FLAGS = (
+    "add_dummy_prefix",
+    "remove_extra_whitespaces",
+    "escape_whitespaces",
+    "whitespace_as_suffix",
+)
+_UNUSED_NAME = re.compile(r"<unused U\+([0-9A-F]{4,6})>")  # See `spm_standard.unused_name`.
+
+
+def _refusal(part: str, step: Step, why: str = "") -> InputError:
+    settings = json.dumps({key: step[key] for key in step if key != "type"}, ensure_ascii=False)
+    shown = "" if settings == "{}" else f" {settings[:90]}{'...' * (len(settings) > 90)}"
+    return InputError(
+        f"SentencePiece cannot express the {part} {step['type']}{shown}{why}. Export takes the "
+        "default pipeline of `hf-unigram-fix train`, and standard files from `convert`."
+    )
+
+
+def _matching(pattern: str, pieces: list[str]) -> set[str]:
+    compiled = re.compile(pattern.replace("\\z", "\\Z"))
+    return set(filter(compiled.fullmatch, pieces))
+
+
+def _read_splits(
+    members: list[Step], pieces: list[str], model: Step
+) -> tuple[set[str], set[str], list[Step]]:
+    """The user-defined pieces, the greedy ones, and the normalizer step that Metaspace implies."""
+    user_defined: set[str] = set()
+    greedy: set[str] = set()
+    implied = []
+    for step in members:
+        pattern = step.get("pattern", {}).get("Regex", "")
+        isolates = model.get("ignore_merges") and step == parts.split(pattern, "Isolated")
+        if step == parts.metaspace("never", cut=False):
+            implied = [parts.replace(" ", SPACE_MARK)]
+        elif step == parts.metaspace("never"):
+            if inner := next((piece for piece in pieces if SPACE_MARK in piece[1:]), None):
+                raise _refusal("pre-tokenizer", step, f", which cuts the piece {inner!r}")
+            implied = [parts.replace(" ", SPACE_MARK)]
+        elif step["type"] == "Metaspace":
+            raise _refusal("pre-tokenizer", step, ", which adds no mark before a leading space")
+        elif is_guard(step) or pattern.startswith(CUTS_HIDDEN):
+            pass  # SentencePiece never matches the pieces that this step cuts.
+        elif isolates and pattern.startswith(MATCHES_USER_DEFINED):
+            user_defined = _matching(pattern, pieces)
+        elif isolates and pattern.startswith(MATCHES_GREEDY):
+            greedy = _matching(pattern, pieces) - user_defined
+        else:
+            raise _refusal("pre-tokenizer", step)
+    return user_defined, greedy, implied
+
+
+def _with_flags(model: Model, normalizers: list[Step]) -> Model:
+    """The model whose flags give these steps."""
+    blobs = (step["precompiled_charsmap"] for step in normalizers if step["type"] == "Precompiled")
+    model = replace(model, charsmap=base64.b64decode(next(blobs, None) or ""))
+    rule_steps, _ = rule_steps_of(model)
+    longest = 0
+    for flags in product((False, True), repeat=4):
+        candidate = replace(model, **dict[str, Any](zip(_FLAGS, flags, strict=True)))
+        expected = with_whitespace_steps(candidate, rule_steps)
+        if expected == normalizers:
+            return candidate
+        same = [ours == theirs for ours, theirs in zip(expected, normalizers, strict=False)]
+        longest = max(longest, [*same, False].index(False))
+    foreign = [
+        step
+        for step in normalizers
+        if step["type"] not in ("Prepend", "Replace", "Precompiled", "NFC")
+    ]
+    raise _refusal("normalizer", (foreign or normalizers[longest:] or normalizers[-1:])[0])
+
+
+def _bpe_scores(model: Step, pieces: list[str], greedy: set[str]) -> list[float]:
+    """Ranks as scores. A piece that no merge makes comes last, where it changes nothing."""
+    for option in ("dropout", "continuing_subword_prefix", "end_of_word_suffix"):
+        if model.get(option):
+            raise _refusal("model", {"type": "BPE", option: model[option]})
+    ranks = dict.fromkeys(greedy, 0)
+    for rank, (left, right) in enumerate(model["merges"], 1):
+        ranks.setdefault(left + right, rank)
+    return [float(-ranks.get(piece, len(model["merges"]) + 1)) for piece in pieces]
+
+
+def to_model(description: Description, roles: dict[str, str]) -> Model:
+    """Raises InputError, naming the step, if SentencePiece cannot do what the pipeline does."""
+    model = description["model"]
+    if model["type"] not in ("BPE", "Unigram"):
+        raise _refusal("model", {"type": model["type"]})
+    ids = parts.token_ids(description)
+    pieces = sorted(ids, key=ids.__getitem__)
+    user_defined, greedy, implied = _read_splits(steps(description, "pre_tokenizer"), pieces, model)
+    if (unknown := unknown_token(model)) not in ids or sorted(ids.values()) != list(
+        range(len(ids))
+    ):
+        raise InputError(
+            "SentencePiece needs an unknown token, and no gap in the ids. Train with an unk_token."
+        )
+    for token in description["added_tokens"]:
+        if not token["special"]:
+            raise _refusal(
+                "added token", {"type": repr(token["content"])}, ", which is not special"
+            )
+
+    if model["type"] == "BPE":
+        scores = _bpe_scores(model, pieces, greedy)
+    else:
+        scores = [score for _, score in model["vocab"]] + [0.0] * (
+            len(pieces) - len(model["vocab"])
+        )
+        scores = np.array(scores, np.float32).tolist()
+        user_defined = {
+            piece
+            for piece, score in zip(pieces, scores, strict=True)
+            if score == user_defined_score(piece)
+        }
+    kinds = dict.fromkeys(user_defined, Kind.USER_DEFINED)
+    kinds |= {token["content"]: Kind.CONTROL for token in description["added_tokens"]}
+    kinds |= dict.fromkeys(BYTE_PIECES if model.get("byte_fallback") else (), Kind.BYTE)
+    kinds[str(unknown)] = Kind.UNKNOWN
+    for id_, piece in enumerate(pieces):
+        if match := _UNUSED_NAME.fullmatch(piece):
+            pieces[id_] = chr(int(match[1], 16))
+            kinds[pieces[id_]] = Kind.UNUSED
+        elif "\0" in piece:
+            raise _refusal("piece", {"type": repr(piece)}, ", which holds a NUL")
+    bare = Model(
+        algorithm=model["type"].lower(),
+        pieces=pieces,
+        scores=scores,
+        kinds=[kinds.get(piece, Kind.NORMAL) for piece in pieces],
+        byte_fallback=bool(model.get("byte_fallback")),
+        roles=roles,
+    )
+    return _with_flags(bare, steps(description, "normalizer") + implied)

@@ -1,0 +1,147 @@
+"""SentencePiece's normalizer, as normalizers of `tokenizers`.
+
+`Precompiled` has the model's rules, but applies them grapheme by grapheme, where SentencePiece
+takes the longest match. Decomposed Vietnamese loses its tone marks that way. So the text gets
+marks: a soft one beside each character that a rule or NFC could touch, which turns hard where a
+longest match ends. `Precompiled` then sees single characters. NFC joins what only soft marks kept
+apart, since the rules for several characters are compositions. Then the marks go.
+"""
+
+import base64
+import re
+import unicodedata
+from collections.abc import Mapping
+
+from ..patterns import ANY, class_body, escape, longest_of
+from ..spm.charsmap import rules_of
+from ..spm.model import Kind, Model
+from .description import Step, replace
+
+# Noncharacters of four bytes: `Precompiled` looks up a grapheme as a whole only under six. Marks
+# have two characters, so that the text's own _ESCAPE can be told from them.
+_ESCAPE = "\U0001fffe"
+_SOFT, _HARD, _QUOTED = (_ESCAPE + second for second in "\U0001ffff\U0002fffe\U0002ffff")
+# What NFC may move or join to the left: marks, Hangul vowels and finals, and the yet unassigned.
+_RESTLESS = "\\p{M}\\p{Cn}\u1160-\u11ff"
+# Scripts with compositions that the NFC of tokenizers 0.23 (Unicode 9) does not know.
+_NEWER_THAN_NFC = re.compile("[\U000105c0-\U000105ff\U00011380-\U000113ff\U00011900-\U0001ffff]")
+_MOST_REPLACES = 100  # Each is a pass over the text.
+
+_APPEND = f"(?<={ANY})\\z"
+LEADING_SPACES = r"\A +"
+
+
+class _Inexpressible(Exception):
+    """The standard form of this model would not be exact. The message says why."""
+
+
+def _would_change(piece: str) -> str:
+    return f"a standard normalizer would change the user-defined piece {piece!r}"
+
+
+def _composed(spelling: str) -> str:
+    return unicodedata.normalize("NFC", spelling.replace(_SOFT, ""))
+
+
+def _joining_steps(rules: Mapping[str, str]) -> list[Step]:
+    """Steps that turn each match, once its characters are replaced one by one, into its value."""
+    singles = {ord(key): value + _SOFT for key, value in rules.items() if len(key) == 1}
+    others = {ord(character) for key in rules if len(key) > 1 for character in key} - singles.keys()
+    table = singles | {point: chr(point) + _SOFT for point in others}
+    values: dict[str, str] = {}
+    for key, value in rules.items():
+        if values.setdefault(key.translate(table).removesuffix(_SOFT), value) != value:
+            raise _Inexpressible(f"the normalization rule for {key!r} has no standard form")
+
+    joins = {spelling: value for spelling, value in values.items() if _SOFT in spelling}
+    compose = len(joins) > _MOST_REPLACES
+    if compose:
+        joins = {
+            spelling: value
+            for spelling, value in joins.items()
+            if _composed(spelling) != value or _NEWER_THAN_NFC.search(value)
+        }
+    if len(joins) > _MOST_REPLACES:
+        raise _Inexpressible("its normalization rules for several characters are no compositions")
+    ordered = sorted(joins, key=lambda spelling: (-len(spelling), spelling))
+
+    # Run the steps on all matches at once, and on all other characters that NFC would change.
+    unmatched = (chr(point) for point in range(0x30000 * compose) if point not in singles)
+    values |= {text: text for text in unmatched if not unicodedata.is_normalized("NFC", text)}
+    result = "\0".join(values)
+    for spelling in ordered:
+        result = result.replace(spelling, joins[spelling])
+    if (_composed(result) if compose else result) != "\0".join(values.values()):
+        raise _Inexpressible("its normalization rules disagree with NFC")
+    members = [*(replace(spelling, joins[spelling]) for spelling in ordered), replace(_SOFT, "")]
+    return [*members, {"type": "NFC"}] if compose else members
+
+
+def _precompiled(model: Model) -> Step:
+    return {
+        "type": "Precompiled",
+        "precompiled_charsmap": base64.b64encode(model.charsmap).decode(),
+    }
+
+
+def _rule_steps(model: Model) -> list[Step]:
+    rules, protected = rules_of(model.charsmap), list(model.of_kind(Kind.USER_DEFINED))
+    long_keys = [key for key in rules if len(key) > 1]
+    followers = set("".join(key[1:] for key in long_keys))
+    touched = class_body({key for key in rules if len(key) == 1} | followers) + _RESTLESS
+    if " " in rules or any(" " in key for key in long_keys):
+        raise _Inexpressible("its normalization rules change spaces")
+    for piece in protected:
+        if any(character in rules for character in piece) or _composed(piece) != piece:
+            raise _Inexpressible(_would_change(piece))
+
+    endings = class_body(piece[-1] for piece in protected)
+    matches = [longest_of(protected, f"(?:{_SOFT})?")] if protected else []
+    matches += [f"(?={ANY}{_SOFT}){longest_of(long_keys, _SOFT)}"] if long_keys else []
+    return [
+        replace(_ESCAPE, _QUOTED),
+        replace(f"(?<=[{endings}{touched}])|(?<={ANY})(?=[{touched}])", _SOFT, "Regex"),
+        replace(f"(?:{'|'.join([*matches, ANY])})\\K{_SOFT}", _HARD, "Regex"),
+        _precompiled(model),
+        *_joining_steps(rules),
+        replace(_HARD, ""),
+        replace(_QUOTED, _ESCAPE),
+    ]
+
+
+def with_whitespace_steps(model: Model, rule_steps: list[Step]) -> list[Step]:
+    """The whitespace flags. Text that the rules delete still gets its dummy space."""
+    space, squeeze = model.space, model.remove_extra_whitespaces
+    suffix = model.add_dummy_prefix and model.whitespace_as_suffix
+    prefix = model.add_dummy_prefix and not suffix
+    before, after = [], []
+    if suffix and squeeze:
+        blanks = [
+            key for key, value in rules_of(model.charsmap).items() if value == " " and len(key) == 1
+        ]
+        before.append(replace(f"\\A[{class_body([' ', *blanks])}]+", "", "Regex"))
+    if suffix:
+        before.append(replace(_APPEND, " ", "Regex"))
+    if prefix and not squeeze:
+        before.append({"type": "Prepend", "prepend": " " if rule_steps else space})
+    if squeeze:
+        leading = r"\A +(?=[^ ])" if suffix else LEADING_SPACES
+        after += [replace(leading, "", "Regex"), replace(" {2,}", " ", "Regex")]
+    if model.escape_whitespaces:
+        after.append(replace(" ", space))
+    if squeeze:
+        trailing = f"(?<!{escape(space)}){escape(space)}+\\z"
+        after.append(replace(trailing, space if suffix else "", "Regex"))
+    if prefix and squeeze:
+        after.append({"type": "Prepend", "prepend": space})
+    return [*before, *rule_steps, *after]
+
+
+def rule_steps_of(model: Model) -> tuple[list[Step], str | None]:
+    """The steps for the model's rules, and why the normalizer is not exact, if it is not."""
+    spaced = [piece for piece in model.of_kind(Kind.USER_DEFINED) if "  " in piece]
+    obstacle = _would_change(spaced[0]) if spaced and model.remove_extra_whitespaces else None
+    try:
+        return _rule_steps(model) if model.charsmap else [], obstacle
+    except _Inexpressible as error:
+        return [_precompiled(model)], str(error)

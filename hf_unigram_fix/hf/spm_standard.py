@@ -1,0 +1,190 @@
+"""A SentencePiece model as a standard `tokenizer.json`, as near to exact as the format allows."""
+
+from collections import defaultdict
+from collections.abc import Collection
+from dataclasses import dataclass
+from itertools import accumulate, pairwise
+
+from ..arrays import pack_strings
+from ..patterns import ANY, escape, longest_of
+from ..spm.encoder import Encoder
+from ..spm.merges import MergePlan, plan_merges
+from ..spm.model import Kind, Model
+from ..spm.tokens import UNKNOWN
+from ..spm.unigram import piece_scores
+from . import lossless
+from .description import (
+    Description,
+    Step,
+    added_token,
+    new_description,
+    replace,
+    sequence,
+    split,
+    template,
+    template_item,
+)
+from .spm_normalizer import LEADING_SPACES, rule_steps_of, with_whitespace_steps
+
+# Each Split's pattern begins with a comment that says what it is for. `export` goes by it.
+MATCHES_USER_DEFINED = "(?#user-defined pieces)"
+MATCHES_GREEDY = "(?#pieces of the top score)"
+CUTS_HIDDEN = "(?#entries that text never gives)"
+
+FLOAT32_TIES = "SentencePiece breaks Unigram ties in float32, and tokenizers in float64"
+
+
+@dataclass(frozen=True)
+class Standard:
+    description: Description
+    obstacles: list[str]  # Why it is not exact.
+    plan: MergePlan | None = None
+
+
+def _post_processor(model: Model, add_bos: bool, add_eos: bool) -> Step:
+    bos = [model.roles["bos"]] if add_bos and "bos" in model.roles else []
+    eos = [model.roles["eos"]] if add_eos else []
+
+    def items(name: str, type_id: int) -> list[Step]:
+        return [
+            *(template_item("SpecialToken", token, type_id) for token in bos),
+            template_item("Sequence", name, type_id),
+            *(template_item("SpecialToken", token, type_id) for token in eos),
+        ]
+
+    ids = {token: model.ids[token] for token in bos + eos}
+    return template(items("A", 0), items("A", 0) + items("B", 1), ids)
+
+
+def frame(model: Model, add_bos: bool, add_eos: bool) -> Description:
+    """What every form of a model has: its special tokens, post-processor and decoder."""
+    strip = (
+        lossless.STRIP_ONE_SPACE if model.add_dummy_prefix and model.escape_whitespaces else None
+    )
+    if model.remove_extra_whitespaces and model.escape_whitespaces:
+        strip = replace(LEADING_SPACES, "", "Regex")
+    specials = model.of_kind(Kind.UNKNOWN, Kind.CONTROL)
+    return new_description(
+        {},
+        added_tokens=[added_token(piece, id=id_) for piece, id_ in specials.items()],
+        post_processor=_post_processor(model, add_bos, add_eos),
+        decoder=lossless.decoder(strip),
+    )
+
+
+def unused_name(piece: str) -> str:
+    return f"<unused U+{ord(piece):04X}>"
+
+
+def _names(model: Model) -> list[str]:
+    """`tokenizers` would emit an unused character, such as a NUL piece, so it gets another name."""
+    return [
+        unused_name(piece) if kind == Kind.UNUSED and len(piece) == 1 else piece
+        for piece, kind in zip(model.pieces, model.kinds, strict=True)
+    ]
+
+
+def _cut_whole_entries(
+    encoder: Encoder, hidden: list[str], isolated: Collection[str]
+) -> tuple[list[Step], list[str]]:
+    """With `ignore_merges`, a stretch of text that spells an entry becomes that entry. Cut each of
+    the `hidden` ones where SentencePiece cuts it. Also returns those with no such place."""
+    model, tokens = encoder.model, encoder.segment(pack_strings(hidden))
+    by_place, uncut, avoid = defaultdict(list), [], set(hidden)
+    for entry, (first, last) in zip(hidden, pairwise(tokens.offsets.tolist()), strict=True):
+        ids = tokens.ids[first:last].tolist()
+        if any(id_ != UNKNOWN and model.pieces[id_] in isolated for id_ in ids):
+            continue  # An earlier Split has cut it.
+        ends = accumulate(tokens.lengths[first:last].tolist())
+        places = (
+            len(entry.encode()[:end].decode())
+            for end, neighbours in zip(ends, pairwise(ids), strict=False)
+            if model.byte_fallback or neighbours != (UNKNOWN, UNKNOWN)
+        )
+        if place := next((n for n in places if not {entry[:n], entry[n:]} & avoid), None):
+            by_place[place].append(entry)
+        elif model.byte_fallback or entry != model.pieces[model.unk_id] or set(ids) != {UNKNOWN}:
+            uncut.append(entry)
+    cuts = [f"(?={longest_of(by_place[place])}\\z){ANY}{{{place}}}" for place in sorted(by_place)]
+    return [split(f"{CUTS_HIDDEN}\\A(?:{'|'.join(cuts)})", "Isolated")] if cuts else [], uncut
+
+
+def _bpe(encoder: Encoder, plan: MergePlan) -> tuple[Step, list[Step], list[str]]:
+    model, names = encoder.model, _names(encoder.model)
+    user_defined = list(model.of_kind(Kind.USER_DEFINED))
+    splits = (
+        [split(MATCHES_USER_DEFINED + longest_of(user_defined), "Isolated")] if user_defined else []
+    )
+    if plan.greedy:
+        leave_alone = f"\\A{longest_of(user_defined)}\\z|" if user_defined else ""
+        splits.append(split(MATCHES_GREEDY + leave_alone + longest_of(plan.greedy), "Isolated"))
+    emitted = {*plan.tokens, *user_defined}
+    hidden = [name for name in names if name not in emitted]
+    if splits:
+        cuts, wrong = _cut_whole_entries(encoder, hidden, {*user_defined, *plan.greedy})
+    else:
+        cuts, wrong = [], [name for name in hidden if len(name) == 1]
+    step = {
+        "type": "BPE",
+        "dropout": None,
+        "unk_token": model.pieces[model.unk_id],
+        "continuing_subword_prefix": None,
+        "end_of_word_suffix": None,
+        "fuse_unk": True,
+        "byte_fallback": model.byte_fallback,
+        "ignore_merges": bool(splits),
+        "vocab": {name: id_ for id_, name in enumerate(names)},
+        "merges": plan.merges,
+    }
+    return step, splits + cuts, wrong
+
+
+def _unigram(model: Model) -> tuple[Step, list[Step], list[str]]:
+    """The model would match control, byte and unused pieces in text. Each is cut at a place that
+    no real piece spans, or else scored so low that its own characters beat it."""
+    names, scores = _names(model), piece_scores(model)
+    real = model.of_kind(Kind.NORMAL, Kind.USER_DEFINED)
+    spanned = {piece[at : at + 2] for piece in real for at in range(len(piece) - 1)}
+    lowest = min((scores[id_] for id_ in real.values()), default=0.0)
+    rests, wrong = defaultdict(list), []
+    for id_, name in enumerate(names):
+        if name in real:
+            continue
+        known = [character in real or model.byte_fallback for character in name]
+        free = (at for at in range(1, len(name)) if name[at - 1 : at + 1] not in spanned)
+        if place := next((at for at in free if known[at - 1] or known[at]), None):
+            rests[name[:place]].append(name[place:])
+        elif len(name) > 1 and all(character in real for character in name):
+            scores[id_] = float(round(len(name) * min(lowest, 0.0) - 1))
+        elif model.byte_fallback or id_ != model.unk_id or any(known):
+            wrong.append(name)
+    cuts = [
+        (f"(?<={escape(head[:-1])})" if head[1:] else "")
+        + f"{escape(head[-1])}(?={longest_of(rests[head])})"
+        for head in sorted(rests)
+    ]
+    step = {
+        "type": "Unigram",
+        "unk_id": model.unk_id,
+        "vocab": list(map(list, zip(names, scores, strict=True))),
+        "byte_fallback": model.byte_fallback,
+    }
+    return step, [split(CUTS_HIDDEN + "|".join(cuts), "MergedWithPrevious")] if cuts else [], wrong
+
+
+def standard_form(encoder: Encoder, add_bos: bool = True, add_eos: bool = False) -> Standard:
+    model = encoder.model
+    rule_steps, obstacle = rule_steps_of(model)
+    plan = plan_merges(model) if model.algorithm == "bpe" else None
+    step, splits, wrong = _bpe(encoder, plan) if plan else _unigram(model)
+    obstacles = [
+        plan.obstacle if plan else FLOAT32_TIES,
+        obstacle,
+        f"a typed {wrong[0]!r} would become that piece" if wrong else None,
+    ]
+    description = frame(model, add_bos, add_eos) | {
+        "normalizer": sequence("normalizer", with_whitespace_steps(model, rule_steps)),
+        "pre_tokenizer": sequence("pre_tokenizer", splits),
+        "model": step,
+    }
+    return Standard(description, list(filter(None, obstacles)), plan)

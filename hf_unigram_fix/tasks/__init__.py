@@ -1,0 +1,1 @@
+"""The jobs on whole tokenizers. Each is a public function, and a command wraps it."""

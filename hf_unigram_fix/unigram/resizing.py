@@ -1,0 +1,109 @@
+"""Changing the size of a trained vocabulary. Its scores stay as they are, so a word whose pieces
+all stay is cut as before."""
+
+import numpy as np
+
+from ..arrays import Flags, Ints
+from .em import expected_counts
+from .engine import Job, Recipe, Vocabulary
+from .lattice import Model, build_lattice, keep, spell
+from .margins import removal_losses
+from .recipes import Likelihood, next_size, reliability
+from .scores import on_grid, producible
+from .seeds import frequent_seeds
+from .stock import UNKNOWN_PENALTY
+from .viterbi import viterbi_counts
+
+_SEEDS_PER_PIECE = 20
+_MOST_OLD_SEEDS = 100_000  # Allowed for on top, since the best seeds tend to be old pieces.
+
+
+def _model_of(job: Job, pieces: Vocabulary, lowest: float) -> tuple[Model, Ints]:
+    lattice, indices = build_lattice(job.words, [piece for piece, _ in pieces])
+    scores = np.array([*(score for _, score in pieces), lowest - UNKNOWN_PENALTY])
+    return Model(lattice, scores[indices]), indices
+
+
+class Shrink(Likelihood):
+    """Finds the `job.room` longer pieces, at most, that the corpus can least do without."""
+
+    token_cost = 0.0
+    always_in_context = True
+
+    def __init__(self, job: Job, old: Vocabulary) -> None:
+        super().__init__(job)
+        self.old = old
+
+    def seed(self) -> Model:
+        return _model_of(self.job, self.old, min(score for _, score in self.old))[0]
+
+    def fit(self, model: Model) -> Model:
+        return model
+
+    def finish(self, model: Model) -> Vocabulary:
+        job, lattice = self.job, model.lattice
+        used = job.characters + np.flatnonzero(
+            viterbi_counts(job.words, model, job.workers)[job.characters :]
+        )
+        pieces = spell(job.words, lattice.nodes[used], lattice.lengths[used])
+        return list(zip(pieces, model.scores[used].tolist(), strict=True))
+
+
+class Grow(Recipe):
+    """Finds the `job.room` new pieces, characters among them, that raise the best paths most."""
+
+    def __init__(self, job: Job, old: Vocabulary) -> None:
+        super().__init__(job)
+        self.old = old
+        scores = np.array([score for _, score in old])
+        self.lowest, self.highest = float(scores.min()), float(scores.max())
+        # 0 for log probabilities. The compression recipe puts a cost on every token.
+        self.scale = min(float(np.logaddexp.reduce(scores)), 0.0)
+        self.new: Flags = np.empty(0, np.bool_)  # Per piece: whether it is still a candidate.
+
+    def seed(self) -> Model:
+        job, known = self.job, dict(self.old)
+        limit = _SEEDS_PER_PIECE * job.room + min(len(known), _MOST_OLD_SEEDS)
+        needed = job.room + min(len(known), limit // 2)
+        lattice, _ = frequent_seeds(
+            job.words, job.covered, limit, needed, job.max_piece_length, job.workers
+        )
+        seeds = spell(job.words, lattice.nodes, lattice.lengths)
+        start = (self.lowest + self.highest) / 2
+        new = [(piece, start) for piece in seeds if piece not in known]
+        model, indices = _model_of(job, self.old + new, self.lowest)
+        self.new = indices >= len(self.old)
+        return model
+
+    def fit(self, model: Model) -> Model:
+        for _ in range(self.job.n_sub_iterations):
+            counts = expected_counts(self.job.words, model, self.job.workers) + 1e-9
+            fitted = np.clip(np.log(counts / counts.sum()) + self.scale, self.lowest, self.highest)
+            model = model._replace(scores=np.where(self.new, fitted, model.scores))
+        return model
+
+    def excess(self, model: Model) -> int:
+        return int(self.new.sum()) - self.job.room
+
+    def prune(self, model: Model) -> Model:
+        job, unknown = self.job, self.lowest - UNKNOWN_PENALTY
+        frequency, losses = removal_losses(job.words, model, job.workers)
+        characters = slice(job.characters)
+        losses[characters] = (frequency * (model.scores - unknown))[characters]
+        worth = losses * reliability(frequency, model.lattice.lengths)
+        candidates = np.flatnonzero(self.new)
+        ranked = candidates[np.lexsort((-model.scores[candidates], -worth[candidates]))]
+        size = min(next_size(len(ranked), job), np.count_nonzero(frequency[candidates]))
+        dropped = ranked[max(size, job.room) :]
+        # A dropped character stays in the lattice, as an unknown one.
+        model.scores[dropped], self.new[dropped] = unknown, False
+        longer = np.setdiff1d(np.arange(job.characters, len(worth)), dropped)
+        self.new = np.concatenate([self.new[characters], self.new[longer]])
+        return keep(model, job.characters, longer)
+
+    def finish(self, model: Model) -> Vocabulary:
+        job, new = self.job, np.flatnonzero(self.new)
+        model.scores[new] = np.clip(on_grid(model.scores[new]), self.lowest, self.highest)
+        scores = producible(job.words, model, new[new >= job.characters], job.workers)
+        pieces = spell(job.words, model.lattice.nodes[new], model.lattice.lengths[new])
+        return list(zip(pieces, scores[new].tolist(), strict=True))
