@@ -90,7 +90,9 @@ class Encoder:
         stops = origins[np.minimum(np.searchsorted(origins, origins[edges[1:] - 1], "right"), size)]
         if self._normalizer.prefix and count and edges[1] <= len(self._normalizer.space):
             stops[0] = starts[0]  # The dummy prefix alone covers no text.
-        return tokens.ids[:count].tolist(), starts, stops
+        # A dummy suffix covers the last character: tokenizers mistakes an empty span at the end.
+        last = packed.offsets[-1] - len(text[-1:].encode())
+        return tokens.ids[:count].tolist(), np.minimum(starts, last), stops
 
 
 class SentencePieceEncoder:

@@ -2,7 +2,7 @@
 
 import heapq
 from collections import Counter, defaultdict
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby, pairwise
 from typing import TypeVar
@@ -16,8 +16,10 @@ from .spines import grow
 
 T = TypeVar("T", bound=Hashable)
 
-_REPAIRS = 12  # Rounds of reordering by counter-examples.
-_HOPELESS = 2000  # With more counter-examples than this, no order is likely to exist.
+Edge = tuple[int, int]  # The merge of the first piece must go before that of the second.
+
+# The search for an order gives up after about a second, or a few checks of a large model.
+_MOST_EFFORT, _EFFORT_PER_STEP, _EFFORT_PER_EXAMPLE = 600_000, 1000, 100
 
 
 @dataclass(frozen=True)
@@ -79,19 +81,24 @@ class _Planner:
             order += tied
         return order
 
-    def disagreement(self, text: str, place: dict[int, int]) -> tuple[int, int] | None:
-        """The first time on `text` that SentencePiece takes one merge and the list another."""
-        symbols = list(text)
+    def passed_over(self, text: str, place: dict[int, int]) -> Iterator[Edge]:
+        """Each (merge, tied merge that the list took in its stead) on `text`, those to the left of
+        the taken one first. An order that keeps all of these pairs gives the same result."""
+        symbols, others = list(text), []
         while True:
-            joined = (self.model.ids.get(left + right) for left, right in pairwise(symbols))
+            joined = (self.model.ids.get(left + right, -1) for left, right in pairwise(symbols))
             offers = [(at, piece) for at, piece in enumerate(joined) if piece in place]
             if not offers:
-                return None
-            at, theirs = min(offers, key=lambda offer: self.ranks[offer[1]])
-            _, ours = min(offers, key=lambda offer: place[offer[1]])
-            if theirs != ours:
-                return theirs, ours
-            symbols[at : at + 2] = [self.texts[theirs]]
+                break
+            taken_at, taken = min(offers, key=lambda offer: place[offer[1]])
+            for at, piece in offers:
+                if piece != taken and self.ranks[piece] == self.ranks[taken]:
+                    if at < taken_at:
+                        yield piece, taken
+                    else:
+                        others.append((piece, taken))
+            symbols[taken_at : taken_at + 2] = [self.texts[taken]]
+        yield from others
 
     def plan(self, greedy: set[int]) -> MergePlan:
         listed = {piece: pair for piece, pair in self.parts.items() if piece not in greedy}
@@ -118,23 +125,30 @@ class _Planner:
         matched = [self.texts[piece] for piece in sorted(greedy)]
         return MergePlan(merges, matched, tokens + matched, tied, obstacle, example)
 
-    def repaired(self, order: list[int], tokens: list[str]) -> tuple[list[int], list[str]]:
-        """The order with the fewest counter-examples that turning wrong pairs around finds."""
-        edges: set[tuple[int, int]] = set()
-        tried = []
-        for _ in range(_REPAIRS):
-            merges = np.array([(*self.parts[piece], piece) for piece in order], np.int64)
-            examples = counter_examples(self.rules, tokens, merges.reshape(-1, 3))
-            tried.append((order, examples))
-            if len(examples) > _HOPELESS:
-                break
+    def repaired(self, first: list[int], tokens: list[str]) -> tuple[list[int], list[str]]:
+        """The order with the fewest counter-examples that a search finds, and those examples.
+
+        Each step turns around the likeliest pair of every example. If that leads nowhere, it tries
+        the pairs of the shortest example one by one.
+        """
+        stack, tried, effort = [frozenset[Edge]()], dict[tuple[int, ...], list[str]](), 0
+        while stack and effort < _MOST_EFFORT:
+            edges = stack.pop()
+            order = tuple(sorted(_topological(first, edges), key=self.ranks.__getitem__))
             place = {piece: number for number, piece in enumerate(order)}
-            new = {edge for text in examples if (edge := self.disagreement(text, place))} - edges
-            if not new or any((second, first) in edges for first, second in new):
+            effort += len(order) + _EFFORT_PER_STEP
+            if any(place[earlier] > place[later] for earlier, later in edges):
+                continue
+            merges = np.array([(*self.parts[piece], piece) for piece in order], np.int64)
+            tried[order] = examples = counter_examples(self.rules, tokens, merges.reshape(-1, 3))
+            effort += _EFFORT_PER_EXAMPLE * len(examples)
+            if not examples or effort > _MOST_EFFORT:
                 break
-            edges |= new
-            order = sorted(_topological(order, edges), key=self.ranks.__getitem__)
-        return min(tried, key=lambda attempt: len(attempt[1]))
+            choices = [list(dict.fromkeys(self.passed_over(text, place))) for text in examples]
+            stack += [edges | {edge} for edge in reversed(choices[0]) if edge[::-1] not in edges]
+            stack += [edges | {some[0] for some in choices}] if choices[1:] and all(choices) else []
+        best = min(tried, key=lambda order: len(tried[order]))
+        return list(best), tried[best]
 
     def greedy_pieces(self) -> set[int]:
         """The pieces built by top-score merges alone, if no other merge takes them further."""

@@ -1,0 +1,45 @@
+"""Time and memory of whole processes."""
+
+import os
+import resource
+import subprocess
+import sys
+import time
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+ROOT = Path(__file__).parent.parent
+
+
+class Cost(NamedTuple):
+    seconds: float
+    megabytes: float
+
+
+def peak_megabytes() -> float:
+    """Of this process. On Linux, getrusage would count the peak of the process that started it."""
+    if (status := Path("/proc/self/status")).exists():
+        return int(status.read_text().split("VmHWM:")[1].split()[0]) * 1024 / 1e6
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
+
+
+def run(job: Sequence[object], threads: int, repeats: int = 1, **environment: str) -> Cost:
+    """Run `benchmarks.jobs` in a process of its own, and take the median of the repeats."""
+    command = [sys.executable, "-m", "benchmarks.jobs", *map(str, job)]
+    environment = (
+        os.environ | {"RAYON_NUM_THREADS": str(threads), "THREADS": str(threads)} | environment
+    )
+    costs = []
+    for _ in range(repeats):
+        start = time.perf_counter()
+        result = subprocess.run(command, env=environment, cwd=ROOT, capture_output=True, text=True)
+        if result.returncode:
+            raise RuntimeError(f"{job[0]} failed: {result.stderr.strip().splitlines()[-1:]}")
+        costs.append(Cost(time.perf_counter() - start, float(result.stdout.split()[-1])))
+    return sorted(costs)[len(costs) // 2]
+
+
+def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
+    lines = [header, ["---"] * len(header), *rows]
+    return "".join(f"| {' | '.join(map(str, line))} |\n" for line in lines)

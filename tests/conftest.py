@@ -1,0 +1,57 @@
+from types import SimpleNamespace
+
+import pytest
+
+from hf_unigram_fix import cli
+from hf_unigram_fix.jit import Workers
+
+from .support import V1, prose, write_model
+
+# The 1.x environment has the required dependencies only: transformers and its like need 0.23.
+collect_ignore = (
+    ["test_transformers.py", "test_examples.py", "test_benchmarks.py", "corpus/test_cluster.py"]
+    if V1
+    else []
+)
+
+
+@pytest.fixture
+def workers():
+    with Workers(2) as pool:
+        yield pool
+
+
+@pytest.fixture
+def run(capsys):
+    def command(*arguments):
+        with pytest.raises(SystemExit) as stop:
+            cli.main(list(map(str, arguments)))
+        out, err = capsys.readouterr()
+        err = "".join(line for line in err.splitlines(True) if "compiling kernels" not in line)
+        return SimpleNamespace(status=stop.value.code or 0, out=out, err=err)
+
+    return command
+
+
+@pytest.fixture(scope="session")
+def prose_file(tmp_path_factory):
+    path = tmp_path_factory.mktemp("prose") / "prose.txt"
+    path.write_text("\n".join(prose()) + "\n", encoding="utf-8")
+    return path
+
+
+@pytest.fixture(scope="session")
+def trained_folder(tmp_path_factory, prose_file):
+    folder = tmp_path_factory.mktemp("trained") / "tokenizer"
+    with pytest.raises(SystemExit):
+        cli.main(
+            ["train", str(prose_file), "-o", str(folder), "--vocab-size", "1500", "--no-progress"]
+        )
+    return folder
+
+
+@pytest.fixture
+def cyclic_model(tmp_path):
+    """`ab` must go before `ba` and `ba` before `ab`, and `cc` keeps them from the top score."""
+    scores = {"▁": -9, "a": -9, "b": -9, "c": -9, "é": -9, "cc": -1, "ab": -2, "ba": -2, "▁c": -3}
+    return write_model(tmp_path / "cyclic.model", scores, add_dummy_prefix=True)

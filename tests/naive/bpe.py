@@ -1,0 +1,23 @@
+"""BPE, one scan for each merge."""
+
+from itertools import pairwise
+
+
+def _merge(text, priority):
+    symbols = list(text)
+    while offers := [
+        (key, at) for at, pair in enumerate(pairwise(symbols)) if (key := priority(at, *pair))
+    ]:
+        _, at = min(offers)
+        symbols[at : at + 2] = [symbols[at] + symbols[at + 1]]
+    return symbols
+
+
+def by_score(text, scores, *, rightmost=False):
+    side = -1 if rightmost else 1
+    return _merge(text, lambda at, a, b: a + b in scores and (-scores[a + b], side * at))
+
+
+def by_rank(text, merges):
+    ranks = {pair: rank for rank, pair in enumerate(merges)}
+    return _merge(text, lambda at, a, b: (a, b) in ranks and (ranks[a, b], at))

@@ -1,0 +1,88 @@
+import pytest
+
+from benchmarks.parity_texts import awkward_strings, code_blocks
+from hf_unigram_fix import InputError, convert, export, load_tokenizer
+
+from ..support import (
+    METASPACE,
+    W,
+    corpus,
+    differing,
+    encode_all,
+    make,
+    needs_023,
+    prose,
+    real,
+    shared,
+    train,
+    train_sentencepiece,
+)
+from .test_parity import OPTIONS, texts_for
+
+
+@pytest.mark.parametrize("recipe", ["likelihood", "compression", "tokenizers"])
+def test_a_trained_tokenizer_encodes_held_out_text_the_same(recipe, run, tmp_path):
+    run(
+        "train",
+        shared("corpora/cjk.train.txt.xz"),
+        "-o",
+        tmp_path,
+        "--vocab-size",
+        6000,
+        "--recipe",
+        recipe,
+    )
+    assert run("export", tmp_path, "-o", tmp_path / "m.model").status == 0
+    model, texts = (
+        real(tmp_path / "m.model"),
+        corpus("cjk.test") + corpus("pride.test") + awkward_strings(500),
+    )
+    ours = encode_all(load_tokenizer(tmp_path), texts, split=True)
+    assert sum(
+        one != other for one, other in zip(ours, model.encode(texts), strict=True)
+    ) < 0.01 * len(texts)
+    assert (model.unk_id(), model.bos_id(), model.eos_id(), model.pad_id()) == (0, 1, 2, 3)
+
+
+def assert_round_trip(path, folder, texts, **options):
+    convert(path, folder, **options)
+    export(folder, folder / "back.model")
+    back, model = real(folder / "back.model"), real(path)
+    assert not differing(texts, back.encode(texts), model.encode(texts))
+    ids = list(range(model.get_piece_size()))
+    assert back.id_to_piece(ids) == model.id_to_piece(ids)
+
+
+@pytest.mark.parametrize("name", ["mistral_v3", "internlm2", "chinese_llama2"])
+def test_published_models_come_back(name, tmp_path):
+    path = shared(f"models/{name}.model")
+    assert_round_trip(path, tmp_path, texts_for(path) + corpus("cjk.test"))
+
+
+@pytest.mark.parametrize(
+    ("name", "kind"),
+    [("no prefix", "bpe"), ("suffix", "bpe"), ("default", "unigram"), ("symbols", "unigram")],
+)
+def test_small_models_come_back(name, kind, tmp_path):
+    proto = train_sentencepiece(prose(), model_type=kind, **OPTIONS[name])
+    (path := tmp_path / "m.model").write_bytes(proto.SerializeToString())
+    assert_round_trip(path, tmp_path / "out", texts_for(path), standard=True)
+
+
+@needs_023
+def test_an_adapter_gives_its_model_back(cyclic_model, tmp_path):
+    assert_round_trip(cyclic_model, tmp_path / "out", ["aba bab", *code_blocks(20)])
+
+
+@pytest.mark.parametrize(
+    ("pre_tokenizer", "normalizer", "step"),
+    [
+        ({"type": "Whitespace"}, None, "pre-tokenizer Whitespace"),
+        (METASPACE, None, "pre-tokenizer Metaspace.*leading space"),
+        (METASPACE | {"prepend_scheme": "never"}, {"type": "Lowercase"}, "normalizer Lowercase"),
+    ],
+)
+def test_other_pipelines_are_refused_by_step(pre_tokenizer, normalizer, step, tmp_path):
+    with pytest.raises(InputError, match=f"cannot express the {step}"):
+        export(train(W, 50, make(pre_tokenizer, normalizer=normalizer)), tmp_path / "m.model")
+    assert not list(tmp_path.iterdir())

@@ -1,0 +1,62 @@
+import errno
+import os
+
+import pytest
+
+from hf_unigram_fix.files import write_file, write_folder
+
+from .support import python
+
+
+def contents(folder):
+    return {
+        str(path.relative_to(folder)): path.read_bytes()
+        for path in folder.rglob("*")
+        if path.is_file()
+    }
+
+
+@pytest.mark.parametrize("earlier", [{}, {"a": b"old", "b": b"old", "other": b"mine"}])
+def test_a_full_disk_at_the_second_file_changes_nothing(earlier, tmp_path, monkeypatch):
+    if earlier:
+        write_folder(tmp_path / "out", earlier)
+    before, synced = contents(tmp_path), []
+
+    def fsync(descriptor):
+        synced.append(descriptor)
+        if len(synced) == 2:
+            raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr(os, "fsync", fsync)
+    with pytest.raises(OSError, match="No space"):
+        write_folder(tmp_path / "out", {"a": b"new", "b": b"new"})
+    assert contents(tmp_path) == before
+    assert os.listdir(tmp_path) == ["out"] * bool(earlier)
+
+
+@pytest.mark.parametrize(
+    "command", [("count", "-o", "out"), ("train", "--vocab-size", "900", "-o", "out")]
+)
+@pytest.mark.parametrize("fate", ["killed", "full"])
+def test_a_command_that_dies_while_writing_leaves_the_earlier_output(
+    command, fate, prose_file, tmp_path
+):
+    assert python("-m", "hf_unigram_fix", *command, prose_file, cwd=tmp_path).returncode == 0
+    before = contents(tmp_path)
+    trouble = {
+        "killed": "os.fsync = lambda _: os.kill(os.getpid(), 9)",
+        "full": "resource.setrlimit(resource.RLIMIT_FSIZE, (4000, 4000))",
+    }
+    script = f"import os, resource; {trouble[fate]}; from hf_unigram_fix.cli import main; main()"
+    result = python("-c", script, *command, prose_file, "--min-count", 2, cwd=tmp_path)
+    assert result.returncode == {"killed": -9, "full": 2}[fate]
+    assert "Traceback" not in result.stderr
+    visible = {name: data for name, data in contents(tmp_path).items() if not name.endswith(".tmp")}
+    assert (visible if fate == "killed" else contents(tmp_path)) == before
+
+
+def test_a_link_is_replaced_and_what_it_led_to_stays(tmp_path):
+    (tmp_path / "blob").write_bytes(b"shared")
+    (tmp_path / "link").symlink_to(tmp_path / "blob")
+    write_file(tmp_path / "link", b"new")
+    assert contents(tmp_path) == {"blob": b"shared", "link": b"new"}

@@ -1,0 +1,80 @@
+"""The package, installed away from the checkout. The dependencies are this environment's."""
+
+import ast
+import os
+import shutil
+import subprocess
+import zipfile
+
+import pytest
+
+from .support import ROOT, needs_1x, python
+
+
+def pip(*arguments):
+    result = python("-m", "pip", *arguments, "-q", "--no-deps")
+    assert result.returncode == 0, result.stderr
+
+
+@needs_1x  # Once is enough, and 1.x is what a plain install brings.
+@pytest.mark.parametrize("route", ["wheel", "git"])
+def test_the_installed_command_trains(route, tmp_path, prose_file):
+    source, site = tmp_path / "source", tmp_path / "site"
+    shutil.copytree(
+        ROOT / "hf_unigram_fix",
+        source / "hf_unigram_fix",
+        ignore=shutil.ignore_patterns("__pycache__"),
+    )
+    for name in ("pyproject.toml", "README.md", "LICENSE"):
+        shutil.copy(ROOT / name, source)
+    if route == "wheel":
+        pip("wheel", source, "-w", tmp_path)
+        (package,) = tmp_path.glob("*-py3-none-any.whl")
+        assert "hf_unigram_fix/py.typed" in zipfile.ZipFile(package).namelist()
+    else:
+        who = ("-c", "user.name=test", "-c", "user.email=test@example.invalid")
+        for command in (("init",), ("add", "."), (*who, "commit", "-m", "Test")):
+            subprocess.run(["git", *command], cwd=source, check=True, capture_output=True)
+        package = f"git+{source.as_uri()}"
+    pip("install", package, "--target", site)
+
+    away = {"cwd": tmp_path, "env": os.environ | {"PYTHONPATH": str(site)}}
+    assert str(site) in python("-c", "import hf_unigram_fix as h; print(h.__file__)", **away).stdout
+    command = (
+        site / "bin" / "hf-unigram-fix",
+        "train",
+        prose_file,
+        "-o",
+        "out",
+        "--vocab-size",
+        600,
+    )
+    first, second = python(*command, **away), python(*command, **away)
+    assert first.stdout == second.stdout == "Wrote 600 tokens to out.\n"
+    assert "compiling" in first.stderr
+    assert "compiling" not in second.stderr
+
+
+MAY_IMPORT = {
+    "unigram": set(),
+    "spm": set(),
+    "hf": {"spm"},
+    "corpus": {"hf"},
+    "tasks": {"unigram", "spm", "hf", "corpus"},
+}
+
+
+@pytest.mark.parametrize("layer", MAY_IMPORT)
+def test_imports_go_one_way(layer):
+    for path in (ROOT / "hf_unigram_fix" / layer).glob("*.py"):
+        nodes = [
+            node
+            for node in ast.walk(ast.parse(path.read_text("utf-8")))
+            if isinstance(node, ast.ImportFrom)
+        ]
+        ours = {node.module.split(".")[0] for node in nodes if node.level == 2}
+        assert ours & {*MAY_IMPORT, "cli"} <= MAY_IMPORT[layer], path
+        if layer in ("unigram", "spm"):
+            assert not any(node.module.startswith("tokenizers") for node in nodes if node.module), (
+                path
+            )

@@ -1,0 +1,153 @@
+from functools import partial
+
+import numpy as np
+import pytest
+import tokenizers
+
+from hf_unigram_fix.unigram.loss import prune_loss
+from hf_unigram_fix.unigram.recipes import Likelihood
+from hf_unigram_fix.unigram.stock import Stock
+
+from ..support import (
+    METASPACE,
+    W,
+    corpus,
+    encode_all,
+    make,
+    needs_023,
+    pieces,
+    prose,
+    tokens,
+    train,
+    trainer,
+    vocab,
+)
+
+both_recipes = pytest.mark.parametrize("recipe", ["likelihood", "compression"])
+
+
+def stock_loss(found):
+    return prune_loss(
+        found._replace(alternatives=np.full(len(found.frequency), found.vocabulary_size))
+    )
+
+
+def stock(texts, size, tokenizer):
+    options = {"vocab_size": size, "unk_token": "<unk>", "show_progress": False}
+    tokenizer.train_from_iterator(texts, tokenizers.trainers.UnigramTrainer(**options))
+    return tokenizer
+
+
+def from_counts(counts, size, **options):
+    tokenizer = make(None)
+    trainer(size, **options).train_from_counts(tokenizer, counts)
+    return pieces(tokenizer)
+
+
+def held_out_tokens(tokenizer, name):
+    return sum(map(len, encode_all(tokenizer, corpus(f"{name}.test"))))
+
+
+@needs_023
+@pytest.mark.parametrize("size", [1000, 4000])
+@pytest.mark.parametrize(
+    "pre_tokenizer", [METASPACE, {"type": "WhitespaceSplit"}], ids=["metaspace", "words"]
+)
+def test_the_fix_is_the_only_difference_from_stock(size, pre_tokenizer):
+    texts = corpus("pride.train")
+    theirs = dict(vocab(stock(texts, size, make(pre_tokenizer))))
+    ported = dict(
+        vocab(train(texts, size, make(pre_tokenizer), recipe=partial(Stock, loss=stock_loss)))
+    )
+    fixed = set(pieces(train(texts, size, make(pre_tokenizer), recipe="tokenizers")))
+    assert len(theirs.keys() & ported.keys()) >= 0.995 * size
+    assert len(theirs.keys() & fixed) < len(theirs.keys() & ported.keys())
+    assert max(abs(theirs[piece] - ported[piece]) for piece in theirs.keys() & ported.keys()) < 0.01
+
+
+@pytest.mark.filterwarnings("ignore:The vocabulary has")
+def test_the_fix_keeps_bb_where_stock_keeps_cbb():
+    counts = {"ca": 10, "bcccbba": 2, "bbbcbc": 5, "bcc": 10, "bbbcbbb": 5, "cca": 10, "cbbcc": 20}
+    assert set(from_counts(counts, 7, recipe="tokenizers")) == {"a", "b", "c", "bb", "bcc", "bbbcb"}
+    assert "cbb" in from_counts(counts, 7, recipe=partial(Stock, loss=stock_loss))
+
+
+def test_a_long_piece_beats_a_more_frequent_short_one():
+    learned = from_counts({"abcdef": 50, "xyz": 110}, 11)
+    assert [piece for piece in learned if len(piece) > 1] == ["<unk>", "abcdef"]
+
+
+def test_the_default_recipe_prunes_by_the_corrected_loss():
+    buggy = train(prose(), 500, recipe=partial(Likelihood, loss=stock_loss))
+    assert set(pieces(buggy)) != set(pieces(train(prose(), 500)))
+
+
+@both_recipes
+def test_frequent_words_become_pieces(recipe):
+    assert tokens(train(["the cat"] * 1000, 8, recipe=recipe), "the cat") == ["▁the", "▁cat"]
+
+
+@both_recipes
+def test_a_shared_ending_becomes_pieces(recipe):
+    tokenizer = train([word + "XYZ" for word in W], 100, recipe=recipe)
+    assert all(tokens(tokenizer, word + "XYZ")[-1].endswith("XYZ") for word in W[:30])
+
+
+@both_recipes
+@pytest.mark.parametrize("size", [12, 13, 100, 1000, 3000])
+def test_the_size_is_exact_and_every_piece_can_be_produced(recipe, size):
+    learned = vocab(train(W, size, recipe=recipe))
+    assert len(learned) == size
+    bare = make(None, model={"vocab": learned})
+    assert encode_all(bare, [piece for piece, _ in learned[1:]]) == [[i] for i in range(1, size)]
+
+
+@pytest.mark.filterwarnings("ignore:The vocabulary has")
+@pytest.mark.parametrize("recipe", ["likelihood", "compression", "tokenizers"])
+@pytest.mark.parametrize(("text", "size"), [("abcd", 4), ("a", 1), ("aaaa", 3), ("abab", 9)])
+def test_tiny_corpora_end(recipe, text, size):
+    assert set(text) <= set(pieces(train([text], size, make(None), recipe=recipe)))
+
+
+@pytest.mark.parametrize("recipe", ["likelihood", "compression", "tokenizers"])
+def test_order_and_threads_do_not_change_a_byte(recipe):
+    texts = prose()
+    first = train(texts, 1500, recipe=recipe, num_threads=1).to_str()
+    assert train(texts[::-1], 1500, recipe=recipe, num_threads=3).to_str() == first
+
+
+def test_equal_scores_get_one_order():
+    assert len({train(["abcdefgh"], 15).to_str() for _ in range(10)}) == 1
+
+
+@pytest.mark.parametrize("letters", ["a", "acgt"])
+def test_a_word_of_a_million_characters_trains(letters):
+    word = "".join(np.random.default_rng(0).choice(list(letters), 1_000_000))
+    size = 200 if len(letters) > 1 else 10
+    tokenizer = train([word], size, make(None))
+    assert len(pieces(tokenizer)) == size
+    assert np.isfinite([score for _, score in vocab(tokenizer)]).all()
+    assert len(encode_all(tokenizer, [word[:9600]])[0]) < 3600
+
+
+def test_counts_are_64_bit():
+    # In 32 bits the first count would be 1.
+    assert "abc" in from_counts({"abc": 2**32 + 1, "xyz": 1000}, 7)
+    assert "abc" in from_counts({"abc": 2**63 - 1, "xyz": 2**60}, 7)
+
+
+@pytest.mark.parametrize(
+    ("name", "size", "stock_unigram", "best_peer"),
+    # Held-out tokens of the peers, from `python -m benchmarks`. They take minutes to train.
+    [
+        ("pride", 1000, 19_804, 19_722),
+        ("multi", 16_000, 286_393, 282_125),
+        ("docs", 32_000, 695_645, 658_333),
+    ],
+)
+def test_held_out_text_needs_fewer_tokens_than_with_the_peers(name, size, stock_unigram, best_peer):
+    default = train(corpus(f"{name}.train"), size)
+    assert len(pieces(default)) == size
+    assert held_out_tokens(default, name) < 0.985 * stock_unigram
+    fewest = train(corpus(f"{name}.train"), size, recipe="compression")
+    assert held_out_tokens(fewest, name) < min(0.99 * best_peer, held_out_tokens(default, name))
