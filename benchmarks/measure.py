@@ -24,20 +24,23 @@ def peak_megabytes() -> float:
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
 
 
-def run(job: Sequence[object], threads: int, repeats: int = 1, **environment: str) -> Cost:
-    """Run `benchmarks.jobs` in a process of its own, and take the median of the repeats."""
+def run(job: Sequence[object], threads: int, **environment: str) -> Cost:
+    """Run `benchmarks.jobs` in a process of its own. Counting times itself."""
     command = [sys.executable, "-m", "benchmarks.jobs", *map(str, job)]
-    environment = (
-        os.environ | {"RAYON_NUM_THREADS": str(threads), "THREADS": str(threads)} | environment
+    environment |= {"RAYON_NUM_THREADS": str(threads), "THREADS": str(threads)}
+    start = time.perf_counter()
+    result = subprocess.run(
+        command, env=os.environ | environment, cwd=ROOT, capture_output=True, text=True
     )
-    costs = []
-    for _ in range(repeats):
-        start = time.perf_counter()
-        result = subprocess.run(command, env=environment, cwd=ROOT, capture_output=True, text=True)
-        if result.returncode:
-            raise RuntimeError(f"{job[0]} failed: {result.stderr.strip().splitlines()[-1:]}")
-        costs.append(Cost(time.perf_counter() - start, float(result.stdout.split()[-1])))
-    return sorted(costs)[len(costs) // 2]
+    seconds = time.perf_counter() - start
+    if result.returncode:
+        raise RuntimeError(f"{job[0]} failed: {result.stderr.strip().splitlines()[-1:]}")
+    *before, megabytes = result.stdout.splitlines()
+    return Cost(float(before[0]) if job[0] == "count" else seconds, float(megabytes))
+
+
+def median(job: Sequence[object], threads: int, repeats: int) -> Cost:
+    return sorted(run(job, threads) for _ in range(repeats))[repeats // 2]
 
 
 def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:

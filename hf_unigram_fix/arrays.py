@@ -13,8 +13,8 @@ Ints = NDArray[np.int64]
 Floats = NDArray[np.float64]
 Flags = NDArray[np.bool_]
 
-# Kernels read eight bytes at a time, so every byte buffer has this much slack at its end.
-SLACK = 8
+# Kernels read sixteen bytes at a time, so every byte buffer has this much slack at its end.
+SLACK = 16
 
 
 class Packed(NamedTuple):

@@ -1,36 +1,39 @@
 """Hashing inside kernels."""
 
-import numpy as np
-
 from .arrays import Bytes
-from .jit import helper, load8, wide
+from .intrinsics import index, load8, wide
+from .jit import helper
 
 _ODD = -0x61C8864680B583EB  # 2**64 over the golden ratio.
 
 
 @helper
-def _head(data: Bytes, at: int, length: int) -> int:
-    """Up to seven bytes, as an integer."""
-    return load8(data, at) & ((1 << 8 * length) - 1)
+def low_bytes(word: int, count: int) -> int:
+    """For up to 8 bytes. One shift by 64 would be undefined."""
+    return word & (((1 << 4 * count) << 4 * count) - 1)
+
+
+@helper
+def long_hash(data: Bytes, start: int, length: int) -> int:
+    """For strings of 8 bytes or more. It is negative."""
+    key = length
+    for at in range(start, start + length - 8, 8):
+        key = (key ^ load8(data, at)) * _ODD
+        key ^= wide(index(key) >> index(29))
+    return (key ^ load8(data, start + length - 8)) * _ODD | -(1 << 63)
 
 
 @helper
 def fingerprint(data: Bytes, start: int, length: int) -> int:
-    """Never zero. A string under 8 bytes is its own fingerprint; a longer one's is negative."""
+    """Never zero. A string under 8 bytes is its own fingerprint."""
     if length < 8:
-        return _head(data, start, length) | (length + 1) << 56
-    key = length
-    for at in range(start, start + length - 8, 8):
-        key = (key ^ load8(data, at)) * _ODD
-        key ^= wide(np.uint64(key) >> np.uint64(29))
-    key = (key ^ load8(data, start + length - 8)) * _ODD
-    return key | -(1 << 63)
+        return low_bytes(load8(data, start), length) | (length + 1) << 56
+    return long_hash(data, start, length)
 
 
 @helper
 def first_slot(key: int, mask: int) -> int:
-    mixed = np.uint64((key ^ (key >> 32)) * _ODD)
-    return wide(mixed >> np.uint64(31)) & mask
+    return wide(index((key ^ (key >> 32)) * _ODD) >> index(31)) & mask
 
 
 @helper

@@ -19,11 +19,11 @@ from .hf.compat import describe, install_model, special_entry, token_object
 from .hf.description import Description
 from .hf.layout import Layout, plan_layout
 from .hf.pipeline import BYTE_LEVEL_ALPHABET, Pipeline
-from .jit import Workers
 from .progress import percent_bar
 from .unigram.engine import Job, Vocabulary
 from .unigram.recipes import RECIPES, RecipeMaker
 from .unigram.words import Words, build_words, covered_characters
+from .workers import Workers
 
 
 class FixedUnigramTrainer:

@@ -1,5 +1,7 @@
 """The `hf-unigram-fix` command. Each subcommand imports what it needs when it runs."""
 
+import atexit
+import gc
 import os
 import sys
 import warnings
@@ -42,6 +44,7 @@ def main(arguments: list[str] | None = None) -> None:
     """A user's mistake gets one line, and no traceback."""
     # No linear algebra happens here, and starting its threads is a tenth of a short run.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    atexit.register(gc.freeze)  # Or a fifth goes to collecting Numba's objects at the very end.
     if hasattr(sys.stdout, "reconfigure"):
         sys.stdout.reconfigure(errors="backslashreplace")
     with warnings.catch_warnings():

@@ -8,7 +8,8 @@ import numpy as np
 
 from ..arrays import SLACK, Bytes, padded
 from ..errors import InputError
-from ..jit import index, kernel
+from ..intrinsics import index, load8, trailing_zeros
+from ..jit import kernel
 from .chunks import TEXT_START
 from .records import csv_texts, jsonl_texts, parquet_texts
 from .sources import Files, Reading, find_sources
@@ -18,6 +19,7 @@ Texts = Iterable[str | Iterable[str]]
 
 _RECORDS = {"jsonl": jsonl_texts, "csv": csv_texts, "tsv": csv_texts, "parquet": parquet_texts}
 _LF, _CR = 0x0A, 0x0D
+_EACH_BYTE = 0x0101010101010101
 
 
 @kernel
@@ -27,16 +29,20 @@ def _mark_lines(data: Bytes, size: int, marked: Bytes) -> int:
     while at < size:
         if data[at] == 0xEF and data[at + 1] == 0xBB and data[at + 2] == 0xBF:
             at += 3
-        start, blank = written, True
-        marked[written] = 0xFF
-        written += 1
+        start = at
         while at < size and data[index(at)] != _LF and data[index(at)] != _CR:
-            marked[index(written)] = byte = data[index(at)]
-            blank &= (byte == 0x20) | (byte == 0x09)
-            written += 1
-            at += 1
-        marked[written] = _LF
-        written = start if blank else written + 1
+            word = load8(data, at)  # Go on to its first byte below 0x0E, or past it.
+            low = (word - _EACH_BYTE * 0x0E) & ~word & (_EACH_BYTE << 7)
+            at += max(trailing_zeros(low) >> 3, 1)
+        at, solid = min(at, size), start
+        while solid < at and (data[solid] == 0x20 or data[solid] == 0x09):
+            solid += 1
+        if solid < at:
+            marked[written] = 0xFF
+            for step in range(at - start):
+                marked[index(written + 1 + step)] = data[index(start + step)]
+            written += at - start + 2
+            marked[written - 1] = _LF
         at += 1
     return written
 

@@ -5,7 +5,6 @@ byte or with a space, and `hf.cuts` says which spaces may begin one. Equal chunk
 so the tokenizer's own pipeline sees each chunk once.
 """
 
-import threading
 from collections import Counter
 from collections.abc import Iterator
 from itertools import pairwise
@@ -13,12 +12,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import SLACK, Bytes, Flags, Ints, Packed, pack_strings, padded
+from ..arrays import SLACK, Bytes, Flags, Ints, Packed, pack, pack_strings, padded
 from ..hf.cuts import find_cuts
 from ..hf.pipeline import Pipeline
-from ..jit import index, kernel
+from ..intrinsics import index
+from ..jit import kernel
 from ..strings import take
 from .table import Table, too_large_a_count
+
+Counted = tuple[Packed, Ints]
 
 TEXT_START = b"\xff"
 _START, _SPACE = 0xFF, 0x20
@@ -68,7 +70,7 @@ def _apply_rule(chunks: Packed, rule: _Rule, words: Packed, plain: Flags) -> int
 
 
 class Splitter:
-    """Cuts blocks into chunks, and chunks into words, for one pipeline. Threads can share it."""
+    """Cuts blocks into chunks, and chunks into words, for one pipeline."""
 
     def __init__(self, pipeline: Pipeline) -> None:
         cuts = find_cuts(pipeline.description)
@@ -76,7 +78,7 @@ class Splitter:
         self._lead = next((chr(byte) for byte in range(0x61, 0x7B) if byte in cuts.after), "")
         self._after = np.zeros(256, np.bool_)
         self._after[list(cuts.after) if self._lead else []] = True
-        self._probe, self._lock = pipeline.probe(), threading.Lock()
+        self._probe = pipeline.probe()
         self._rule = None
         if cuts.mark is not None:
             suspects = np.zeros((256, 256), np.bool_)
@@ -91,17 +93,19 @@ class Splitter:
             block, starts[: _find_chunks(block, len(block) - SLACK, self._after, starts) + 1]
         )
 
-    def add_words(self, chunks: Packed, counts: Ints, table: Table) -> None:
+    def by_rule(self, chunks: Packed, counts: Ints) -> tuple[Counted, Counted]:
+        """The words of the chunks that need no pipeline, and the chunks that do."""
+        if self._rule is None:
+            return (pack([]), counts[:0]), (chunks, counts)
+        data = np.empty(len(chunks.data) + 4 * chunks.size, np.uint8)
+        words, plain = Packed(data, np.zeros_like(chunks.offsets)), np.empty(chunks.size, np.bool_)
+        found = _apply_rule(chunks, self._rule, words, plain)
+        others = np.flatnonzero(~plain)
+        words = Packed(data, words.offsets[: found + 1])
+        return (words, counts[plain]), (take(chunks, others), counts[others])
+
+    def by_pipeline(self, chunks: Packed, counts: Ints, table: Table) -> None:
         """Add the words of `chunks` to `table`."""
-        if self._rule is not None:
-            data = np.empty(len(chunks.data) + 4 * chunks.size, np.uint8)
-            words, plain = (
-                Packed(data, np.zeros_like(chunks.offsets)),
-                np.empty(chunks.size, np.bool_),
-            )
-            found = _apply_rule(chunks, self._rule, words, plain)
-            table.add(Packed(data, words.offsets[: found + 1]), counts[plain])
-            chunks, counts = take(chunks, np.flatnonzero(~plain)), counts[~plain]
         for batch, count in _batches(chunks, counts):
             words_found = self._run(batch)
             if max(words_found.values(), default=0) * count >= 1 << 63:
@@ -122,12 +126,11 @@ class Splitter:
         if open_text:
             texts.append(self._lead + b"".join(open_text).decode())
             leads += 1
-        with self._lock:
-            words = Counter(self._probe.count(texts))
-            for word, count in self._probe.count([self._lead]).items() if leads else ():
-                words[word] -= count * leads
-                if not words[word]:
-                    del words[word]
+        words = Counter(self._probe.count(texts))
+        for word, count in self._probe.count([self._lead]).items() if leads else ():
+            words[word] -= count * leads
+            if not words[word]:
+                del words[word]
         return words
 
 

@@ -16,7 +16,7 @@ from .limits import Limits
 from .local import count_blocks, count_sources, ranges_of
 from .sources import Files, Reading, find_sources
 
-_RANGE_BYTES = 4 << 20
+_RANGE_BYTES = 2 << 20
 
 
 def count_words(

@@ -101,12 +101,10 @@ class WordCounts(Mapping[str, int]):
         """The counts with `tokens` cut out of the words."""
         data = self.words.data.tobytes()
         tokens = list(tokens)
-        heads = {head for head in {token.encode()[:3] for token in tokens} if head in data}
-        found = [
-            match.start()
-            for head in heads
-            for match in re.finditer(b"(?=%b)" % re.escape(head), data)
-        ]
+        heads = {token.encode()[:3] for token in tokens}
+        # Both ends of a match, since one that straddles two words may hide one in the second.
+        matches = (match for head in heads for match in re.finditer(re.escape(head), data))
+        found = [at for match in matches for at in (match.start(), match.end() - 1)]
         touched = np.zeros(len(self) + 1, np.bool_)
         touched[np.searchsorted(self.words.offsets, found, side="right") - 1] = True
         suspects = self.subset(np.flatnonzero(touched[:-1]))

@@ -111,7 +111,9 @@ def _load(source: Source, pipeline: Pipeline | None, reading: Reading) -> WordCo
         splitter, raw = Splitter(pipeline), Table()
         for words, weights in _rows(reader, chain([head], blocks), ours=False):
             raw.add(pack([TEXT_START + word for word in words]), weights)
-        splitter.add_words(*raw.contents(), table)
+        plain, others = splitter.by_rule(*raw.contents())
+        table.add(*plain)
+        splitter.by_pipeline(*others, table)
         warn_of_skipped(reader.skipped)
         return WordCounts(*table.contents(), pipeline.name)
 

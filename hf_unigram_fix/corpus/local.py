@@ -3,10 +3,11 @@
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack
+from itertools import chain
 
 from ..arrays import Bytes
 from ..hf.pipeline import Pipeline
-from ..jit import Workers
+from ..workers import Workers
 from .blocks import file_blocks
 from .chunks import Splitter
 from .counts import WordCounts
@@ -16,7 +17,7 @@ from .streams import Reader, is_plain
 from .table import Table
 
 # A table of chunks is emptied into the words at this size, and with limits the words go to disk.
-FULL_ENTRIES, FULL_BYTES = 1 << 20, 48 << 20
+FULL_ENTRIES, FULL_BYTES = 750_000, 48 << 20
 
 
 def _is_full(table: Table) -> bool:
@@ -36,47 +37,62 @@ def ranges_of(sources: Iterable[Source], reading: Reading, size: int) -> list[So
     ]
 
 
+class _Collector:
+    """Takes the chunks that the threads have counted, and keeps their words."""
+
+    def __init__(self, pipeline: Pipeline, limits: Limits, stack: ExitStack) -> None:
+        self.splitter, self._name = Splitter(pipeline), pipeline.name
+        self._limits, self._stack, self._lock = limits, stack, threading.Lock()
+        self._words = Table()
+        self._waiting = Table()  # Chunks for the pipeline, which is slow and should see each once.
+        self._spill: Spill | None = None
+
+    def take(self, chunks: Table) -> None:
+        plain, others = self.splitter.by_rule(*chunks.contents())
+        with self._lock:
+            self._words.reserve(plain[0].size * 3 // 2)
+            self._words.add(*plain)
+            self._waiting.add(*others)
+            if _is_full(self._waiting):
+                self._run_pipeline()
+            if self._limits and _is_full(self._words):
+                self._spill = self._spill or Spill(self._stack)
+                self._spill.add(WordCounts(*self._words.contents(), self._name))
+                self._words = Table()
+
+    def _run_pipeline(self) -> None:
+        self.splitter.by_pipeline(*self._waiting.contents(), self._words)
+        self._waiting = Table()
+
+    def result(self) -> WordCounts:
+        self._run_pipeline()
+        counts = WordCounts(*self._words.contents(), self._name)
+        if self._spill is None:
+            return self._limits.apply(counts)
+        self._spill.add(counts)
+        return self._limits.apply_to_shares(self._spill.shares())
+
+
 def count_blocks(
     pipeline: Pipeline, streams: Sequence[Iterable[Bytes]], limits: Limits, threads: int | None
 ) -> WordCounts:
     """Each stream is read by one thread, and a single stream by the calling one."""
-    splitter, lock = Splitter(pipeline), threading.Lock()
-    words, spill = Table(), None
 
-    def empty(chunks: Table) -> None:
-        nonlocal words, spill
-        with lock:
-            words.reserve(len(chunks))
-            splitter.add_words(*chunks.contents(), words)
-            if limits and _is_full(words):
-                spill = spill or Spill(stack)
-                spill.add(WordCounts(*words.contents(), pipeline.name))
-                words = Table()
-
-    def work(mine: Iterator[Iterable[Bytes]]) -> Table:
+    def work(mine: Iterator[Iterable[Bytes]]) -> None:
         chunks = Table()
-        for block in (block for stream in mine for block in stream):
+        for block in chain.from_iterable(mine):
             if workers.stopping.is_set():
-                break
-            chunks.add(splitter.chunks(block))
+                return
+            chunks.add(collector.splitter.chunks(block))
             if _is_full(chunks):
-                empty(chunks)
+                collector.take(chunks)
                 chunks = Table()
-        return chunks
+        collector.take(chunks)
 
     with ExitStack() as stack, Workers(threads) as workers:
-        tables = workers.share(work, streams)
-        while len(tables) > 1:  # Together first, so that the pipeline sees each chunk once.
-            tables[0].add(*tables.pop().contents())
-            if _is_full(tables[0]):
-                empty(tables[0])
-                tables[0] = Table()
-        empty(tables.pop())
-        counts = WordCounts(*words.contents(), pipeline.name)
-        if spill is None:
-            return limits.apply(counts)
-        spill.add(counts)
-        return limits.apply_to_shares(spill.shares())
+        collector = _Collector(pipeline, limits, stack)
+        workers.share(work, streams)
+        return collector.result()
 
 
 def count_sources(

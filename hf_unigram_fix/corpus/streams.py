@@ -10,6 +10,8 @@ from dataclasses import dataclass, field
 from importlib import import_module
 from typing import Any, BinaryIO, NamedTuple, cast
 
+import numpy as np
+
 from ..errors import InputError
 from .sources import STDIN, Reading, Source
 
@@ -97,7 +99,7 @@ class Lines(NamedTuple):
 
 def _line_ends(data: bytes) -> int:
     returns = data.count(b"\r") - data.count(b"\r\n") if b"\r" in data else 0
-    return data.count(b"\n") + returns
+    return int(np.count_nonzero(np.frombuffer(data, np.uint8) == 0x0A)) + returns  # Beats count().
 
 
 @dataclass

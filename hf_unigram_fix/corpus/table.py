@@ -6,54 +6,78 @@ import numpy as np
 
 from ..arrays import SLACK, Bytes, Ints, Packed
 from ..errors import InputError
-from ..hashing import fingerprint, first_slot, same_bytes
-from ..jit import index, kernel
+from ..hashing import first_slot, long_hash, low_bytes, same_bytes
+from ..intrinsics import index, load8, prefetch
+from ..jit import helper, kernel
 
 _ONES = np.empty(0, np.int64)
+_HEAD, _TAIL, _COUNT, _ENTRY = range(4)
 _SIZE, _OVERFLOW = 0, 1
+_AHEAD = 16  # A string's key is made this early, so that its slot is cached when its turn comes.
 
 
 class _Arrays(NamedTuple):
-    slots: Ints  # Rows of (fingerprint or 0, entry), at most half of them taken.
-    data: Bytes  # The strings, in the order of their arrival, so the frequent ones lie together.
+    # Rows of (_HEAD, _TAIL, _COUNT, _ENTRY). The first two hold a string under 16 bytes whole,
+    # with its length, so most strings touch one row and nothing else. An empty row's _TAIL is 0.
+    slots: Ints
+    data: Bytes  # The strings, in the order of their arrival.
     offsets: Ints
-    counts: Ints
     state: Ints
 
 
+@helper
+def _key(data: Bytes, start: int, length: int) -> tuple[int, int]:
+    head = low_bytes(load8(data, start), min(length, 8))
+    if length >= 16:
+        return head, long_hash(data, start, length)
+    return head, low_bytes(load8(data, start + 8), max(length - 8, 0)) | (length + 1) << 56
+
+
+@helper
+def _slot(slots: Ints, head: int, tail: int) -> int:
+    return first_slot(head + 0x2545F4914F6CDD1D * tail, len(slots) - 1)
+
+
 @kernel
-def _add(table: _Arrays, strings: Packed, weights: Ints, first: int) -> int:
+def _add(table: _Arrays, strings: Packed, weights: Ints, keys: Ints, first: int) -> int:
     """Count `strings` from `first` on; return where the table ran out of room."""
-    slots, data, offsets, counts, state = table
-    mask = len(slots) - 1
-    for item in range(first, len(strings.offsets) - 1):
+    slots, data, offsets, state = table
+    for item in range(first - _AHEAD, len(strings.offsets) - 1):
+        turn = index(item & (_AHEAD - 1))
+        head, tail, slot = keys[turn, 0], keys[turn, 1], index(keys[turn, 2])
+        if item + _AHEAD < len(strings.offsets) - 1:
+            start = strings.offsets[index(item + _AHEAD)]
+            length = strings.offsets[index(item + _AHEAD + 1)] - start
+            keys[turn, 0], keys[turn, 1] = _key(strings.data, start, length)
+            keys[turn, 2] = _slot(slots, keys[turn, 0], keys[turn, 1])
+            prefetch(slots, keys[turn, 2])
+        if item < first:
+            continue
         start = strings.offsets[index(item)]
         length = strings.offsets[index(item + 1)] - start
-        key = fingerprint(strings.data, start, length)
-        slot = first_slot(key, mask)
         while True:
-            found, entry = slots[index(slot), 0], index(slots[index(slot), 1])
-            if found == key and (
-                length < 8
+            entry = slots[slot, _ENTRY]
+            if (slots[slot, _HEAD] == head) & (slots[slot, _TAIL] == tail) and (
+                length < 16
                 or (
-                    offsets[entry + index(1)] - offsets[entry] == length
+                    offsets[entry + 1] - offsets[entry] == length
                     and same_bytes(data, offsets[entry], strings.data, start, length)
                 )
             ):
                 break
-            if found == 0:
+            if slots[slot, _TAIL] == 0:
                 size = state[_SIZE]
                 used = offsets[size]
-                if size == len(counts) or used + length + SLACK > len(data):
+                if size + 1 == len(offsets) or used + length + SLACK > len(data):
                     return item
                 for at in range(length):
                     data[index(used + at)] = strings.data[index(start + at)]
-                slots[slot, 0], slots[slot, 1], entry = key, size, index(size)
+                slots[slot, _HEAD], slots[slot, _TAIL], slots[slot, _ENTRY] = head, tail, size
                 offsets[size + 1], state[_SIZE] = used + length, size + 1
                 break
-            slot = (slot + 1) & mask
-        counts[entry] += weights[item] if len(weights) else 1
-        if counts[entry] < 0:
+            slot = (slot + index(1)) & index(len(slots) - 1)
+        slots[slot, _COUNT] += weights[index(item)] if len(weights) else 1
+        if slots[slot, _COUNT] < 0:
             state[_OVERFLOW] = 1
     return len(strings.offsets) - 1
 
@@ -61,11 +85,24 @@ def _add(table: _Arrays, strings: Packed, weights: Ints, first: int) -> int:
 @kernel
 def _rehash(old: Ints, new: Ints) -> None:
     for row in range(len(old)):
-        if old[row, 0] != 0:
-            slot = first_slot(old[row, 0], len(new) - 1)
-            while new[slot, 0] != 0:
+        if old[row, _TAIL] != 0:
+            slot = _slot(new, old[row, _HEAD], old[row, _TAIL])
+            while new[slot, _TAIL] != 0:
                 slot = (slot + 1) & (len(new) - 1)
-            new[slot, 0], new[slot, 1] = old[row, 0], old[row, 1]
+            for column in range(4):
+                new[slot, column] = old[row, column]
+
+
+@kernel
+def _gather_counts(slots: Ints, counts: Ints) -> None:
+    for row in range(len(slots)):
+        counts[index(slots[row, _ENTRY])] += slots[row, _COUNT]  # An empty row adds 0.
+
+
+def _empty_slots(rows: int) -> Ints:
+    """Aligned, so that no row lies across two cache lines."""
+    flat = np.zeros(4 * rows + 4, np.int64)
+    return flat[-flat.ctypes.data % 32 // 8 :][: 4 * rows].reshape(rows, 4)
 
 
 def _grown(array: Bytes | Ints, used: int, size: int) -> Any:
@@ -76,14 +113,9 @@ def _grown(array: Bytes | Ints, used: int, size: int) -> Any:
 
 class Table:
     def __init__(self) -> None:
-        room = 1 << 10
-        self._arrays = _Arrays(
-            slots=np.zeros((2 * room, 2), np.int64),
-            data=np.zeros(16 * room, np.uint8),
-            offsets=np.zeros(room + 1, np.int64),
-            counts=np.zeros(room, np.int64),
-            state=np.zeros(2, np.int64),
-        )
+        offsets, state = np.zeros(1, np.int64), np.zeros(2, np.int64)
+        self._arrays = _Arrays(_empty_slots(1), np.zeros(0, np.uint8), offsets, state)
+        self.reserve(1000, 1 << 14)
 
     def __len__(self) -> int:
         return int(self._arrays.state[_SIZE])
@@ -94,31 +126,31 @@ class Table:
 
     def add(self, strings: Packed, counts: Ints = _ONES) -> None:
         """Count each of `strings` once, or as often as `counts` says."""
-        done = 0
-        while (done := _add(self._arrays, strings, counts, done)) < strings.size:
+        done, keys = 0, np.zeros((_AHEAD, 3), np.int64)
+        while (done := _add(self._arrays, strings, counts, keys, done)) < strings.size:
             length = int(strings.offsets[done + 1] - strings.offsets[done])
             self.reserve(len(self) + 1, self.string_bytes + length)
         if self._arrays.state[_OVERFLOW]:
             raise too_large_a_count()
 
     def contents(self) -> tuple[Packed, Ints]:
-        """Views of the distinct strings and their counts."""
-        _, data, offsets, counts, _ = self._arrays
-        size = len(self)
-        return Packed(data[: self.string_bytes + SLACK], offsets[: size + 1]), counts[:size]
+        """A view of the distinct strings, and their counts."""
+        slots, data, offsets, _ = self._arrays
+        counts = np.zeros(len(self) + 1, np.int64)
+        _gather_counts(slots, counts)
+        return Packed(data[: self.string_bytes + SLACK], offsets[: len(self) + 1]), counts[:-1]
 
     def reserve(self, entries: int, string_bytes: int = 0) -> None:
         """Make room for this much in all. The table grows by itself, but a step at a time."""
-        slots, data, offsets, counts, state = self._arrays
-        size = len(self)
-        if entries > len(counts):
-            room = 1 << (entries - 1).bit_length()
-            old, slots = slots, np.zeros((2 * room, 2), np.int64)
+        slots, data, offsets, state = self._arrays
+        if entries >= len(offsets):
+            rows = 1 << (entries * 4 // 3).bit_length()
+            old, slots = slots, _empty_slots(rows)
             _rehash(old, slots)
-            offsets, counts = _grown(offsets, size + 1, room + 1), _grown(counts, size, room)
+            offsets = _grown(offsets, len(self) + 1, rows * 3 // 4 + 1)
         if string_bytes + SLACK > len(data):
             data = _grown(data, self.string_bytes, 2 * (string_bytes + SLACK))
-        self._arrays = _Arrays(slots, data, offsets, counts, state)
+        self._arrays = _Arrays(slots, data, offsets, state)
 
 
 def too_large_a_count() -> InputError:

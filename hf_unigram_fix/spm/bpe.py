@@ -6,7 +6,8 @@ import numpy as np
 
 from ..arrays import Flags, Ids, Ints, Packed, offsets_of, pack_strings
 from ..hashing import fingerprint, first_slot, same_bytes
-from ..jit import helper, index, kernel
+from ..intrinsics import index
+from ..jit import helper, kernel
 from .merging import Rules, Work, build_rules, merge_all, new_work, start_symbols
 from .model import Kind, Model
 from .spines import grow

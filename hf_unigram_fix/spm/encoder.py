@@ -9,7 +9,7 @@ import numpy as np
 from ..arrays import Ints, Packed, offsets_of, pack
 from ..errors import InputError, check_count
 from ..files import PathLike
-from ..jit import Workers, slices, usable_cores
+from ..workers import Workers, slices, usable_cores
 from .bpe import Bpe
 from .model import Kind, Model, read_model
 from .normalizer import build_normalizer, normalize

@@ -7,7 +7,8 @@ import numpy as np
 
 from ..arrays import Bytes, Ids, Ints, pack_strings
 from ..hashing import first_slot
-from ..jit import helper, index, kernel, wide
+from ..intrinsics import index, wide
+from ..jit import helper, kernel
 
 
 @kernel

@@ -8,7 +8,9 @@ from typing import NamedTuple
 import numpy as np
 
 from ..arrays import Bytes, Ids, Ints
-from ..jit import helper, index, load8, wide
+from ..hashing import low_bytes
+from ..intrinsics import index, load8, wide
+from ..jit import helper
 from .lookup import Trie, build_map, build_trie, character_length, longest_match, look_up
 from .model import Kind, Model
 
@@ -83,7 +85,7 @@ def start_symbols(rules: Rules, data: Bytes, start: int, stop: int, work: Work) 
         symbol, length = longest_match(rules.user_defined, data, start, stop)
         if length == 0:
             length = min(character_length(data[start]), stop - start)
-            symbol = look_up(rules.characters, load8(data, start) & ((1 << 8 * length) - 1))
+            symbol = look_up(rules.characters, low_bytes(load8(data, start), length))
         work.symbols[count], work.lengths[count] = symbol, length
         work.before[count], work.after[count] = count - 1, count + 1
         count, start = count + 1, start + length

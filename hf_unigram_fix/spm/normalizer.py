@@ -5,7 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ..arrays import SLACK, Bytes, Flags, Ints, Packed, padded
-from ..jit import helper, index, kernel
+from ..intrinsics import index
+from ..jit import helper, kernel
 from .charsmap import HAS_VALUE, LABEL, VALUE, Charsmap
 from .lookup import Trie, build_trie, character_length, longest_match
 from .model import Kind, Model

@@ -10,7 +10,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ..arrays import Ints, offsets_of
-from ..jit import Workers, helper, kernel, slices
+from ..jit import helper, kernel
+from ..workers import Workers, slices
 from .lookup import look_up
 from .merging import Rules, pair_map
 from .spines import BIRTH, LEFT, RIGHT, SYMBOL, WORST, Spines, grow

@@ -12,7 +12,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ..arrays import Flags, Ints, Packed, offsets_of, pack_strings
-from ..jit import kernel, wide
+from ..intrinsics import wide
+from ..jit import kernel
 from .lookup import look_up
 from .merging import LOW, Rules, Work, merge_all, new_work, start_symbols
 

@@ -5,7 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ..arrays import Ids, Ints, Packed
-from ..jit import index, kernel
+from ..intrinsics import index
+from ..jit import kernel
 
 UNKNOWN = -1
 

@@ -14,11 +14,11 @@ from ..hf.description import BYTE_PIECES, to_json, token_names, unknown_token
 from ..hf.folder import Folder
 from ..hf.layout import referenced_tokens, with_model
 from ..hf.pipeline import Pipeline
-from ..jit import Workers
 from ..progress import percent_bar
 from ..trainer import warn_if_short, words_of
 from ..unigram.engine import Job, Vocabulary
 from ..unigram.resizing import Grow, Shrink
+from ..workers import Workers
 from .load import AnyTokenizer, open_folder
 
 ID_MAP_FILE, ID_MAP_FORMAT = "id_map.json", 1

@@ -10,7 +10,9 @@ from typing import NamedTuple
 import numpy as np
 
 from ..arrays import Floats, Ids, Ints
-from ..jit import Workers, index, kernel, wide
+from ..intrinsics import index, wide
+from ..jit import kernel
+from ..workers import Workers
 from .lattice import Lattice, Model
 from .words import BlockPass, Words, sum_over_blocks
 

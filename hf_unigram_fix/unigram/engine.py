@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from ..arrays import Flags
-from ..jit import Workers
+from ..workers import Workers
 from .lattice import Model
 from .words import Words
 

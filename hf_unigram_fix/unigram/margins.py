@@ -9,7 +9,9 @@ from typing import NamedTuple
 import numpy as np
 
 from ..arrays import Floats, Ids, Ints
-from ..jit import Workers, index, kernel, wide
+from ..intrinsics import index, wide
+from ..jit import kernel
+from ..workers import Workers
 from .lattice import Lattice, Model
 from .viterbi import best_step
 from .words import BlockPass, Words, sum_over_blocks

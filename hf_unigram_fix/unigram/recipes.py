@@ -13,7 +13,7 @@ from .margins import addition_gains, removal_losses
 from .scores import on_grid, producible
 from .seeds import frequent_seeds
 from .stock import Stock
-from .viterbi import best_splits, viterbi_counts
+from .viterbi import best_splits
 
 # The three constants below estimate new text from old. Each was set on held-out text.
 _WORD_DISCOUNT = 0.7  # A word seen n times is expected about n - 0.7 times.
@@ -44,11 +44,11 @@ class Likelihood(Recipe):
     seeds_per_piece = 10
     token_cost = 1.0  # Nats that a token costs on top of its score, while pieces are chosen.
     soft_threshold = 0.0  # Taken off every expected count, so that weak pieces fade sooner.
-    always_in_context = False  # Losses in context cost three times as much, and matter late.
 
     def __init__(self, job: Job, loss: Loss = prune_loss) -> None:
         super().__init__(job)
         self.loss = loss
+        self.expected: Floats = np.empty(0)  # Per piece, from the last EM step.
         self.words = job.words._replace(counts=np.maximum(job.words.counts - _WORD_DISCOUNT, 1.0))
 
     def seed(self) -> Model:
@@ -59,7 +59,9 @@ class Likelihood(Recipe):
         )
 
     def fit(self, model: Model) -> Model:
-        for _ in range(self.job.n_sub_iterations):
+        job = self.job
+        small_steps = _is_near(len(model.scores) - job.characters, job)  # They need half the EM.
+        for _ in range((job.n_sub_iterations + 1) // 2 if small_steps else job.n_sub_iterations):
             model = self._em_step(model)
         return model
 
@@ -68,49 +70,49 @@ class Likelihood(Recipe):
 
     def prune(self, model: Model) -> Model:
         longer = len(model.scores) - self.job.characters
-        in_context = self.always_in_context or _is_near(longer, self.job)
-        best = self._best(model, next_size(longer, self.job), in_context=in_context)
-        return self._keep(model, best)
+        if _is_near(longer, self.job):
+            return self._prune_in_context(model, next_size(longer, self.job))
+        # Expected counts spare the short pieces that are on no best path yet, and will be needed
+        # once the long ones are gone.
+        frequency = np.where(self.expected < 1, 0.0, self.expected)
+        return self._prune(
+            model, next_size(longer, self.job), frequency, np.full(len(frequency), np.inf)
+        )
 
     def finish(self, model: Model) -> Vocabulary:
         return self._vocabulary(self._final_fit(model))
 
-    def _keep(self, model: Model, longer: Ints) -> Model:
-        return keep(model, self.job.characters, longer)
-
     def _em_step(self, model: Model) -> Model:
-        counts = expected_counts(self.words, model, self.job.workers)
-        counts = np.maximum(counts - self.soft_threshold, _LEAST_COUNT)
+        self.expected = expected_counts(self.words, model, self.job.workers)
+        counts = np.maximum(self.expected - self.soft_threshold, _LEAST_COUNT)
         return model._replace(scores=np.log(counts / counts.sum()) - self.token_cost)
 
-    def _best(self, model: Model, most: int, *, in_context: bool) -> Ints:
-        """The longer pieces to keep: at most `most`, and unused ones only to fill the room."""
+    def _prune_in_context(self, model: Model, most: int) -> Model:
+        """The loss cuts the piece itself. A detour that also moves its neighbours may cost less."""
+        return self._prune(model, most, *removal_losses(self.words, model, self.job.workers))
+
+    def _prune(self, model: Model, most: int, frequency: Floats, ceilings: Floats) -> Model:
+        """Keep at most `most` longer pieces, and unused ones only to fill the room."""
         job = self.job
-        if in_context:
-            frequency, ceilings = removal_losses(self.words, model, job.workers)
-        else:
-            frequency = viterbi_counts(self.words, model, job.workers)
-            ceilings = np.full(len(frequency), np.inf)
         used = job.characters + np.flatnonzero(frequency[job.characters :])
         splits = best_splits(self.words, model, used, job.workers)
         pieces = candidates(frequency, used, splits, len(frequency))
         losses = self.loss(pieces) * pieces.total
         losses += self.token_cost * pieces.frequency * (pieces.alternatives - 1)
-        # The loss cuts the piece itself. A detour that also moves its neighbours may cost less.
         losses = np.minimum(losses, ceilings[used])
         worth = np.full(len(frequency), -np.inf)
         worth[used] = losses * reliability(pieces.frequency, model.lattice.lengths[used])
-        # Unused pieces come last, by score.
-        by_score = job.characters + np.argsort(-model.scores[job.characters :], kind="stable")
-        ranked = by_score[np.argsort(-worth[by_score], kind="stable")]
-        return ranked[: max(job.room, min(most, len(used)))]
+        longer = slice(job.characters, None)
+        ranked = job.characters + np.lexsort((-model.scores[longer], -worth[longer]))
+        return self._keep(model, ranked[: max(job.room, min(most, len(used)))])
+
+    def _keep(self, model: Model, longer: Ints) -> Model:
+        return keep(model, self.job.characters, longer)
 
     def _final_fit(self, model: Model) -> Model:
         """Plain log probabilities on the true counts. Half a count is added for unseen text."""
-        for _ in range(2):
-            counts = expected_counts(self.job.words, model, self.job.workers) + 0.5
-            model = model._replace(scores=np.log(counts / counts.sum()))
-        return model
+        counts = expected_counts(self.job.words, model, self.job.workers) + 0.5
+        return model._replace(scores=np.log(counts / counts.sum()))
 
     def _vocabulary(self, model: Model) -> Vocabulary:
         job = self.job
@@ -132,7 +134,6 @@ class Compression(Likelihood):
     seeds_per_piece = 20
     token_cost = 30.0
     soft_threshold = 2.0
-    always_in_context = True
     prune_share = 0.4
     swap_shares = tuple(0.25 * 0.8**turn for turn in range(6))  # Of the room, turn by turn.
     swap_steps = 4
@@ -159,7 +160,7 @@ class Compression(Likelihood):
             model = self._with_best_of_pool(model, int(job.room * share) + 1)
             for left in reversed(range(self.swap_steps)):
                 most = job.room + self.excess(model) * left // (left + 1)
-                model = self._em_step(self._keep(model, self._best(model, most, in_context=True)))
+                model = self._em_step(self._prune_in_context(model, most))
         model = self._final_fit(model)
         return self._vocabulary(model._replace(scores=model.scores - self.token_cost))
 

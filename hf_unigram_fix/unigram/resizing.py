@@ -28,7 +28,6 @@ class Shrink(Likelihood):
     """Finds the `job.room` longer pieces, at most, that the corpus can least do without."""
 
     token_cost = 0.0
-    always_in_context = True
 
     def __init__(self, job: Job, old: Vocabulary) -> None:
         super().__init__(job)
@@ -39,6 +38,10 @@ class Shrink(Likelihood):
 
     def fit(self, model: Model) -> Model:
         return model
+
+    def prune(self, model: Model) -> Model:
+        longer = len(model.scores) - self.job.characters
+        return self._prune_in_context(model, next_size(longer, self.job))
 
     def finish(self, model: Model) -> Vocabulary:
         job, lattice = self.job, model.lattice

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ..arrays import Floats, Ints
-from ..jit import Workers
+from ..workers import Workers
 from .lattice import Model
 from .viterbi import best_splits
 from .words import Words

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from ..arrays import Flags, Floats
-from ..jit import Workers
+from ..workers import Workers
 from .lattice import Model, spell
 from .substrings import VARIOUS, WORD_END, SubstringCounter, Substrings, joined
 from .words import Words, character_counts

@@ -11,7 +11,9 @@ from typing import NamedTuple
 import numpy as np
 
 from ..arrays import Flags, Floats, Ids, Ints, offsets_of
-from ..jit import Workers, index, kernel, slices
+from ..intrinsics import index
+from ..jit import kernel
+from ..workers import Workers, slices
 from .lattice import Lattice
 from .words import Words, node_counts
 
@@ -41,10 +43,17 @@ def _room(size: int) -> Substrings:
 
 
 class _Nodes(NamedTuple):
-    ends: Ids  # The nodes, in the order that makes each substring a range.
-    cursors: Ids  # Beside each: the node left of the substring, or -1 at the start of a word.
-    counts: Floats  # Per node.
-    followers: Ids  # Per node.
+    """All nodes, in the order that makes each substring a range."""
+
+    ends: Ids  # The node itself.
+    cursors: Ids  # The node left of the substring, or -1 at the start of a word.
+    counts: Floats
+    followers: Ids
+
+
+def _node_room(size: int) -> _Nodes:
+    ends, cursors, followers = np.empty((3, size), np.int32)
+    return _Nodes(ends, cursors, np.empty(size), followers)
 
 
 @kernel
@@ -54,7 +63,8 @@ def _extend(
     shorter: Substrings,
     least: Floats,
     buckets: Substrings,
-    scratch: Ids,
+    spare: _Nodes,
+    keys: Ids,
     found: Substrings,
 ) -> int:
     """Write to `found` the substrings that are a symbol and then one of `shorter`.
@@ -62,32 +72,34 @@ def _extend(
     Those rarer than `least[symbol]` are left out. `buckets` is indexed by symbol plus one, and
     its `stops` are zero between calls.
     """
-    ends, cursors, counts, followers = nodes
-    sizes, seen = buckets.stops, buckets.lengths
-    total = 0
+    row = total = 0
+    # The random reads have a loop of their own, in which many of them can be under way at once.
     for group in range(len(shorter.starts)):
-        start, stop = shorter.starts[group], shorter.stops[group]
-        distinct = 0
-        for at in range(start, stop):
-            end, cursor, row = index(ends[index(at)]), cursors[index(at)], index(at - start)
-            bucket = index(0)
-            if cursor >= 0:
-                bucket = index(words.symbols[index(cursor)] + 1)
-                cursor = words.parents[index(cursor)]
-            scratch[row, 0], scratch[row, 1], scratch[row, 2] = end, cursor, bucket
-            if sizes[bucket] == 0:
-                seen[distinct] = bucket
+        for at in range(index(shorter.starts[group]), index(shorter.stops[group])):
+            cursor = nodes.cursors[at]
+            keys[index(row)] = (words.symbols[index(max(cursor, 0))] + 1) * (cursor >= 0)
+            spare.cursors[index(row)] = words.parents[index(max(cursor, 0))]
+            spare.ends[index(row)], spare.counts[index(row)] = nodes.ends[at], nodes.counts[at]
+            spare.followers[index(row)] = nodes.followers[at]
+            row += 1
+
+    sizes, seen, last = buckets.stops, buckets.lengths, 0
+    for group in range(len(shorter.starts)):
+        place, distinct = shorter.starts[group], 0
+        first, last = last, last + shorter.stops[group] - place
+        for at in range(index(first), index(last)):
+            key, follower = index(keys[at]), spare.followers[at]
+            if sizes[key] == 0:
+                seen[distinct] = key
                 distinct += 1
-                buckets.counts[bucket], buckets.followers[bucket] = 0.0, followers[end]
-            sizes[bucket] += 1
-            buckets.counts[bucket] += counts[end]
-            same = buckets.followers[bucket] == followers[end]
-            buckets.followers[bucket] = followers[end] if same else VARIOUS
-        place = start
+                buckets.counts[key], buckets.followers[key] = 0.0, follower
+            sizes[key] += 1
+            buckets.counts[key] += spare.counts[at]
+            buckets.followers[key] = follower if buckets.followers[key] == follower else VARIOUS
         for number in range(distinct):
-            key = seen[number]
+            key = index(seen[number])
             buckets.starts[key] = place
-            if key > 0 and buckets.counts[key] >= least[key - 1]:
+            if key > 0 and buckets.counts[key] >= least[seen[number] - 1]:
                 found.starts[total], found.stops[total] = place, place + sizes[key]
                 found.counts[total] = buckets.counts[key]
                 found.followers[total] = buckets.followers[key]
@@ -95,11 +107,11 @@ def _extend(
                 total += 1
             place += sizes[key]
             sizes[key] = 0
-        for at in range(stop - start):
-            bucket = index(scratch[index(at), 2])
-            target = index(buckets.starts[bucket])
-            ends[target], cursors[target] = scratch[index(at), 0], scratch[index(at), 1]
-            buckets.starts[bucket] += 1
+        for at in range(index(first), index(last)):
+            target = index(buckets.starts[index(keys[at])])
+            buckets.starts[index(keys[at])] += 1
+            nodes.ends[target], nodes.cursors[target] = spare.ends[at], spare.cursors[at]
+            nodes.counts[target], nodes.followers[target] = spare.counts[at], spare.followers[at]
     return total
 
 
@@ -157,8 +169,8 @@ class SubstringCounter:
             for first, last in spans:
                 size = int(offsets[last] - offsets[first])
                 part = Substrings._make(field[first:last] for field in shorter)
-                scratch, found = np.empty((size, 3), np.int32), _room(size)
-                total = _extend(self._words, self._nodes, part, least, buckets, scratch, found)
+                spare, keys, found = _node_room(size), np.empty(size, np.int32), _room(size)
+                total = _extend(self._words, self._nodes, part, least, buckets, spare, keys, found)
                 done.append((first, Substrings._make(field[:total].copy() for field in found)))
             return done
 

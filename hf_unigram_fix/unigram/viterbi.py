@@ -8,7 +8,9 @@ from typing import NamedTuple
 import numpy as np
 
 from ..arrays import Floats, Ids, Ints, offsets_of
-from ..jit import Workers, helper, index, kernel, slices, wide
+from ..intrinsics import index, wide
+from ..jit import helper, kernel
+from ..workers import Workers, slices
 from .lattice import Model
 from .words import BlockPass, Words, sum_over_blocks
 

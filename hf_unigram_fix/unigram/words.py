@@ -13,8 +13,10 @@ import numpy as np
 
 from ..arrays import Flags, Floats, Ids, Ints, Packed
 from ..errors import InputError
-from ..jit import Workers, kernel, wide
+from ..intrinsics import wide
+from ..jit import kernel
 from ..strings import sorted_order
+from ..workers import Workers
 
 _BLOCK = 1 << 14  # Nodes in one task for a thread.
 _MAX_NODES = (1 << 31) - 1

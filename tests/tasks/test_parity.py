@@ -1,4 +1,4 @@
-"""No text differs from the real sentencepiece. `python -m benchmarks.parity` is the full run."""
+"""No text differs from the real sentencepiece. `python -m benchmarks parity` is the full run."""
 
 import random
 from functools import cache

@@ -1,0 +1,91 @@
+"""python -m benchmarks --help"""
+
+import tempfile
+from pathlib import Path
+
+import click
+
+from . import peers, scaling
+from .measure import ROOT, run
+
+FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
+SIZES = {"pride": 1000, "cjk": 8000, "multi": 16_000, "docs": 32_000}
+HUB_MODELS = {
+    "google-t5/t5-small": "spiece.model",
+    "FacebookAI/xlm-roberta-base": "sentencepiece.bpe.model",
+}
+
+
+@click.command()
+@click.argument("parts", nargs=-1, type=click.Choice(["peers", "scaling", "parity"]))
+@click.option(
+    "--corpus",
+    "given",
+    type=(FILE, FILE, int),
+    multiple=True,
+    metavar="TRAIN TEST SIZE",
+    help="Files with one text a line, and a vocabulary size. Repeat it for more.",
+)
+@click.option(
+    "--data",
+    type=click.Path(path_type=Path),
+    default=ROOT.parent / "shared" / "data",
+    help="The folder with corpora/ and models/.",
+)
+@click.option("--code", type=FOLDER, multiple=True, help="More source code for the parity texts.")
+@click.option(
+    "--chart", type=Path, default=ROOT / "build" / "benchmark.svg", help="Where to draw the chart."
+)
+@click.option("--threads", default=2)
+@click.option("--repeats", default=3)
+def main(
+    parts: tuple[str, ...],
+    given: tuple[tuple[Path, Path, int], ...],
+    data: Path,
+    code: tuple[Path, ...],
+    chart: Path,
+    threads: int,
+    repeats: int,
+) -> None:
+    """Run PARTS, by default `peers`, and print Markdown tables. `scaling` takes the last corpus."""
+    corpora = [
+        peers.Corpus(train.name.split(".")[0], train, test, size) for train, test, size in given
+    ]
+    if not data.is_dir() and (not corpora or "parity" in parts):
+        raise click.UsageError(f"{data} does not exist. Give --corpus, or --data.")
+    corpora = corpora or [
+        peers.Corpus(
+            name, *(data / "corpora" / f"{name}.{part}.txt.xz" for part in ("train", "test")), size
+        )
+        for name, size in SIZES.items()
+    ]
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        for job in ("compression", "tokenizers", "command"):  # Fills the cache of compiled code.
+            run((job, ROOT / "LICENSE", 500, folder / job), threads)
+        if "peers" in parts or not parts:
+            runs = {corpus: peers.measure(corpus, folder, threads, repeats) for corpus in corpora}
+            print(peers.report(runs))
+            chart.parent.mkdir(parents=True, exist_ok=True)
+            peers.draw(runs, chart)
+        if "scaling" in parts:
+            print(scaling.training(corpora[-1], folder, threads, repeats))
+            print(scaling.counting(corpora[-1], folder, threads, repeats))
+            if (llama := data / "models" / "llama2.model").exists():
+                print(scaling.encoding(llama, threads))
+        if "parity" in parts:
+            from huggingface_hub import hf_hub_download
+
+            from . import parity
+
+            models = {path.stem: path for path in sorted((data / "models").glob("*.model"))}
+            models |= {
+                repo.split("/")[1]: Path(hf_hub_download(repo, file))
+                for repo, file in HUB_MODELS.items()
+            }
+            print(parity.report(models, data / "corpora", code, folder))
+
+
+if __name__ == "__main__":
+    main()

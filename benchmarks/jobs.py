@@ -1,0 +1,101 @@
+"""One measured job, in a process that imports only what the job needs. It prints its peak memory.
+
+python -m benchmarks.jobs TRAINER TRAIN_FILE VOCAB_SIZE OUTPUT
+python -m benchmarks.jobs count FILE PIPELINE
+"""
+
+import os
+import sys
+import time
+from collections.abc import Iterator
+
+from .measure import peak_megabytes
+
+THREADS = int(os.environ.get("THREADS", "2"))
+
+
+def lines(path: str) -> Iterator[str]:
+    """Without their line ends, as SentencePiece reads them."""
+    with open(path, encoding="utf-8", newline="\n") as file:
+        for line in file:
+            yield line.rstrip("\n")
+
+
+def train_sentencepiece(path: str, size: int, output: str) -> None:
+    import sentencepiece
+
+    with open(output, "wb") as model:
+        sentencepiece.SentencePieceTrainer.train(
+            input=path,
+            model_writer=model,
+            vocab_size=size,
+            character_coverage=1.0,
+            normalization_rule_name="identity",
+            split_by_unicode_script=False,
+            split_by_number=False,
+            max_sentence_length=1 << 20,
+            bos_id=-1,
+            eos_id=-1,
+            num_threads=THREADS,
+            minloglevel=2,
+        )
+
+
+def train_tokenizers(name: str, path: str, size: int, output: str) -> None:
+    from tokenizers import Tokenizer, models, pre_tokenizers, trainers
+
+    model, options = models.Unigram(), {"vocab_size": size, "show_progress": False}
+    if name == "bpe":
+        model = models.BPE(unk_token="<unk>", fuse_unk=True)
+        trainer = trainers.BpeTrainer(special_tokens=["<unk>"], **options)
+    elif name == "stock":
+        trainer = trainers.UnigramTrainer(unk_token="<unk>", **options)
+    else:
+        from hf_unigram_fix import FixedUnigramTrainer
+
+        trainer = FixedUnigramTrainer(recipe=name, num_threads=THREADS, **options)
+    tokenizer = Tokenizer(model)
+    tokenizer.pre_tokenizer = pre_tokenizers.Metaspace()
+    tokenizer.train_from_iterator(lines(path), trainer)
+    tokenizer.save(output)
+
+
+def train_command(path: str, size: int, output: str) -> None:
+    from hf_unigram_fix.cli import main
+
+    try:
+        main(["train", path, "-o", output, f"--vocab-size={size}", f"--threads={THREADS}"])
+    except SystemExit as stop:
+        if stop.code:
+            raise
+
+
+def count(path: str, pipeline: str) -> float:
+    """The seconds that counting takes, start-up aside."""
+    from tokenizers import Regex, Tokenizer, models, normalizers, pre_tokenizers
+
+    from hf_unigram_fix import count_words
+
+    tokenizer = Tokenizer(models.Unigram())
+    tokenizer.pre_tokenizer = pre_tokenizers.Metaspace()
+    if pipeline == "nfkc":
+        tokenizer.normalizer = normalizers.NFKC()
+    elif pipeline == "regex":
+        tokenizer.pre_tokenizer = pre_tokenizers.Split(Regex(r" ?\w+"), "isolated")
+    count_words(tokenizer, __file__)
+    start = time.perf_counter()
+    count_words(tokenizer, path, num_threads=THREADS)
+    return time.perf_counter() - start
+
+
+if __name__ == "__main__":
+    match sys.argv[1:]:
+        case ["count", path, pipeline]:
+            print(count(path, pipeline))
+        case ["sentencepiece", path, size, output]:
+            train_sentencepiece(path, int(size), output)
+        case ["command", path, size, output]:
+            train_command(path, int(size), output)
+        case [name, path, size, output]:
+            train_tokenizers(name, path, int(size), output)
+    print(peak_megabytes())

@@ -1,0 +1,77 @@
+"""The threads that drive kernels over slices."""
+
+import os
+import threading
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from itertools import pairwise
+from typing import Self, TypeVar
+
+import numpy as np
+
+from .arrays import Ints
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+
+def usable_cores() -> int:
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
+
+
+def slices(offsets: Ints, work: int) -> list[tuple[int, int]]:
+    """Cut items with cumulative sizes `offsets` into ranges of about `work` each."""
+    cuts = np.searchsorted(offsets, np.arange(0, offsets[-1], work)).tolist()
+    return list(pairwise(sorted({0, *cuts, len(offsets) - 1})))
+
+
+class Workers:
+    """Threads that take small tasks from one queue.
+
+    The calling thread is one of them, so it sees Ctrl-C between any two tasks.
+    """
+
+    def __init__(self, threads: int | None = None) -> None:
+        self.threads = threads or usable_cores()
+        self.stopping = threading.Event()  # Set once a task has failed. Long tasks should look.
+        self._pool = ThreadPoolExecutor(self.threads)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.stopping.set()
+        self._pool.shutdown()
+
+    def share(self, work: Callable[[Iterator[T]], R], tasks: Sequence[T]) -> list[R]:
+        """Call `work` once in each thread, with that thread's share of the tasks."""
+        queue, lock = iter(tasks), threading.Lock()
+
+        def take() -> Iterator[T]:
+            while not self.stopping.is_set():
+                with lock:
+                    try:
+                        task = next(queue)
+                    except StopIteration:
+                        return
+                yield task
+
+        def run() -> R:
+            try:
+                return work(take())
+            except BaseException:
+                self.stopping.set()
+                raise
+
+        others = [self._pool.submit(run) for _ in range(min(self.threads, len(tasks)) - 1)]
+        return [run(), *(other.result() for other in others)]
+
+    def map(self, function: Callable[[T], R], tasks: Iterable[T]) -> list[R]:
+        """`function` of each task, in the order of the tasks."""
+        shares = self.share(
+            lambda mine: [(index, function(task)) for index, task in mine], list(enumerate(tasks))
+        )
+        done = dict(pair for share in shares for pair in share)
+        return [done[index] for index in range(len(done))]
