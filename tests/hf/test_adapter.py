@@ -74,15 +74,14 @@ def test_offsets_point_into_the_text(options, tmp_path):
     proto = train_sentencepiece(prose(), model_type="unigram", **options)
     (path := tmp_path / "m.model").write_bytes(proto.SerializeToString())
     tokenizer = from_sentencepiece(path, add_bos=False)
-    for text in ("the 語 of é</s>the name", "Q of"):
-        parts = [text[start:stop] for start, stop in dict.fromkeys(tokenizer.encode(text).offsets)]
-        assert "".join(parts) == text
-    text = "  the   class  "
-    assert [
-        text[slice(*span)].strip()
-        for span in tokenizer.encode(text).offsets
-        if text[slice(*span)].strip()
-    ] == ["the", "class"]
+    for text in ("the 語 of é</s>the name", "Q   of"):
+        encoding = tokenizer.encode(text)
+        assert {at for span in encoding.offsets for at in range(*span)} == set(range(len(text)))
+        for token, (start, stop) in zip(encoding.tokens, encoding.offsets, strict=True):
+            if token == "<unk>" or token.startswith("<0x"):
+                assert text[start:stop] in ("語", "é", "Q")
+            elif token != "▁":
+                assert text[start:stop].strip() == token.strip("▁")
     for text in awkward_strings(1000):
         offsets = tokenizer.encode(text).offsets
         assert offsets == sorted(offsets)
