@@ -36,16 +36,14 @@ def _flush(stream: BinaryIO) -> None:
 
 
 @contextmanager
-def replacing(path: PathLike) -> Iterator[BinaryIO]:
-    """A stream whose content takes the place of `path` once it is complete.
-
-    A link is replaced, not followed: in a Hub snapshot it leads to a file that others share.
-    """
+def replacing(path: PathLike, *, follow_link: bool = True) -> Iterator[BinaryIO]:
+    """A stream whose content takes the place of `path` once it is complete."""
     target = Path(path)
     if target.exists() and not target.is_file():  # A device or a pipe must stay what it is.
         with target.open("wb") as stream:
             yield stream
         return
+    target = target.resolve() if follow_link else target
     draft = _beside(target)
     try:
         with draft.open("xb") as stream:
@@ -72,7 +70,8 @@ def write_folder(path: PathLike, files: Mapping[str, bytes]) -> None:
     try:
         with ExitStack() as drafts:  # Nothing is renamed until everything is on the disk.
             for name, content in files.items():
-                stream = drafts.enter_context(replacing(place / name))
+                # In a Hub snapshot a link leads to a file that others share.
+                stream = drafts.enter_context(replacing(place / name, follow_link=False))
                 stream.write(content)
                 _flush(stream)
         if place != target:

@@ -16,8 +16,9 @@ from .corpus.sources import Files
 from .errors import InputError, check_count
 from .hf import hook
 from .hf.compat import describe, install_model, special_entry, token_object
-from .hf.description import Description
-from .hf.layout import Layout, plan_layout
+from .hf.description import Description, steps
+from .hf.layout import Layout, plan_layout, whole_words
+from .hf.lossless import decoding_bytes
 from .hf.pipeline import BYTE_LEVEL_ALPHABET, Pipeline
 from .progress import percent_bar
 from .unigram.engine import Job, Vocabulary
@@ -187,7 +188,7 @@ def _trained(
         }
         counts = count_with(pipeline.with_added(layout.added), **shown | corpus)
     counts.check_pipeline(pipeline.name)
-    words = words_of(counts, layout.reserved)
+    words = words_of(counts, set(layout.reserved) - whole_words(layout.added))
     del counts
     return layout.apply(description, _learn(trainer, layout, words))
 
@@ -200,7 +201,18 @@ def trained_like(trainer: FixedUnigramTrainer, template: Description, **corpus: 
     trainer, pipeline = copy.copy(trainer), Pipeline.from_description(template)
     if pipeline.byte_level:
         trainer.initial_alphabet = [*trainer.initial_alphabet, *BYTE_LEVEL_ALPHABET]
-    return _trained(trainer, template, pipeline, keep_front=True, **corpus)
+        warnings.warn(
+            "tokenizers 1.x cannot load a Unigram model behind the template's ByteLevel step. "
+            "Use the result with 0.23, or train without the template.",
+            stacklevel=2,
+        )
+    if any(step["type"] in ("WordPiece", "BPEDecoder") for step in steps(template, "decoder")):
+        warnings.warn(
+            "The template marks words in a way that Unigram pieces do not, so decoding will not "
+            "restore them. Train without the template if you need to decode.",
+            stacklevel=2,
+        )
+    return decoding_bytes(_trained(trainer, template, pipeline, keep_front=True, **corpus))
 
 
 def words_of(counts: WordCounts, reserved: Iterable[str]) -> Words:
@@ -214,7 +226,7 @@ def warn_if_short(size: int, vocab_size: int) -> None:
     if size < vocab_size:
         warnings.warn(
             f"The vocabulary has {size} tokens, not vocab_size={vocab_size}: the corpus has too "
-            "few distinct substrings that can be pieces. Add text, or lower vocab_size.",
+            "few distinct substrings up to max_piece_length. Add text, or lower vocab_size.",
             stacklevel=2,
         )
 
@@ -247,6 +259,7 @@ def _learn(trainer: FixedUnigramTrainer, layout: Layout, words: Words) -> Vocabu
             shrinking_factor=trainer.shrinking_factor,
             n_sub_iterations=trainer.n_sub_iterations,
             seed_size=trainer.seed_size,
+            excluded=whole_words(layout.added),
             report=report,
         )
         pieces = recipe(job).train()

@@ -140,7 +140,7 @@ def train_new_from_iterator(
     vocab_size: int,
     *,
     length: int | None = None,
-    new_special_tokens: Iterable[Any] = (),
+    new_special_tokens: Iterable[Any] | None = None,
     special_tokens_map: Mapping[str, str] | None = None,
     **trainer_options: Any,
 ) -> Any:
@@ -167,7 +167,11 @@ def train_new_from_iterator(
     description = renamed(description, rename) | {"padding": None, "truncation": None}
     config = transformers_config(old)
     config |= {key: rename(value) for key, value in config.items() if "_token" in key}
-    new_specials = [*new_special_tokens, *trainer_options.pop("special_tokens", ())]
+    lists = (new_special_tokens or (), trainer_options.pop("special_tokens", ()))
+    if any(isinstance(tokens, str) for tokens in lists):
+        raise TypeError("Give special tokens as a list, like ['<sep>'].")
+    unknown = [trainer_options["unk_token"]] if trainer_options.get("unk_token") else []
+    new_specials = [*lists[0], *lists[1], *unknown]
     config["extra_special_tokens"] = [*config.get("extra_special_tokens", ()), *new_specials]
     trainer = FixedUnigramTrainer(
         vocab_size=vocab_size, special_tokens=new_specials, **trainer_options

@@ -55,8 +55,11 @@ def test_a_command_that_dies_while_writing_leaves_the_earlier_output(
     assert (visible if fate == "killed" else contents(tmp_path)) == before
 
 
-def test_a_link_is_replaced_and_what_it_led_to_stays(tmp_path):
+def test_a_link_in_a_folder_is_replaced_and_a_named_one_is_followed(tmp_path):
     (tmp_path / "blob").write_bytes(b"shared")
     (tmp_path / "link").symlink_to(tmp_path / "blob")
-    write_file(tmp_path / "link", b"new")
+    write_folder(tmp_path, {"link": b"new"})
     assert contents(tmp_path) == {"blob": b"shared", "link": b"new"}
+    (tmp_path / "named").symlink_to(tmp_path / "blob")
+    write_file(tmp_path / "named", b"through")
+    assert (tmp_path / "blob").read_bytes() == b"through"

@@ -353,3 +353,12 @@ def test_training_keeps_the_pipeline(pre_tokenizer):
     assert before | {"model": None} == after | {"model": None}
     assert all(piece == piece.lower() for piece in pieces(tokenizer))
     assert after["version"] == ("2.0" if V1 else "1.0")
+
+
+@pytest.mark.parametrize("recipe", ["likelihood", "compression", "tokenizers"])
+def test_a_single_word_token_is_ordinary_text_inside_words(recipe):
+    tokenizer = make(added_tokens=[added("he", special=False, single_word=True)])
+    assert len(set(pieces(train(prose(), 500, tokenizer, recipe=recipe)))) == 500
+    assert tokens(tokenizer, "the") == ["▁the"]
+    assert "he" not in tokens(tokenizer, "xhex")
+    assert tokens(tokenizer, "he") == ["he"]

@@ -1,5 +1,6 @@
 """The commands that count a corpus: train, count and resize."""
 
+import os
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -36,7 +37,7 @@ def _template(
     from ..hf.adapter import KEY
     from ..tasks.load import open_folder
 
-    folder = open_folder(name)
+    folder = open_folder(name, standard=True)
     if KEY in folder.description:
         raise InputError(f"{name} has no standard pipeline. Run `convert --standard` on it first.")
     return folder
@@ -99,14 +100,18 @@ def train(
     from ..trainer import FixedUnigramTrainer, trained_like
 
     check_output(output, folder=True)
+    if counts and scheduler:
+        raise InputError("--scheduler is for counting, and --counts counts nothing. Drop one.")
     settings = {name: corpus.pop(name) for name in _TRAINER_OPTIONS}
     trainer = FixedUnigramTrainer(**settings)
     folder = _template(template, settings["unk_token"], settings["special_tokens"])
     if counts:
-        from ..corpus.count import counts_from_files
+        from ..corpus.count import warn_of_left_out
+        from ..corpus.counts_file import load_counts
         from ..hf.pipeline import Pipeline
 
-        loaded = counts_from_files(Pipeline.from_description(folder.description), files, **corpus)
+        loaded = load_counts(files, Pipeline.from_description(folder.description), **corpus)
+        warn_of_left_out(loaded)
         description = trained_like(trainer, folder.description, counts=loaded)
     else:
         with options.cluster(scheduler) as client:
@@ -132,9 +137,15 @@ def count(
     from ..hf.pipeline import Pipeline
 
     check_output(output, folder=False)
+    if os.path.isfile(output) and any(
+        os.path.isfile(name) and os.path.samefile(name, output) for name in files
+    ):
+        raise InputError(f"{output} is one of the files to count. Name another output.")
     pipeline = Pipeline.from_description(_template(template).description)
     with options.cluster(scheduler) as client:
         counts = count_with(pipeline, files, client=client, **corpus)
+    if not counts:
+        raise InputError("The corpus is empty: it has no words. Check the files and the options.")
     counts.save(output)
     click.echo(f"Wrote {len(counts):,} distinct words to {output}.")
 

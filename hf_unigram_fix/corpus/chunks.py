@@ -6,7 +6,7 @@ so the tokenizer's own pipeline sees each chunk once.
 """
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -87,11 +87,14 @@ class Splitter:
             marks = (padded(mark.encode())[:-SLACK] for mark in (cuts.mark, cuts.first_mark))
             self._rule = _Rule(next(marks), next(marks), suspects)
 
-    def chunks(self, block: Bytes) -> Packed:
-        starts = np.empty(len(block), np.int64)
-        return Packed(
-            block, starts[: _find_chunks(block, len(block) - SLACK, self._after, starts) + 1]
-        )
+    def chunks(self, blocks: Iterable[Bytes]) -> Iterator[Packed]:
+        """Each result is void once the next is asked for."""
+        starts = np.empty(0, np.int64)
+        for block in blocks:
+            if len(starts) < len(block):
+                starts = np.empty(2 * len(block), np.int64)
+            found = _find_chunks(block, len(block) - SLACK, self._after, starts)
+            yield Packed(block, starts[: found + 1])
 
     def by_rule(self, chunks: Packed, counts: Ints) -> tuple[Counted, Counted]:
         """The words of the chunks that need no pipeline, and the chunks that do."""

@@ -23,7 +23,7 @@ from .sources import Reading, Source
 
 _LEAST_TASK_BYTES, _MOST_TASK_BYTES = 1 << 20, 256 << 20
 _TASKS_PER_THREAD = 4
-_BLOCKS_PER_TASK = 16
+_BLOCKS_PER_TASK = 64
 _FAN_IN = 4
 _SHARES = 16
 
@@ -84,8 +84,11 @@ def _run(
 
     def collect() -> None:
         future = next(running)
-        if future.status != "finished":
-            future.result()  # Raises the task's error, or waits for its second run.
+        try:
+            if future.status != "finished":
+                future.result()  # Raises the task's error, or waits for its second run.
+        except distributed.KilledWorker as error:
+            raise InputError(f"{error} Give the workers more memory, or smaller files.") from error
         advance(sizes.pop(future.key))
         if not limits:
             return trees[0].put(future)

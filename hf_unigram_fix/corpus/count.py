@@ -11,7 +11,6 @@ from ..hf.pipeline import Pipeline
 from ..progress import progress_bar
 from .blocks import Texts, iterator_blocks, warn_of_skipped
 from .counts import WordCounts
-from .counts_file import load_counts
 from .limits import Limits
 from .local import count_blocks, count_sources, ranges_of
 from .sources import Files, Reading, find_sources
@@ -99,26 +98,11 @@ def count_with(
                 counts = cluster.count_blocks_on(client, pipeline, blocks, limits)
     else:
         raise TypeError("Give the corpus as either `files` or `texts`.")
-    _warn_of_left_out(counts)
+    warn_of_left_out(counts)
     return counts
 
 
-def counts_from_files(
-    pipeline: Pipeline,
-    files: Files,
-    *,
-    min_count: int = 1,
-    max_words: int | None = None,
-    **options: Any,
-) -> WordCounts:
-    """The sum of counts files, and of plain lists of raw words."""
-    limits = Limits(min_count, max_words)
-    counts = limits.apply(load_counts(files, pipeline, Reading(**options)))
-    _warn_of_left_out(counts)
-    return counts
-
-
-def _warn_of_left_out(counts: WordCounts) -> None:
+def warn_of_left_out(counts: WordCounts) -> None:
     if counts.left_out_bytes:
         warnings.warn(
             f"min_count and max_words kept {len(counts):,} words, and left out "

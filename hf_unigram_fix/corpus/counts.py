@@ -65,7 +65,8 @@ class WordCounts(Mapping[str, int]):
         from ..hf.pipeline import Pipeline
         from .counts_file import load_counts
 
-        return load_counts(path, None if tokenizer is None else Pipeline.from_tokenizer(tokenizer))
+        pipeline = None if tokenizer is None else Pipeline.from_tokenizer(tokenizer)
+        return load_counts(path, pipeline)
 
     def save(self, path: PathLike) -> None:
         from .counts_file import save_counts

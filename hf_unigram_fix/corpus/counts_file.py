@@ -14,15 +14,16 @@ from ..arrays import Ints, pack
 from ..errors import InputError
 from ..files import PathLike, check_output, replacing
 from ..hf.pipeline import Pipeline
+from .archives import compression_module
 from .blocks import warn_of_skipped
 from .chunks import TEXT_START, Splitter
-from .counts import WordCounts, add_up
+from .counts import WordCounts
+from .limits import Limits
 from .sources import COMPRESSIONS, Files, Reading, Source, find_sources
-from .streams import Lines, Reader, compression_module
+from .streams import COUNTS_MARK, Lines, Reader
 from .table import Table
 
 VERSION = 1
-_MARK = b"#hf-unigram-fix-counts"
 _ESCAPES = {b"\\": rb"\\", b"\t": rb"\t", b"\n": rb"\n", b"\r": rb"\r"}
 _UNESCAPES = {escaped: raw for raw, escaped in _ESCAPES.items()}
 _BATCH = 1 << 16
@@ -44,7 +45,7 @@ def save_counts(counts: WordCounts, path: PathLike) -> None:
         if compression
         else nullcontext(file) as out,
     ):
-        out.write(b"%b\t%d\t%b\n" % (_MARK, VERSION, json.dumps(facts).encode()))
+        out.write(b"%b\t%d\t%b\n" % (COUNTS_MARK, VERSION, json.dumps(facts).encode()))
         for start in range(0, len(order), _BATCH):
             batch = counts.subset(order[start : start + _BATCH])
             words = TEXT_START.join(batch.words.split())
@@ -102,7 +103,7 @@ def _load(source: Source, pipeline: Pipeline | None, reading: Reading) -> WordCo
     reader, table = Reader(source, reading), Table()
     blocks = reader.lines()
     head = next(blocks, Lines(b"", 1))
-    if not head.data.startswith(_MARK):
+    if not head.data.startswith(COUNTS_MARK):
         if pipeline is None:
             raise InputError(
                 f"{source.name} has no counts header. If it is a plain list of raw words, give "
@@ -132,7 +133,13 @@ def _load(source: Source, pipeline: Pipeline | None, reading: Reading) -> WordCo
 
 
 def load_counts(
-    files: Files, pipeline: Pipeline | None, reading: Reading | None = None
+    files: Files,
+    pipeline: Pipeline | None,
+    *,
+    min_count: int = 1,
+    max_words: int | None = None,
+    **reading: Any,
 ) -> WordCounts:
-    sources = find_sources(files, "tsv")
-    return add_up(_load(source, pipeline, reading or Reading()) for source in sources)
+    """The sum of counts files, and of plain lists of raw words."""
+    parts = (_load(source, pipeline, Reading(**reading)) for source in find_sources(files, "tsv"))
+    return Limits(min_count, max_words).apply_to_sum(parts)

@@ -34,7 +34,9 @@ def deal(counts: WordCounts, shares: int) -> list[WordCounts]:
     owners = np.empty(len(counts), np.int64)
     _deal(counts.words, shares, owners)
     order, offsets = np.argsort(owners), offsets_of(np.bincount(owners, minlength=shares))
-    return [counts.subset(order[start:stop]) for start, stop in pairwise(offsets)]
+    dealt = [counts.subset(order[start:stop]) for start, stop in pairwise(offsets)]
+    dealt[0].left_out_bytes = counts.left_out_bytes
+    return dealt
 
 
 @dataclass(frozen=True)
@@ -59,6 +61,16 @@ class Limits:
         fewer = counts.subset(kept)
         fewer.left_out_bytes = counts.left_out_bytes + counts.text_bytes - fewer.text_bytes
         return fewer
+
+    def apply_to_sum(self, parts: Iterable[WordCounts]) -> WordCounts:
+        """With limits, only one of `parts` is in memory at a time."""
+        if not self:
+            return add_up(parts)
+        with ExitStack() as stack:
+            spill = Spill(stack)
+            for part in parts:
+                spill.add(part)
+            return self.apply_to_shares(spill.shares())
 
     def apply_to_shares(self, shares: Iterable[WordCounts]) -> WordCounts:
         parts: list[WordCounts] = []

@@ -18,10 +18,11 @@ from .table import Table
 
 # A table of chunks is emptied into the words at this size, and with limits the words go to disk.
 FULL_ENTRIES, FULL_BYTES = 750_000, 48 << 20
+_THREAD_SHARE = 0.45  # Each thread has a table, so those are emptied sooner.
 
 
-def _is_full(table: Table) -> bool:
-    return len(table) > FULL_ENTRIES or table.string_bytes > FULL_BYTES
+def _is_full(table: Table, share: float = 1.0) -> bool:
+    return len(table) > share * FULL_ENTRIES or table.string_bytes > share * FULL_BYTES
 
 
 def ranges_of(sources: Iterable[Source], reading: Reading, size: int) -> list[Source]:
@@ -50,7 +51,6 @@ class _Collector:
     def take(self, chunks: Table) -> None:
         plain, others = self.splitter.by_rule(*chunks.contents())
         with self._lock:
-            self._words.reserve(plain[0].size * 3 // 2)
             self._words.add(*plain)
             self._waiting.add(*others)
             if _is_full(self._waiting):
@@ -80,13 +80,13 @@ def count_blocks(
 
     def work(mine: Iterator[Iterable[Bytes]]) -> None:
         chunks = Table()
-        for block in chain.from_iterable(mine):
+        for found in collector.splitter.chunks(chain.from_iterable(mine)):
             if workers.stopping.is_set():
                 return
-            chunks.add(collector.splitter.chunks(block))
-            if _is_full(chunks):
+            chunks.add(found)
+            if _is_full(chunks, _THREAD_SHARE):
                 collector.take(chunks)
-                chunks = Table()
+                chunks.clear()
         collector.take(chunks)
 
     with ExitStack() as stack, Workers(threads) as workers:

@@ -7,7 +7,7 @@ import os
 import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
-from itertools import chain, islice
+from itertools import islice
 from typing import Any
 
 from ..errors import InputError, require
@@ -15,7 +15,6 @@ from .streams import MAX_LINE_BYTES, Reader
 
 _DELIMITERS = ",;\t|"
 _NO_DELIMITER = "\udcff"  # No decoded text holds a surrogate.
-_TSV_SAMPLE = 1000
 
 
 def _find_field(wanted: str, names: Iterable[str]) -> str | None:
@@ -83,17 +82,56 @@ def _header(reader: Reader, line: str, number: int, delimiters: str) -> tuple[st
     raise reader.error(number, _no_field(wanted, splits[0][1]))
 
 
-def _quotes_are_text(sample: list[str], delimiter: str, columns: int) -> bool:
-    """TSV has two dialects. In the one without quoting, a line is a record."""
-    if any(line.count(delimiter) != columns - 1 for line in sample if line.strip()):
-        return False
-    try:
-        return any(
-            len(row) not in (0, columns)
-            for row in csv.reader(sample, delimiter=delimiter, strict=True)
-        )
-    except csv.Error as error:
-        return "end of data" not in str(error) or (columns > 1 and len(sample) < _TSV_SAMPLE)
+class _Rewindable:
+    """Lines that can be put back, after a stray quote took them into one record."""
+
+    def __init__(self, lines: Iterator[str]) -> None:
+        self._lines, self._back = lines, list[str]()
+        self.taken: list[str] = []
+
+    def __iter__(self) -> "_Rewindable":
+        return self
+
+    def __next__(self) -> str:
+        self.taken.append(self._back.pop() if self._back else next(self._lines))
+        return self.taken[-1]
+
+    def keep(self, count: int) -> None:
+        self._back += reversed(self.taken[count:])
+        del self.taken[count:]
+
+
+def _rows(
+    reader: Reader, rest: Iterator[str], number: int, delimiter: str, columns: int
+) -> Iterator[list[str]]:
+    """The sound records after the header, which is line `number`."""
+    lines, tsv = _Rewindable(rest), reader.source.format == "tsv"
+    quoted = csv.reader(lines, delimiter=delimiter, strict=True)
+    unquoted = csv.reader(lines, delimiter=delimiter, quoting=csv.QUOTE_NONE)
+    rows = unquoted if tsv and reader.reading.verbatim else quoted
+    while True:
+        number, problem = number + len(lines.taken), None
+        lines.taken.clear()
+        try:
+            row = next(rows)
+        except StopIteration:
+            return
+        except csv.Error as error:
+            row, problem = [], f"a broken record ({error})".replace(_NO_DELIMITER, "\\n")
+        if not problem and "".join(row).strip() and (len(row) < columns or any(row[columns:])):
+            problem = f"{len(row)} fields, but the header has {columns}"
+        # TSV has a dialect without quoting. It shows when quotes fail, or join whole records.
+        suspect = tsv and rows is quoted and (problem or (lines.taken[1:] and columns > 1))
+        if suspect and all(
+            line.count(delimiter) == columns - 1 for line in lines.taken if line.strip()
+        ):
+            rows = unquoted
+            lines.keep(0)
+        elif problem:
+            reader.bad_record(number + 1, f"{problem}. Mend its quotes and delimiters")
+            lines.keep(len(lines.taken) if row else 1)
+        elif len(row) >= columns:
+            yield row
 
 
 def csv_texts(reader: Reader) -> Iterator[bytes]:
@@ -111,26 +149,11 @@ def csv_texts(reader: Reader) -> Iterator[bytes]:
         return
     # A file that was converted to another line end has it inside its quoted fields too.
     line_end = "" if reader.reading.verbatim else line[len(line.rstrip("\r\n")) :]
-    sample = list(islice(lines, _TSV_SAMPLE))
-    unquoted = tsv and (reader.reading.verbatim or _quotes_are_text(sample, delimiter, columns))
-    quoting: Any = csv.QUOTE_NONE if unquoted else csv.QUOTE_MINIMAL
-    rows = csv.reader(chain(sample, lines), delimiter=delimiter, quoting=quoting, strict=True)
-    remedy = "Mend the quotes" + (", take them as text (verbatim=True, --verbatim)" if tsv else "")
-    while True:
-        number = above + rows.line_num + 1
-        try:
-            row = next(rows, None)
-        except csv.Error as error:
-            reason = str(error).replace(_NO_DELIMITER, "\\n")
-            reader.bad_record(number, f"a broken record ({reason}). {remedy}")
-            continue
-        if row is None:
-            return
-        if len(row) >= columns and not any(row[columns:]):
-            text = row[column]
-            yield (text.replace(line_end, "\n") if "\r" in line_end else text).encode()
-        elif "".join(row).strip():
-            reader.bad_record(number, f"{len(row)} fields, but the header has {columns}. {remedy}")
+    for row in _rows(reader, lines, above, delimiter, columns):
+        text = row[column]
+        if "\r" in line_end:
+            text = text.replace("\r\n", "\n").replace(line_end, "\n")
+        yield text.encode()
 
 
 def _seekable(reader: Reader, stack: ExitStack) -> Any:
@@ -141,8 +164,7 @@ def _seekable(reader: Reader, stack: ExitStack) -> Any:
             reader.advance(os.fstat(file.fileno()).st_size)
             return file
     copy = stack.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
-    with reader.open() as read:
-        copy.writelines(iter(read, b""))
+    copy.writelines(reader.blocks())
     return copy
 
 

@@ -3,6 +3,8 @@
 import codecs
 import glob
 import os
+import re
+import warnings
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from itertools import pairwise
@@ -18,6 +20,7 @@ FORMATS = ("text", "jsonl", "csv", "tsv", "parquet")
 _BY_SUFFIX = {".json": "jsonl", ".ndjson": "jsonl", ".pq": "parquet", ".tab": "tsv"}
 _BY_SUFFIX |= {f".{name}": name for name in FORMATS}
 COMPRESSIONS = {".gz": "gzip", ".xz": "xz", ".bz2": "bzip2", ".zst": "zstd", ".zstd": "zstd"}
+COMPRESSIONS |= {".gzip": "gzip", ".bzip2": "bzip2"}
 _LINE_SEARCH = 1 << 20
 
 
@@ -64,19 +67,26 @@ class Source:
 
 def _format_of(path: str) -> str:
     stem, suffix = os.path.splitext(path.lower())
-    return _BY_SUFFIX.get(os.path.splitext(stem)[1] if suffix in COMPRESSIONS else suffix, "text")
+    if suffix in COMPRESSIONS:
+        suffix = os.path.splitext(stem)[1]
+    return _BY_SUFFIX.get(re.sub(r"-\d+-of-\d+$", "", suffix), "text")
 
 
 def _in_folder(folder: str) -> Iterator[str]:
     def fail(error: OSError) -> None:
         raise error
 
-    for place, folders, names in os.walk(folder, onerror=fail):
+    visited = set()  # Links may lead in a circle.
+    for place, folders, names in os.walk(folder, onerror=fail, followlinks=True):
+        if (real := os.path.realpath(place)) in visited:
+            folders.clear()
+            continue
+        visited.add(real)
         folders[:] = sorted(name for name in folders if not name.startswith("."))
         yield from (os.path.join(place, name) for name in sorted(names) if not name.startswith("."))
 
 
-def _expand(name: str) -> list[str]:
+def _expand(name: str, file_format: str | None) -> list[str]:
     if name == STDIN:
         return [name]
     path = name if os.path.exists(name) else os.path.expanduser(name)
@@ -86,6 +96,13 @@ def _expand(name: str) -> list[str]:
     found = (file for one in matches for file in (_in_folder(one) if os.path.isdir(one) else [one]))
     if not (files := list(dict.fromkeys(found))):
         raise InputError(f"{name} holds no files. Name the folder that has the corpus.")
+    texts = [file for file in files if _format_of(file) == "text"]
+    if file_format is None and 0 < len(texts) < len(files):
+        warnings.warn(
+            f"{name} has plain files among its records, such as {texts[0]}. They are read as "
+            "text. To leave them out, use a glob like '*.jsonl'.",
+            stacklevel=2,
+        )
     return files
 
 
@@ -95,7 +112,7 @@ def find_sources(files: Files, file_format: str | None = None) -> list[Source]:
     for given in [files] if isinstance(files, str | os.PathLike) else files:
         if not isinstance(given, str | os.PathLike):
             raise TypeError(f"files must hold paths, not {type(given).__name__}.")
-        for path in _expand(os.fspath(given)):
+        for path in _expand(os.fspath(given), file_format):
             size = None
             if path != STDIN and (Path(path).is_file() or not Path(path).exists()):
                 with open(path, "rb") as stream:

@@ -5,37 +5,28 @@ import io
 import re
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import nullcontext
 from dataclasses import dataclass, field
-from importlib import import_module
+from itertools import chain
 from typing import Any, BinaryIO, NamedTuple, cast
 
 import numpy as np
 
 from ..errors import InputError
+from .archives import compression_of, unpacked
 from .sources import STDIN, Reading, Source
 
 MAX_LINE_BYTES = 1 << 30
-BLOCK_BYTES = 1 << 19
+BLOCK_BYTES = 1 << 17  # With larger blocks the heap fragments, and memory creeps up with the file.
+COUNTS_MARK = b"#hf-unigram-fix-counts"
 
-_MODULES = {
-    "gzip": "gzip",
-    "xz": "lzma",
-    "bzip2": "bz2",
-    "zstd": "compression.zstd" if sys.version_info >= (3, 14) else "backports.zstd",
-}
-_MAGIC = {
-    "gzip": rb"\x1f\x8b",
-    "xz": rb"\xfd7zXZ\x00",
-    "bzip2": rb"BZh[1-9](1AY&SY|\x17rE8P\x90)",
-    "zstd": rb"\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18",
-}
 _BOMS = (  # UTF-32's little-endian mark begins like UTF-16's.
     (codecs.BOM_UTF32_LE, "utf-32"),
     (codecs.BOM_UTF32_BE, "utf-32"),
     (codecs.BOM_UTF16_LE, "utf-16"),
     (codecs.BOM_UTF16_BE, "utf-16"),
     (codecs.BOM_UTF8, "utf-8"),
+    (COUNTS_MARK, "utf-8"),
 )
 _NOT_TEXT = {
     rb"PK\x03\x04": "a zip archive. Unpack it first",
@@ -50,21 +41,13 @@ _MARK_DAMAGE = "hf_unigram_fix.mark_damage"
 codecs.register_error(_MARK_DAMAGE, lambda error: ("\udcff", cast(Any, error).end))
 
 
-def compression_module(name: str) -> Any:
-    return import_module(_MODULES[name])
-
-
-def _compression_of(head: bytes) -> str | None:
-    return next((name for name, magic in _MAGIC.items() if re.match(magic, head)), None)
-
-
 def is_plain(source: Source, reading: Reading) -> bool:
     """Whether a reader can start at any line of the file."""
     if source.size is None or source.format not in ("text", "jsonl"):
         return False
     with open(source.path, "rb") as stream:
-        head = stream.read(16)
-    return not _compression_of(head) and _codec_of(head, reading) == "utf-8"
+        head = stream.read(64)
+    return not compression_of(head) and _codec_of(head, reading) == "utf-8"
 
 
 def _codec_of(head: bytes, reading: Reading) -> str:
@@ -123,52 +106,44 @@ class Reader:
             raise self.error(line, f"{problem}, {remedy}", unit)
         self.skipped += 1
 
-    @contextmanager
-    def open(self) -> Iterator[Callable[[], bytes]]:
-        """Yields a function that gives the next block of unpacked bytes."""
+    def blocks(self) -> Iterator[bytes]:
+        """The source's bytes, unpacked. Only the last block is short."""
         path = self.source.path
         with nullcontext(sys.stdin.buffer) if path == STDIN else open(path, "rb") as file:
             if self.source.start:
                 file.seek(self.source.start)
-            # A file in /proc, or one that is still being written, has more than its size says.
+            # A file in /proc has more than its size says.
             raw = io.BufferedReader(_Metered(file, self.source.size or None, self.advance))
-            compression = None if self.source.start else _compression_of(raw.peek(16))
-            stream = compression_module(compression).open(raw) if compression else raw
-            done = 0
-
-            def read() -> bytes:
-                nonlocal done
-                try:
-                    block: bytes = stream.read(BLOCK_BYTES)
-                except Exception as error:  # Each library has its own error for damage.
-                    if not compression:
-                        raise
-                    raise InputError(
-                        f"{self.source.name}: the {compression} data is cut off or damaged after "
-                        f"byte {done:,} of its content ({error}). Fetch or pack the file again."
-                    ) from error
-                done += len(block)
-                return block
-
-            yield read
+            if self.source.start or not (compression := compression_of(raw.peek(16))):
+                yield from iter(lambda: raw.read(BLOCK_BYTES), b"")
+                return
+            waiting, done = b"", 0
+            try:
+                for block in unpacked(raw, compression, BLOCK_BYTES):
+                    waiting, done = waiting + block, done + len(block)
+                    if len(waiting) >= BLOCK_BYTES:
+                        yield waiting
+                        waiting = b""
+            except Exception as error:  # Each library has its own error for damage.
+                raise InputError(
+                    f"{self.source.name}: the {compression} data is cut off or damaged after "
+                    f"byte {done:,} of its content ({error}). Fetch or pack the file again."
+                ) from error
+            yield waiting
 
     def _utf8(self) -> Iterator[bytes]:
-        with self.open() as read:
-            block, codec = read(), "utf-8"
-            if not self.source.start:
-                codec = _codec_of(block, self.reading)
-                self._check_head(block, codec)
-                if not (self.reading.verbatim and self.source.format == "text"):
-                    block = block.removeprefix(codecs.BOM_UTF8)
-            if codec == "utf-8":
-                yield block
-                yield from iter(read, b"")
-                return
-            decoder = codecs.getincrementaldecoder(codec)(_MARK_DAMAGE)
-            while block:
-                following = read()
-                yield decoder.decode(block, not following).encode(errors="surrogatepass")
-                block = following
+        blocks, codec = self.blocks(), "utf-8"
+        head = next(blocks, b"")
+        if not self.source.start:
+            codec = _codec_of(head, self.reading)
+            self._check_head(head, codec)
+            if not (self.reading.verbatim and self.source.format == "text"):
+                head = head.removeprefix(codecs.BOM_UTF8)
+        blocks = chain([head], blocks)
+        if codec == "utf-8":
+            return blocks
+        texts = codecs.iterdecode(blocks, codec, _MARK_DAMAGE)
+        return (text.encode(errors="surrogatepass") for text in texts)
 
     def _check_head(self, head: bytes, codec: str) -> None:
         for magic, what in _NOT_TEXT.items():

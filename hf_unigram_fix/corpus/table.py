@@ -1,5 +1,7 @@
 """A compiled hash table that counts byte strings."""
 
+import mmap
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,6 +15,7 @@ from ..jit import helper, kernel
 _ONES = np.empty(0, np.int64)
 _HEAD, _TAIL, _COUNT, _ENTRY = range(4)
 _SIZE, _OVERFLOW = 0, 1
+_QUICK_ROWS = 1 << 19  # A table grows in large steps up to here.
 _AHEAD = 16  # A string's key is made this early, so that its slot is cached when its turn comes.
 
 
@@ -100,9 +103,12 @@ def _gather_counts(slots: Ints, counts: Ints) -> None:
 
 
 def _empty_slots(rows: int) -> Ints:
-    """Aligned, so that no row lies across two cache lines."""
-    flat = np.zeros(4 * rows + 4, np.int64)
-    return flat[-flat.ctypes.data % 32 // 8 :][: 4 * rows].reshape(rows, 4)
+    """Straight from the system: no row lies across two cache lines, and an outgrown table goes
+    back at once, where malloc would keep it."""
+    memory = mmap.mmap(-1, 32 * rows, access=mmap.ACCESS_COPY)
+    with suppress(AttributeError, OSError):
+        memory.madvise(mmap.MADV_HUGEPAGE)
+    return np.frombuffer(memory, np.int64).reshape(rows, 4)
 
 
 def _grown(array: Bytes | Ints, used: int, size: int) -> Any:
@@ -115,7 +121,7 @@ class Table:
     def __init__(self) -> None:
         offsets, state = np.zeros(1, np.int64), np.zeros(2, np.int64)
         self._arrays = _Arrays(_empty_slots(1), np.zeros(0, np.uint8), offsets, state)
-        self.reserve(1000, 1 << 14)
+        self._reserve(700, 1 << 14)
 
     def __len__(self) -> int:
         return int(self._arrays.state[_SIZE])
@@ -129,7 +135,7 @@ class Table:
         done, keys = 0, np.zeros((_AHEAD, 3), np.int64)
         while (done := _add(self._arrays, strings, counts, keys, done)) < strings.size:
             length = int(strings.offsets[done + 1] - strings.offsets[done])
-            self.reserve(len(self) + 1, self.string_bytes + length)
+            self._reserve(len(self) + 1, self.string_bytes + length)
         if self._arrays.state[_OVERFLOW]:
             raise too_large_a_count()
 
@@ -140,11 +146,15 @@ class Table:
         _gather_counts(slots, counts)
         return Packed(data[: self.string_bytes + SLACK], offsets[: len(self) + 1]), counts[:-1]
 
-    def reserve(self, entries: int, string_bytes: int = 0) -> None:
-        """Make room for this much in all. The table grows by itself, but a step at a time."""
+    def clear(self) -> None:
+        """Keeps the room. What `contents` gave before is then void."""
+        self._arrays.slots.fill(0)
+        self._arrays.state.fill(0)
+
+    def _reserve(self, entries: int, string_bytes: int) -> None:
         slots, data, offsets, state = self._arrays
         if entries >= len(offsets):
-            rows = 1 << (entries * 4 // 3).bit_length()
+            rows = max(1 << (entries * 4 // 3).bit_length(), min(8 * len(slots), _QUICK_ROWS))
             old, slots = slots, _empty_slots(rows)
             _rehash(old, slots)
             offsets = _grown(offsets, len(self) + 1, rows * 3 // 4 + 1)

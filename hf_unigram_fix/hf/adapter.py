@@ -19,7 +19,7 @@ from ..files import PathLike, write_file
 from ..spm.encoder import Encoder
 from ..spm.model import Model, parse_model
 from .compat import V1, build, describe
-from .description import Description, to_json
+from .description import Description
 from .spm_standard import frame
 
 FORMAT = 1
@@ -109,7 +109,7 @@ def _to_str(tokenizer: Tokenizer, pretty: bool = False) -> str:
 
 
 def _save(tokenizer: Tokenizer, path: PathLike, pretty: bool = True) -> None:
-    write_file(path, to_json(describe_any(tokenizer)))
+    write_file(path, _to_str(tokenizer, pretty).encode())
 
 
 def _reduce(tokenizer: Tokenizer, protocol: int) -> tuple[Any, ...]:

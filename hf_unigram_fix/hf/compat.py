@@ -135,4 +135,13 @@ def encoder(tokenizer: Tokenizer, *, split_specials: bool = False) -> Encode:
         tokenizer.no_truncation()
         tokenizer.encode_special_tokens = split_specials
         options, run = {}, tokenizer.encode_batch_fast
-    return lambda texts: [one.ids for one in run(list(texts), add_special_tokens=False, **options)]
+
+    def encode(texts: Sequence[str]) -> list[list[int]]:
+        try:
+            return [one.ids for one in run(list(texts), add_special_tokens=False, **options)]
+        except Exception as error:  # tokenizers raises nothing more specific.
+            raise InputError(
+                f"A tokenizer cannot encode some text: {error}. Give it an unknown token."
+            ) from error
+
+    return encode

@@ -111,4 +111,7 @@ def to_json(content: Any) -> bytes:
 
 
 def token_names(description: Description) -> dict[int, str]:
-    return {id_: name for name, id_ in token_ids(description).items()}
+    """The token of every id. A Unigram model may list one piece twice."""
+    vocab = description["model"]["vocab"]
+    listed = {} if isinstance(vocab, dict) else {id_: entry[0] for id_, entry in enumerate(vocab)}
+    return listed | {id_: name for name, id_ in token_ids(description).items()}

@@ -10,6 +10,7 @@ from typing import Any
 from ..errors import InputError
 from ..files import PathLike, write_folder
 from .description import Description, to_json, unknown_token
+from .layout import referenced_tokens
 
 TOKENIZER_FILE, CONFIG_FILE = "tokenizer.json", "tokenizer_config.json"
 ADAPTER_CLASS = "SentencePieceAdapterTokenizer"
@@ -33,6 +34,10 @@ _CARRIED = (
     "padding_side",
     "truncation_side",
 )
+
+
+def _listed(templates: Mapping[str, str]) -> list[dict[str, str]]:
+    return [{"name": name, "template": text} for name, text in templates.items()]
 
 
 class Source:
@@ -77,6 +82,12 @@ class Source:
         config = self.read_json("special_tokens_map.json") | self.read_json(CONFIG_FILE)
         if template := self.find(_CHAT_TEMPLATE_FILE):
             config["chat_template"] = template.read_text(encoding="utf-8")
+            others = sorted((self.path / "additional_chat_templates").glob("*.jinja"))
+            if others:
+                named = {"default": template} | {path.stem: path for path in others}
+                config["chat_template"] = _listed(
+                    {name: path.read_text("utf-8") for name, path in named.items()}
+                )
         return config
 
 
@@ -100,9 +111,7 @@ def transformers_config(tokenizer: Any) -> dict[str, Any]:
     keys = (*_ROLES, *_CARRIED, "extra_special_tokens")
     config = {key: value for key in keys if (value := getattr(tokenizer, key, None))}
     if isinstance(templates := config.get("chat_template"), dict):
-        config["chat_template"] = [
-            {"name": name, "template": text} for name, text in templates.items()
-        ]
+        config["chat_template"] = _listed(templates)
     return config
 
 
@@ -124,7 +133,22 @@ class Folder:
                 (name for name in names if name in added and added[name]["special"]), None
             ):
                 config[role] = name
+        frame = referenced_tokens(self.description | {"padding": None})
+        if "mask_token" in config and set(frame) == {
+            config.get("bos_token"),
+            config.get("eos_token"),
+        }:
+            # As in XLM-R, whose class knows these roles and whose config does not name them.
+            config = {"cls_token": config["bos_token"], "sep_token": config["eos_token"]} | config
         extra = given.get("extra_special_tokens") or given.get("additional_special_tokens")
+        for role, token in (given | extra if isinstance(extra, dict) else given).items():
+            if (
+                role.endswith("_token")
+                and role not in _ROLES
+                and isinstance(name := content_of(token), str)
+                and name in added
+            ):
+                config[role] = name
         if isinstance(extra, list):
             config["additional_special_tokens"] = [n for n in map(content_of, extra) if n in added]
         # With this key, transformers ignores stale lists of tokens in the same folder.
@@ -138,6 +162,10 @@ class Folder:
     def save(self, path: PathLike, more_files: Mapping[str, bytes] | None = None) -> None:
         files = {TOKENIZER_FILE: to_json(self.description), CONFIG_FILE: to_json(self.new_config())}
         # transformers prefers this file, so an older one would win over the config.
-        if isinstance(template := self.config.get("chat_template"), str):
-            files[_CHAT_TEMPLATE_FILE] = template.encode()
+        templates = self.config.get("chat_template") or []
+        for entry in _listed({"default": templates}) if isinstance(templates, str) else templates:
+            other = f"additional_chat_templates/{Path(entry['name']).name}.jinja"
+            files[_CHAT_TEMPLATE_FILE if entry["name"] == "default" else other] = entry[
+                "template"
+            ].encode()
         write_folder(path, {**files, **(more_files or {})})

@@ -65,6 +65,18 @@ def renamed(description: Description, rename: Callable[[str], str]) -> Descripti
     return new | {"model": description["model"] | {"vocab": vocab}}
 
 
+def whole_words(added: Sequence[Step]) -> frozenset[str]:
+    """Added tokens that match only as words. Inside a word, their text is ordinary text."""
+    return frozenset(
+        token["content"] for token in added if token["single_word"] and token["content"][1:]
+    )
+
+
+def losing_score(token: str, lowest: float) -> float:
+    """A model matches every entry in text. At this score, `token` loses to its characters."""
+    return float(round(len(token) * min(lowest, 0.0) - 1))
+
+
 @dataclass(frozen=True)
 class Layout:
     """The vocabulary is `leading`, the byte pieces, the learned pieces, and `trailing`."""
@@ -86,14 +98,15 @@ class Layout:
 
     def apply(self, description: Description, pieces: Sequence[tuple[str, float]]) -> Description:
         learned = sorted(pieces, key=lambda entry: (-entry[1], entry[0]))
-        # So low that a typed "<0x41>" loses to its six characters.
-        byte_score = float(round(len(BYTE_PIECES[0]) * learned[-1][1] - 1))
-        vocab = [
-            *((token, 0.0) for token in self.leading),
-            *((piece, byte_score) for piece in self._bytes),
-            *learned,
-            *((token, 0.0) for token in self.trailing),
-        ]
+        losers = whole_words(self.added) | set(self._bytes)
+
+        def scored(tokens: list[str]) -> list[tuple[str, float]]:
+            return [
+                (token, losing_score(token, learned[-1][1]) if token in losers else 0.0)
+                for token in tokens
+            ]
+
+        vocab = [*scored(self.leading + self._bytes), *learned, *scored(self.trailing)]
         unk_id = next((i for i, (piece, _) in enumerate(vocab) if piece == self.unk_token), None)
         model = {
             "type": "Unigram",

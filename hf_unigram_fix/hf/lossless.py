@@ -17,7 +17,7 @@ from .description import (
 )
 
 _SPECIAL_TOKENS = ("<s>", "</s>", "<pad>")
-_BYTE_GUARD = "<(?=0x[0-9A-F]{2}>)"
+_BYTE_GUARD = "<(?=0x[0-9A-Fa-f+]{2}>)"  # All that the ByteFallback decoder takes for a byte.
 PREPEND: Step = {"type": "Prepend", "prepend": SPACE_MARK}
 
 
@@ -59,6 +59,14 @@ def guarded(description: Description) -> Description:
     guard = split("|".join([_BYTE_GUARD, *cuts]), "MergedWithPrevious")
     members = [step for step in steps(description, "pre_tokenizer") if not is_guard(step)]
     return description | {"pre_tokenizer": sequence("pre_tokenizer", [*members, guard])}
+
+
+def decoding_bytes(description: Description) -> Description:
+    """A template's decoder may not know the byte pieces that its new model has."""
+    members = steps(description, "decoder")
+    if not description["model"]["byte_fallback"] or {"type": "ByteFallback"} in members:
+        return description
+    return description | {"decoder": sequence("decoder", [{"type": "ByteFallback"}, *members])}
 
 
 def has_guard(description: Description) -> bool:

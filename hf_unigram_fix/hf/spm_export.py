@@ -24,7 +24,7 @@ _FLAGS = (
     "escape_whitespaces",
     "whitespace_as_suffix",
 )
-_UNUSED_NAME = re.compile(r"<unused U\+([0-9A-F]{4,6})>")  # See `spm_standard.unused_name`.
+_UNUSED_NAME = re.compile(r"<unused(( U\+[0-9A-F]{4,5})+)>")  # See `spm_standard.unused_name`.
 
 
 def _refusal(part: str, step: Step, why: str = "") -> InputError:
@@ -102,12 +102,30 @@ def _bpe_scores(model: Step, pieces: list[str], greedy: set[str]) -> list[float]
     return [float(-ranks.get(piece, len(model["merges"]) + 1)) for piece in pieces]
 
 
+def _added_kinds(description: Description) -> dict[str, Kind]:
+    return {
+        token["content"]: Kind.CONTROL if token["special"] else Kind.USER_DEFINED
+        for token in description["added_tokens"]
+    }
+
+
+def with_added_tokens(model: Model, description: Description) -> Model:
+    """The model, and after its pieces the tokens that were added to the tokenizer."""
+    new = {
+        piece: kind for piece, kind in _added_kinds(description).items() if piece not in model.ids
+    }
+    scores = model.scores + [0.0] * len(new)
+    return replace(
+        model, pieces=[*model.pieces, *new], scores=scores, kinds=[*model.kinds, *new.values()]
+    )
+
+
 def to_model(description: Description, roles: dict[str, str]) -> Model:
     """Raises InputError, naming the step, if SentencePiece cannot do what the pipeline does."""
     model = description["model"]
     if model["type"] not in ("BPE", "Unigram"):
         raise _refusal("model", {"type": model["type"]})
-    ids = parts.token_ids(description)
+    ids = parts.model_ids(model)
     pieces = sorted(ids, key=ids.__getitem__)
     user_defined, greedy, implied = _read_splits(steps(description, "pre_tokenizer"), pieces, model)
     if (unknown := unknown_token(model)) not in ids or sorted(ids.values()) != list(
@@ -116,31 +134,22 @@ def to_model(description: Description, roles: dict[str, str]) -> Model:
         raise InputError(
             "SentencePiece needs an unknown token, and no gap in the ids. Train with an unk_token."
         )
-    for token in description["added_tokens"]:
-        if not token["special"]:
-            raise _refusal(
-                "added token", {"type": repr(token["content"])}, ", which is not special"
-            )
 
     if model["type"] == "BPE":
         scores = _bpe_scores(model, pieces, greedy)
     else:
-        scores = [score for _, score in model["vocab"]] + [0.0] * (
-            len(pieces) - len(model["vocab"])
-        )
-        scores = np.array(scores, np.float32).tolist()
+        scores = np.array([score for _, score in model["vocab"]], np.float32).tolist()
         user_defined = {
             piece
             for piece, score in zip(pieces, scores, strict=True)
             if score == user_defined_score(piece)
         }
-    kinds = dict.fromkeys(user_defined, Kind.USER_DEFINED)
-    kinds |= {token["content"]: Kind.CONTROL for token in description["added_tokens"]}
+    kinds = _added_kinds(description) | dict.fromkeys(user_defined, Kind.USER_DEFINED)
     kinds |= dict.fromkeys(BYTE_PIECES if model.get("byte_fallback") else (), Kind.BYTE)
     kinds[str(unknown)] = Kind.UNKNOWN
     for id_, piece in enumerate(pieces):
         if match := _UNUSED_NAME.fullmatch(piece):
-            pieces[id_] = chr(int(match[1], 16))
+            pieces[id_] = "".join(chr(int(point[2:], 16)) for point in match[1].split())
             kinds[pieces[id_]] = Kind.UNUSED
         elif "\0" in piece:
             raise _refusal("piece", {"type": repr(piece)}, ", which holds a NUL")

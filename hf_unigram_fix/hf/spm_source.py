@@ -46,6 +46,7 @@ def _listed_tokens(source: Source, config: dict[str, Any]) -> list[Step]:
     lists = (config.get(key) for key in ("additional_special_tokens", "extra_special_tokens"))
     named = [value for key, value in config.items() if key.endswith("_token")]
     named += [token for some in lists if isinstance(some, list) for token in some]
+    named += [token for some in lists if isinstance(some, dict) for token in some.values()]
     special = {name for name in map(content_of, named) if isinstance(name, str)}
     entries = [
         *(
@@ -91,7 +92,10 @@ def open_published(name: PathLike) -> Published:
             and id_ < len(pieces)
             and kinds[id_] in (Kind.USER_DEFINED, Kind.CONTROL, Kind.UNUSED)
         ):
-            found.notes.append(f"{content!r} takes the id of {pieces[id_]!r}, as in {name}.")
+            found.notes.append(
+                f"{content!r} takes the id of {pieces[id_]!r}, as in {name}, so text that "
+                "spells the old piece differs from sentencepiece."
+            )
             pieces[id_], kinds[id_] = content, Kind.CONTROL
             found.added.append(token)
         else:
@@ -105,6 +109,11 @@ def open_published(name: PathLike) -> Published:
                 )
             found.added.append(token | {"id": free})
             free += 1
+    if plain := [token["content"] for token in found.added if not token["special"]]:
+        found.notes.append(
+            f"{name} adds {len(plain)} tokens that are not special, such as {plain[0]!r}. Text "
+            "that spells one gets its id, and so differs from sentencepiece."
+        )
     roles = {role: pieces[model.ids[piece]] for role, piece in model.roles.items()}
     found.model = replace(model, pieces=pieces, kinds=kinds, roles=roles)
     return found

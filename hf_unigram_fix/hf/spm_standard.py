@@ -24,6 +24,7 @@ from .description import (
     template,
     template_item,
 )
+from .layout import losing_score
 from .spm_normalizer import LEADING_SPACES, rule_steps_of, with_whitespace_steps
 
 # Each Split's pattern begins with a comment that says what it is for. `export` goes by it.
@@ -73,13 +74,15 @@ def frame(model: Model, add_bos: bool, add_eos: bool) -> Description:
 
 
 def unused_name(piece: str) -> str:
-    return f"<unused U+{ord(piece):04X}>"
+    return f"<unused {' '.join(f'U+{ord(character):04X}' for character in piece)}>"
 
 
 def _names(model: Model) -> list[str]:
-    """`tokenizers` would emit an unused character, such as a NUL piece, so it gets another name."""
+    """`tokenizers` would emit an unused character, such as a NUL piece, and any unused piece of a
+    Unigram model. So those get other names."""
+    any_length = model.algorithm == "unigram"
     return [
-        unused_name(piece) if kind == Kind.UNUSED and len(piece) == 1 else piece
+        unused_name(piece) if kind == Kind.UNUSED and (any_length or len(piece) == 1) else piece
         for piece, kind in zip(model.pieces, model.kinds, strict=True)
     ]
 
@@ -155,7 +158,7 @@ def _unigram(model: Model) -> tuple[Step, list[Step], list[str]]:
         if place := next((at for at in free if known[at - 1] or known[at]), None):
             rests[name[:place]].append(name[place:])
         elif len(name) > 1 and all(character in real for character in name):
-            scores[id_] = float(round(len(name) * min(lowest, 0.0) - 1))
+            scores[id_] = losing_score(name, lowest)
         elif model.byte_fallback or id_ != model.unk_id or any(known):
             wrong.append(name)
     cuts = [

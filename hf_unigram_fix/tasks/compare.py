@@ -3,6 +3,7 @@
 import heapq
 import os
 import zlib
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import chain
@@ -58,19 +59,11 @@ class _Tally:
     def __init__(self, tokenizer: AnyTokenizer, label: str) -> None:
         self.name = str(tokenizer) if isinstance(tokenizer, str | os.PathLike) else label
         self.description = open_folder(tokenizer).description
-        self.names, self._encode = (
+        self.names, self.encode = (
             token_names(self.description),
             encoder(build_any(self.description)),
         )
         self.counts = np.zeros(max(self.names, default=0) + 1, np.int64)
-
-    def encode(self, texts: list[str]) -> list[list[int]]:
-        try:
-            return self._encode(texts)
-        except Exception as error:  # tokenizers raises nothing more specific.
-            raise InputError(
-                f"{self.name} cannot encode the corpus: {error}. Give it an unknown token."
-            ) from error
 
     def add(self, texts: list[str]) -> None:
         ids = np.fromiter(chain.from_iterable(self.encode(texts)), np.int64)
@@ -81,7 +74,9 @@ class _Tally:
 
     def side(self, other: "_Tally", size: int) -> Side:
         model, theirs = self.description["model"], set(other.names.values())
-        used = {name: int(self.counts[id_]) for id_, name in sorted(self.names.items())}
+        used = Counter[str]()  # A vocabulary may list a piece twice.
+        for id_, name in sorted(self.names.items()):
+            used[name] += int(self.counts[id_])
         tokens, unknown = sum(used.values()), unknown_token(model)
         fallback = BYTE_PIECES if model.get("byte_fallback") else ()
         aside = {
@@ -93,7 +88,7 @@ class _Tally:
         unused = [name for name, count in used.items() if not count and name not in aside]
         return Side(
             name=self.name,
-            vocab_size=len(used),
+            vocab_size=len(self.names),
             tokens=tokens,
             tokens_per_byte=tokens / size,
             unknown_rate=used.get(unknown or "", 0) / max(tokens, 1),

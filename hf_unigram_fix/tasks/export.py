@@ -1,40 +1,63 @@
 """From a tokenizer to a `.model` that sentencepiece loads."""
 
+import math
+import re
+import warnings
+
 from ..errors import InputError
 from ..files import PathLike, check_output, write_file
 from ..hf.adapter import KEY, build_any, encoder_of
 from ..hf.compat import encoder
-from ..hf.spm_export import to_model
+from ..hf.spm_export import to_model, with_added_tokens
+from ..patterns import longest_of
+from ..spm.model import Model
 from ..spm.probes import probes
-from .audit import Audit, audit, real_sentencepiece
+from ..spm.unigram import piece_scores
+from .audit import Audit, Difference, audit, real_sentencepiece
 from .load import AnyTokenizer, open_folder
 
 _PROBES = 2000
 
 
+def _is_tie(model: Model, case: Difference) -> bool:
+    scores = piece_scores(model)
+    one, other = (sum(scores[id_] for id_ in ids) for ids in (case.expected_ids, case.actual_ids))
+    return model.algorithm == "unigram" and math.isclose(one, other, rel_tol=1e-5)
+
+
 def export(tokenizer: AnyTokenizer, output: PathLike) -> Audit:
     """Write a SentencePiece model with the tokenizer's ids, and return its test on probes.
 
-    Special tokens become control pieces, which SentencePiece does not match in text.
+    Special tokens become control pieces, which SentencePiece does not match in text. Other added
+    tokens become user-defined pieces.
     """
     check_output(output, folder=False)
     folder = open_folder(tokenizer)
-    if KEY in folder.description:
-        model = encoder_of(folder.description).model
+    description = folder.description
+    if KEY in description:
+        model = encoder_of(description).model
     else:
         config = folder.new_config()
         roles = {role: config.get(f"{role}_token") for role in ("bos", "eos", "pad")}
-        model = to_model(folder.description, {role: name for role, name in roles.items() if name})
+        model = to_model(description, {role: name for role, name in roles.items() if name})
+    model = with_added_tokens(model, description)
+    added = [token["content"] for token in description["added_tokens"]]
+    if plain := [token["content"] for token in description["added_tokens"] if not token["special"]]:
+        warnings.warn(
+            f"SentencePiece adds no space mark after an added token, such as {plain[0]!r}, so text "
+            "that spells one may differ.",
+            stacklevel=2,
+        )
+    # The libraries cut differently around a typed token, by design.
+    typed = re.compile(longest_of([*added, "<0x"]))
+    texts = [text for text in probes(model, _PROBES) if not typed.search(text)]
     data, name = model.serialize(), model.pieces.__getitem__
-    expected = encoder(build_any(folder.description), split_specials=True)
-    result = audit(
-        expected, real_sentencepiece(data), [("probes", probes(model, _PROBES))], (name, name)
-    )
-    # A Unigram model may differ on ties. A BPE model has no excuse.
-    if result.differing and model.algorithm == "bpe":
+    expected = encoder(build_any(description), split_specials=True)
+    result = audit(expected, real_sentencepiece(data), [("probes", texts)], (name, name))
+    if wrong := next((case for case in result.examples if not _is_tie(model, case)), None):
         raise InputError(
-            f"SentencePiece cannot express this merge list: it would encode "
-            f"{result.examples[0].text!r} differently. Export takes standard files from `convert`."
+            f"SentencePiece cannot express this tokenizer's model: it would encode {wrong.text!r} "
+            "differently. Export takes the files that `train` and `convert` write."
         )
     write_file(output, data)
     return result

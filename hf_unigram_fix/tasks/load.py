@@ -40,8 +40,8 @@ def _read(path: Path) -> Description:
     return description
 
 
-def open_folder(tokenizer: AnyTokenizer) -> Folder:
-    """A SentencePiece model without a `tokenizer.json` is converted."""
+def open_folder(tokenizer: AnyTokenizer, *, standard: bool = False) -> Folder:
+    """A SentencePiece model without a `tokenizer.json` is converted, as `standard` says."""
     if not isinstance(tokenizer, str | os.PathLike):
         backend = getattr(tokenizer, "backend_tokenizer", tokenizer)
         description = describe_any(backend)
@@ -58,7 +58,7 @@ def open_folder(tokenizer: AnyTokenizer) -> Folder:
         raise InputError(
             f"{source.name} has no {TOKENIZER_FILE} and no .model file. Name a tokenizer's folder."
         )
-    return converted_folder(tokenizer)
+    return converted_folder(tokenizer, standard=standard)
 
 
 def load_tokenizer(path: PathLike) -> Tokenizer:

@@ -12,7 +12,7 @@ from ..files import PathLike, check_output
 from ..hf.adapter import KEY
 from ..hf.description import BYTE_PIECES, to_json, token_names, unknown_token
 from ..hf.folder import Folder
-from ..hf.layout import referenced_tokens, with_model
+from ..hf.layout import losing_score, referenced_tokens, whole_words, with_model
 from ..hf.pipeline import Pipeline
 from ..progress import percent_bar
 from ..trainer import warn_if_short, words_of
@@ -66,7 +66,7 @@ def resize(
         raise TypeError("resize needs `output`, the folder to write.")
     check_count("vocab_size", vocab_size)
     check_output(output, folder=True)
-    folder = open_folder(tokenizer)
+    folder = open_folder(tokenizer, standard=True)
     description, model = folder.description, folder.description["model"]
     if KEY in description:
         raise InputError(
@@ -75,39 +75,45 @@ def resize(
     if model["type"] != "Unigram":
         raise InputError(f"resize takes a Unigram tokenizer, and this one has {model['type']}.")
 
-    # Added tokens beyond the model's pieces join them, so that new pieces do not take their ids.
-    names = token_names(description)
-    vocab = [
-        *map(tuple, model["vocab"]),
-        *((names[id_], 0.0) for id_ in sorted(names) if id_ >= len(model["vocab"])),
-    ]
-    reserved = {token["content"] for token in description["added_tokens"]}
+    names, added = token_names(description), description["added_tokens"]
+    reserved = {token["content"] for token in added}
     reserved |= {unknown_token(model), *referenced_tokens(description)}
     reserved |= set(BYTE_PIECES if model.get("byte_fallback") else ())
-    old = [(piece, score) for piece, score in vocab if piece not in reserved]
-    if not old:
+    vocab = [(piece, score) for piece, score in model["vocab"]]
+    if not (old := [entry for entry in vocab if entry[0] not in reserved]):
         raise InputError("The tokenizer has no learned pieces yet. Train it instead.")
-    fixed = [piece for piece, _ in vocab if piece in reserved]
+    # Added tokens beyond the model's pieces join them, so that new pieces do not take their ids.
+    lowest = min(score for _, score in old)
+    vocab += [(names[id_], losing_score(names[id_], lowest)) for id_ in sorted(names)[len(vocab) :]]
+    fixed, stay = [piece for piece, _ in vocab if piece in reserved], list(range(len(vocab)))
 
     pipeline = Pipeline.from_description(description)
     counts = count_with(
         pipeline, files, num_threads=num_threads, show_progress=show_progress, **corpus
     )
-    words = words_of(counts, fixed)
+    words = words_of(counts, set(fixed) - whole_words(added))
     with Workers(num_threads) as workers, percent_bar(show_progress, "Resizing") as report:
         covered = np.ones(len(words.alphabet), np.bool_)
-        job = Job(words, covered, vocab_size - len(vocab), vocab_size, workers, report=report)
+        job = Job(
+            words,
+            covered,
+            vocab_size - len(vocab),
+            vocab_size,
+            workers,
+            excluded=whole_words(added),
+            report=report,
+        )
         if vocab_size > len(vocab):
             vocab += sorted(Grow(job, old).train(), key=lambda entry: (-entry[1], entry[0]))
         elif vocab_size < len(vocab):
             kept = _shrunk(job, old, vocab_size, len(fixed)) | reserved
-            vocab = [entry for entry in vocab if entry[0] in kept]
+            stay = [id_ for id_ in stay if vocab[id_][0] in kept]
+            vocab = [vocab[id_] for id_ in stay]
     warn_if_short(len(vocab), vocab_size)
 
-    ids = {piece: id_ for id_, (piece, _) in enumerate(vocab)}
-    new_model = model | {"vocab": vocab, "unk_id": ids.get(unknown_token(model))}
-    old_to_new = {id_: ids[name] for id_, name in sorted(names.items()) if name in ids}
+    old_to_new = {old_id: new_id for new_id, old_id in enumerate(stay)}
+    new_model = model | {"vocab": vocab, "unk_id": old_to_new.get(model.get("unk_id"))}
     id_map = to_json({"format": ID_MAP_FORMAT, "old_to_new": old_to_new})
-    new = with_model(description, new_model, description["added_tokens"])
+    new = with_model(description, new_model, added)
     Folder(new, folder.config).save(output, {ID_MAP_FILE: id_map})
     return Resizing(max(names) + 1, len(vocab), old_to_new)

@@ -9,6 +9,7 @@ from typing import Any
 
 from ..corpus.blocks import read_texts
 from ..corpus.sources import Files, Reading
+from ..errors import InputError
 from ..files import PathLike
 from ..hf.adapter import build_any
 from ..hf.compat import encoder
@@ -31,23 +32,29 @@ class Verification(Audit):
 
 
 def _as_users_get_it(tokenizer: AnyTokenizer) -> tuple[AnyTokenizer, str]:
-    """Classes like LlamaTokenizer build their own pipeline, whatever `tokenizer.json` says."""
+    """Classes like LlamaTokenizer build their own pipeline, whatever `tokenizer.json` says, and a
+    model's config can make AutoTokenizer pick one."""
     if not isinstance(tokenizer, str | os.PathLike):
         return tokenizer, type(tokenizer).__name__
     source = Source(tokenizer)
     named = source.config().get("tokenizer_class")
-    if named in _KEEP_THE_PIPELINE or not (named or source.find("config.json")):
+    if named in (None, *_KEEP_THE_PIPELINE) and not source.find("config.json"):
         return tokenizer, TOKENIZER_FILE
     if find_spec("transformers") is None:
         warnings.warn(
             f"transformers is not installed, so this checks the files in {source.name}, and not "
-            f"the pipeline that {named or 'AutoTokenizer'} may build in their place.",
+            "the pipeline that AutoTokenizer may build in their place.",
             stacklevel=3,
         )
         return tokenizer, TOKENIZER_FILE
     from ..transformers import _from_pretrained
 
     loaded = _from_pretrained(source.name)
+    if not hasattr(loaded, "backend_tokenizer"):
+        raise InputError(
+            f"{source.name} loads as {type(loaded).__name__}, which has no tokenizers backend to "
+            f"check. Name a {TOKENIZER_FILE}."
+        )
     return loaded, type(loaded).__name__
 
 

@@ -24,6 +24,7 @@ class Job:
     shrinking_factor: float = 0.75
     n_sub_iterations: int = 2
     seed_size: int | None = None
+    excluded: frozenset[str] = frozenset()  # Strings that must not become pieces.
     report: Callable[[float], None] = lambda done: None  # Told the share of the work done.
 
     @property

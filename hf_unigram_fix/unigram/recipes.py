@@ -55,7 +55,7 @@ class Likelihood(Recipe):
         job = self.job
         limit = max(job.seed_size or self.seeds_per_piece * job.vocab_size, job.room)
         return frequent_seeds(
-            job.words, job.covered, limit, job.room, job.max_piece_length, job.workers
+            job.words, job.covered, limit, job.room, job.max_piece_length, job.workers, job.excluded
         )
 
     def fit(self, model: Model) -> Model:

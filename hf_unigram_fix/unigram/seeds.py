@@ -36,13 +36,28 @@ def _best(
     return joined([part.where(_merit(part) >= floor) for part in found])
 
 
+def _without(
+    excluded: frozenset[str], words: Words, counter: SubstringCounter, seeds: Substrings
+) -> Substrings:
+    if not excluded:
+        return seeds
+    strings = spell(words, counter.nodes_of(seeds), seeds.lengths)
+    return seeds.where(np.array([text not in excluded for text in strings], np.bool_))
+
+
 def _model(counter: SubstringCounter, characters: Floats, longer: Substrings) -> Model:
     weights = np.concatenate([characters, _merit(longer)])
     return Model(counter.lattice(longer), np.log(weights / weights.sum()))
 
 
 def frequent_seeds(
-    words: Words, covered: Flags, limit: int, needed: int, max_length: int, workers: Workers
+    words: Words,
+    covered: Flags,
+    limit: int,
+    needed: int,
+    max_length: int,
+    workers: Workers,
+    excluded: frozenset[str] = frozenset(),
 ) -> Model:
     """The characters, then up to `limit` substrings by falling count in the corpus x length.
 
@@ -59,12 +74,18 @@ def frequent_seeds(
     if len(seeds.starts) < min(limit, needed + needed // 4):
         counter = SubstringCounter(words, covered, workers)
         seeds = _best(counter, limit, max_length, 0.0, lambda found: found.lengths > 0)
+    seeds = _without(excluded, words, counter, seeds)
     seeds = seeds.where(np.argsort(-_merit(seeds), kind="stable")[:limit])
     return _model(counter, counter.characters.counts, seeds)
 
 
 def stock_seeds(
-    words: Words, covered: Flags, limit: int, max_length: int, workers: Workers
+    words: Words,
+    covered: Flags,
+    limit: int,
+    max_length: int,
+    workers: Workers,
+    excluded: frozenset[str] = frozenset(),
 ) -> Model:
     """The seeds of `tokenizers`: the inner nodes of a suffix tree of the *distinct* words.
 
@@ -72,6 +93,7 @@ def stock_seeds(
     """
     counter = SubstringCounter(words._replace(counts=np.ones_like(words.counts)), covered, workers)
     seeds = _best(counter, limit, max_length, 2.0, lambda found: found.followers == VARIOUS)
+    seeds = _without(excluded, words, counter, seeds)
     merits, strings = _merit(seeds).tolist(), spell(words, counter.nodes_of(seeds), seeds.lengths)
     order = sorted(range(len(strings)), key=lambda i: (merits[i], strings[i]), reverse=True)
     return _model(counter, character_counts(words), seeds.where(np.array(order[:limit], np.int64)))

@@ -39,7 +39,9 @@ class Stock(Recipe):
     def seed(self) -> Model:
         job = self.job
         limit = max((job.seed_size or _SEED_SIZE) - job.characters, 1)
-        return stock_seeds(job.words, job.covered, limit, job.max_piece_length, job.workers)
+        return stock_seeds(
+            job.words, job.covered, limit, job.max_piece_length, job.workers, job.excluded
+        )
 
     def fit(self, model: Model) -> Model:
         job, characters = self.job, self.job.characters

@@ -102,15 +102,13 @@ def test_a_template_from_the_hub_keeps_its_ids(run, prose_file, tmp_path):
     assert tokens(load(tmp_path), "ｔｈｅ  the") == ["▁the", "▁the"]
 
 
-def test_a_byte_level_template_is_lossless_or_refused(run, prose_file, tmp_path):
+def test_a_byte_level_template_is_lossless_and_warns_of_version_1(run, prose_file, tmp_path):
     template = hub_file("openai-community/gpt2", "tokenizer.json")
     result = run(
         "train", prose_file, "-o", tmp_path / "out", "--vocab-size", 900, "--template", template
     )
-    if V1:
-        assert (result.status, (tmp_path / "out").exists()) == (2, False)
-        assert "ByteLevel" in result.err
-    else:
+    assert "1.x cannot load" in result.err
+    if not V1:
         tokenizer = load(tmp_path / "out")
         assert tokenizer.decode(encode(tokenizer, "語 \0😀")) == "語 \0😀"
 
@@ -167,3 +165,42 @@ def test_a_mistake_gets_one_line(arguments, message, run, tmp_path, monkeypatch)
     assert message in result.err
     assert result.err.count("\n") == 1
     assert not (tmp_path / "out").exists()
+
+
+def test_pieces_that_look_like_bytes_decode_as_typed(run, tmp_path):
+    (tmp_path / "a.txt").write_text(
+        "\n".join(line.replace(", ", "<0xa0>") for line in prose()), "utf-8"
+    )
+    run("train", tmp_path / "a.txt", "-o", tmp_path, "--vocab-size", 900)
+    assert runnable(load(tmp_path)).decode(encode(load(tmp_path), "a<0xa0>b")) == "a<0xa0>b"
+
+
+def test_a_template_learns_to_decode_bytes(run, prose_file, tmp_path):
+    template = FIXTURES / "saved-by-1.x.json"
+    run(
+        "train",
+        prose_file,
+        "-o",
+        tmp_path,
+        "--vocab-size",
+        700,
+        "--template",
+        template,
+        "--byte-fallback",
+    )
+    assert runnable(load(tmp_path)).decode(encode(load(tmp_path), "the 日本")) == "the 日本"
+
+
+def test_count_harms_neither_its_input_nor_an_earlier_output(run, tmp_path):
+    (path := tmp_path / "a.jsonl").write_text('{"body": "a"}')
+    assert run("count", path, "-o", path, "--text-field", "body").status == 2
+    assert run("count", path, "-o", tmp_path / "a.tsv", "--skip-bad-records").status == 2
+    assert [file.read_text() for file in tmp_path.iterdir()] == ['{"body": "a"}']
+
+
+def test_counts_files_keep_their_encoding_and_take_limits(run, tmp_path):
+    (tmp_path / "a.txt").write_text("café café rare x", encoding="latin-1")
+    run("count", tmp_path / "a.txt", "-o", tmp_path / "a.tsv", "--encoding", "latin-1")
+    options = ("--vocab-size", 266, "--encoding", "latin-1", "--max-words", 1)
+    assert "left out" in run("train", "--counts", tmp_path / "a.tsv", "-o", tmp_path, *options).err
+    assert tokens(load(tmp_path), "café") == ["▁café"]

@@ -77,6 +77,7 @@ FORMS = {
     "excel.csv": lambda: ("sep=;\r\n" + table(";") + ";\r\n\r\n").encode("utf-16"),
     "converted.csv": lambda: table(lineterminator="\n").replace("\n", "\r\n").encode(),
     "one-column.csv.bz2": lambda: bz2.compress(table(";", ("text",)).encode()),
+    "doubled.csv": lambda: table().replace("\n", "\r\n").encode(),
     "a.tsv": lambda: table("\t").encode(),
     "a.parquet": parquet,
     "a.parquet.gz": lambda: gzip.compress(parquet()),
@@ -96,7 +97,7 @@ def clean():
     return dict(count_words(make(None), texts=LINES))
 
 
-@pytest.mark.parametrize("block", [1 << 19, 61])
+@pytest.mark.parametrize("block", [1 << 17, 61])
 @pytest.mark.parametrize("name", FORMS)
 def test_every_form_gives_the_same_texts(name, block, counts_of, monkeypatch):
     monkeypatch.setattr(streams, "BLOCK_BYTES", block)
@@ -173,7 +174,7 @@ BAD_RECORDS = [
     ("a.jsonl", b'{"text": "ok"}\n{"text": "\\ud800"}', "line 2: .*surrogate"),
     ("a.jsonl", b'{"text": "ok"}\n' + b"[" * 200_000, "line 2: .*nested too deeply"),
     ("a.csv", b"id,text\n1,ok\n2,a,b\n", "line 3: 3 fields, but the header has 2"),
-    ("a.csv", b'id,text\n1,ok\n2,"open\n3,b\n', "line 3: a broken record"),
+    ("a.csv", b'id,text\n1,ok\n2,"open\n3,ok\n', "line 3: a broken record"),
 ]
 
 
@@ -250,3 +251,36 @@ def test_random_damage_gives_a_result_or_our_error(name, counts_of):
             assert name in str(error)
             refused += 1
     assert refused
+
+
+@pytest.mark.parametrize("suffix", PACKERS)
+def test_a_damaged_later_stream_is_not_taken_for_the_end(suffix, counts_of):
+    first, second = (PACKERS[suffix]("".join(part).encode()) for part in (LINES[:99], LINES[99:]))
+    assert counts_of("a", first + bytes(4) + second) == clean()
+    with pytest.raises(InputError, match="cut off or damaged"):
+        counts_of("a", first + b"?" + second[1:])
+
+
+def test_zstd_with_a_long_window(counts_of):
+    packer = zstd.ZstdCompressor(options={zstd.CompressionParameter.window_log: 29})
+    assert counts_of("a.zst", packer.compress(TEXT.encode()) + packer.flush()) == clean()
+
+
+def test_a_stray_quote_costs_one_record_at_most(counts_of):
+    with pytest.warns(UserWarning, match="Skipped 1 bad"):
+        assert counts_of(
+            "a.csv", b'id,text\n0,"oops\n' + b"1,ok\n" * 99, skip_bad_records=True
+        ) == {"ok": 99}
+    content = b'id\ttext\n0\t"oops\n' + b"1\tok\n" * 3000 + b'2\tend"\n'
+    assert counts_of("a.tsv", content) == {'"oops': 1, "ok": 3000, 'end"': 1}
+
+
+def test_linked_folders_are_read_once_and_stray_text_is_pointed_out(tmp_path):
+    for name in ("corpus", "shards"):
+        (tmp_path / name).mkdir()
+    (tmp_path / "shards" / "a.jsonl-00001-of-00002").write_text('{"text": "a"}')
+    (tmp_path / "corpus" / "README.md").write_text("b")
+    (tmp_path / "corpus" / "more").symlink_to(tmp_path / "shards")
+    (tmp_path / "shards" / "back").symlink_to(tmp_path / "corpus")
+    with pytest.warns(UserWarning, match="README"):
+        assert count_words(make(None), tmp_path / "corpus") == {"a": 1, "b\n": 1}

@@ -73,3 +73,9 @@ def test_corpus_and_pieces_stay_text(run, tmp_path):
 def test_an_empty_corpus_is_refused():
     with pytest.raises(InputError, match="empty"):
         compare(make(), make(), texts=[""])
+
+
+def test_a_piece_listed_twice_and_a_missing_unknown_token():
+    assert compare(unigram(["a", "<unk>"]), unigram(["a"]), texts=["az"]).a.unknown_rate == 0.5
+    with pytest.raises(InputError, match="unknown token"):
+        compare(unigram(["a"], unk_id=None), unigram(["a"]), texts=["az"])

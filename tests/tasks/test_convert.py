@@ -132,3 +132,27 @@ def test_verify_leaves_a_tokenizer_object_alone(tmp_path):
     tokenizer = Tokenizer.from_file(str(tmp_path / "tokenizer.json"))
     assert verify(path, tokenizer).differing == 0
     assert V1 or not tokenizer.encode_special_tokens
+
+
+@needs_023
+def test_verify_sees_a_class_that_a_models_config_forces(model, tmp_path):
+    convert(model, tmp_path)
+    (tmp_path / "config.json").write_text('{"model_type": "qwen2"}')
+    assert verify(model, tmp_path).differing
+
+
+@needs_023
+def test_named_templates_and_tokens_reach_transformers(model, tmp_path):
+    from transformers import AutoTokenizer
+
+    (tmp_path / "tokenizer.model").write_bytes(model.read_bytes())
+    (tmp_path / "added_tokens.json").write_text('{"<image>": 600}')
+    (tmp_path / "tokenizer_config.json").write_text(
+        '{"extra_special_tokens": {"image_token": "<image>"}}'
+    )
+    (tmp_path / "chat_template.jinja").write_text("a")
+    (tmp_path / "additional_chat_templates").mkdir()
+    (tmp_path / "additional_chat_templates" / "tool_use.jinja").write_text("b")
+    convert(tmp_path, tmp_path / "out")
+    loaded = AutoTokenizer.from_pretrained(tmp_path / "out")
+    assert (loaded.image_token_id, loaded.chat_template) == (600, {"default": "a", "tool_use": "b"})

@@ -86,3 +86,23 @@ def test_other_pipelines_are_refused_by_step(pre_tokenizer, normalizer, step, tm
     with pytest.raises(InputError, match=f"cannot express the {step}"):
         export(train(W, 50, make(pre_tokenizer, normalizer=normalizer)), tmp_path / "m.model")
     assert not list(tmp_path.iterdir())
+
+
+def test_unused_unigram_pieces_come_back(tmp_path):
+    proto = train_sentencepiece(prose(), model_type="unigram", **OPTIONS["like llama"])
+    for entry in proto.pieces[300::7]:
+        entry.type = 5 if len(entry.piece) > 1 else 1
+    (path := tmp_path / "m.model").write_bytes(proto.SerializeToString())
+    assert_round_trip(path, tmp_path / "out", prose()[:2000], standard=True)
+
+
+@pytest.mark.parametrize("kind", ["bpe", pytest.param("unigram", marks=needs_023)])
+def test_added_tokens_keep_their_ids(kind, tmp_path):
+    proto = train_sentencepiece(prose(), model_type=kind, **OPTIONS["no prefix"])
+    (tmp_path / "tokenizer.model").write_bytes(proto.SerializeToString())
+    (tmp_path / "added_tokens.json").write_text('{"<sep>": 3, "<tool>": 600}')
+    (tmp_path / "tokenizer_config.json").write_text('{"sep_token": "<sep>"}')
+    assert "differs from sentencepiece" in convert(tmp_path, tmp_path / "out").notes[0]
+    with pytest.warns(UserWarning, match="<tool>"):
+        export(tmp_path / "out", tmp_path / "back.model")
+    assert real(tmp_path / "back.model").encode("<sep><tool>") == [3, 600]

@@ -1,7 +1,7 @@
 import json
 
 import pytest
-from tokenizers import Tokenizer
+from tokenizers import AddedToken, Tokenizer
 
 from hf_unigram_fix import InputError, load_tokenizer, resize
 
@@ -110,3 +110,17 @@ def test_what_cannot_be_done_is_refused(trained_folder, tmp_path):
     with pytest.raises(InputError, match="adapter"):
         resize(FIXTURES / "adapter-1", texts=W, output=tmp_path, vocab_size=100)
     assert not list(tmp_path.iterdir())
+
+
+def test_an_added_token_does_not_start_to_match_inside_words(tmp_path):
+    old = train(prose(), 500)
+    old.add_tokens([AddedToken("xcep", single_word=True)])
+    resize(old, texts=W, output=tmp_path, vocab_size=502)
+    assert encode(load_tokenizer(tmp_path), "exception xcep") == encode(old, "exception xcep")
+
+
+def test_xlm_roberta_keeps_its_roles(tmp_path):
+    hub_file("FacebookAI/xlm-roberta-base", "tokenizer.json")
+    resize("FacebookAI/xlm-roberta-base", texts=W, output=tmp_path, vocab_size=300)
+    config = json.loads((tmp_path / "tokenizer_config.json").read_bytes())
+    assert [config[f"{role}_token"] for role in ("cls", "sep", "mask")] == ["<s>", "</s>", "<mask>"]
