@@ -133,7 +133,7 @@ def compare(
         first.add(batch)
         second.add(batch)
         count, size = count + len(batch), size + len("".join(batch).encode())
-        drawn = _drawn([*drawn, *(text[:_SAMPLE_LENGTH].rstrip("\n") for text in batch)])
+        drawn = _drawn([*drawn, *(text[:_SAMPLE_LENGTH].rstrip() for text in batch)])
     if not size:
         raise InputError("The corpus is empty: it has no text. Check the files.")
     samples = [Sample(text, first.pieces(text), second.pieces(text)) for text in drawn]
