@@ -3,6 +3,7 @@
 import base64
 import json
 import re
+import warnings
 from dataclasses import replace
 from itertools import product
 from typing import Any
@@ -16,7 +17,7 @@ from . import description as parts
 from .description import BYTE_PIECES, SPACE_MARK, Description, Step, steps, unknown_token
 from .lossless import is_guard
 from .spm_normalizer import rule_steps_of, with_whitespace_steps
-from .spm_standard import CUTS_HIDDEN, MATCHES_GREEDY, MATCHES_USER_DEFINED
+from .spm_standard import CUTS_HIDDEN, MATCHES_GREEDY, MATCHES_USER_DEFINED, unused_name
 
 _FLAGS = (
     "add_dummy_prefix",
@@ -128,9 +129,8 @@ def to_model(description: Description, roles: dict[str, str]) -> Model:
     ids = parts.model_ids(model)
     pieces = sorted(ids, key=ids.__getitem__)
     user_defined, greedy, implied = _read_splits(steps(description, "pre_tokenizer"), pieces, model)
-    if (unknown := unknown_token(model)) not in ids or sorted(ids.values()) != list(
-        range(len(ids))
-    ):
+    unknown = unknown_token(model)
+    if unknown not in ids or max(ids.values()) != len(ids) - 1:
         raise InputError(
             "SentencePiece needs an unknown token, and no gap in the ids. Train with an unk_token."
         )
@@ -152,7 +152,11 @@ def to_model(description: Description, roles: dict[str, str]) -> Model:
             pieces[id_] = "".join(chr(int(point[2:], 16)) for point in match[1].split())
             kinds[pieces[id_]] = Kind.UNUSED
         elif "\0" in piece:
-            raise _refusal("piece", {"type": repr(piece)}, ", which holds a NUL")
+            warnings.warn(
+                "SentencePiece has no pieces with a NUL, so text with one may differ.", stacklevel=2
+            )
+            pieces[id_] = unused_name(piece)
+            kinds[pieces[id_]] = Kind.UNUSED
     bare = Model(
         algorithm=model["type"].lower(),
         pieces=pieces,

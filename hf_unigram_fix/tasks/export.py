@@ -48,8 +48,8 @@ def export(tokenizer: AnyTokenizer, output: PathLike) -> Audit:
             "that spells one may differ.",
             stacklevel=2,
         )
-    # The libraries cut differently around a typed token, by design.
-    typed = re.compile(longest_of([*added, "<0x"]))
+    # The libraries cut differently around a typed token, and around a NUL, by design.
+    typed = re.compile(longest_of([*added, "<0x", "\0"]))
     texts = [text for text in probes(model, _PROBES) if not typed.search(text)]
     data, name = model.serialize(), model.pieces.__getitem__
     expected = encoder(build_any(description), split_specials=True)

@@ -10,7 +10,7 @@ import numpy as np
 
 from ..arrays import Floats, Ids, Ints
 from ..intrinsics import index, wide
-from ..jit import kernel
+from ..jit import helper, kernel
 from ..workers import Workers
 from .lattice import Lattice, Model
 from .viterbi import best_step
@@ -28,6 +28,17 @@ class _Path(NamedTuple):
     cuts: Ids  # The first boundary of the best path at or after this depth.
 
 
+@helper
+def _walk(words: Words, model: Model, path: _Path, word: int) -> int:
+    """The forward pass over what `word` does not share with the one before; returns its length."""
+    depth = wide(words.shared[word])
+    for node in range(words.offsets[word], words.offsets[word + 1]):
+        depth += 1
+        path.nodes[depth] = node
+        best_step(model, model.lattice.longest[index(node)], depth, path.forward, path.choices)
+    return depth
+
+
 @kernel
 def _losses(
     words: Words, model: Model, path: _Path, first: int, last: int, unit: float, sums: Ints
@@ -35,11 +46,7 @@ def _losses(
     forward, backward, detours, choices, nodes, cuts = path
     longest, shorter, lengths, _ = model.lattice
     for word in range(first, last):
-        depth = wide(words.shared[word])
-        for node in range(words.offsets[word], words.offsets[word + 1]):
-            depth += 1
-            nodes[depth] = node
-            best_step(model, longest[index(node)], depth, forward, choices)
+        depth = _walk(words, model, path, word)
         cuts[depth], backward[depth] = depth, 0.0
         cut = depth
         for at in range(depth - 1, -1, -1):
@@ -80,14 +87,10 @@ def _gains(
     unit: float,
     sums: Ints,
 ) -> None:
-    forward, backward, _, choices, nodes, _ = path
+    forward, backward, _, _, nodes, _ = path
     longest, shorter, lengths, _ = model.lattice
     for word in range(first, last):
-        depth = wide(words.shared[word])
-        for node in range(words.offsets[word], words.offsets[word + 1]):
-            depth += 1
-            nodes[depth] = node
-            best_step(model, longest[index(node)], depth, forward, choices)
+        depth = _walk(words, model, path, word)
         for at in range(depth):
             backward[at] = -np.inf
         backward[depth] = 0.0

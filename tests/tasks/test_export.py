@@ -106,3 +106,10 @@ def test_added_tokens_keep_their_ids(kind, tmp_path):
     with pytest.warns(UserWarning, match="<tool>"):
         export(tmp_path / "out", tmp_path / "back.model")
     assert real(tmp_path / "back.model").encode("<sep><tool>") == [3, 600]
+
+
+def test_a_corpus_with_nuls_still_exports(run, tmp_path):
+    (tmp_path / "a.txt").write_text("\n".join(f"{word} some more words\0" for word in W))
+    run("train", tmp_path / "a.txt", "-o", tmp_path, "--vocab-size", 400)
+    assert "NUL" in run("export", tmp_path, "-o", tmp_path / "m.model").err
+    assert real(tmp_path / "m.model").encode(W) == encode_all(load_tokenizer(tmp_path), W)
