@@ -23,6 +23,6 @@ def require(module: str, extra: str) -> ModuleType:
         return importlib.import_module(module)
     except ModuleNotFoundError as error:
         raise InputError(
-            f"This needs {error.name}, which is not installed. Install hf-unigram-fix with its "
-            f'`{extra}` extra: pip install ".[{extra}]" in its checkout.'
+            f"{extra.capitalize()} needs {error.name}, which is not installed. Install "
+            f'hf-unigram-fix with its extra: pip install ".[{extra}]" in its checkout.'
         ) from error

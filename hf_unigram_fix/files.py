@@ -3,7 +3,7 @@
 import os
 import secrets
 import shutil
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import BinaryIO
@@ -13,12 +13,16 @@ from .errors import InputError
 PathLike = str | os.PathLike[str]
 
 
-def check_output(path: PathLike, *, folder: bool) -> None:
+def check_output(path: PathLike, *, folder: bool, inputs: Iterable[PathLike] = ()) -> None:
     """Refuse, before any work is done, a place that cannot take the output."""
     target = Path(path)
     if target.exists() and target.is_dir() != folder:
         found, wanted = ("file", "folder") if folder else ("folder", "file")
         raise InputError(f"{target} is a {found}. Name a {wanted} for the output.")
+    if folder and target.suffix == ".json" and not target.exists():
+        raise InputError(f"{target} would be a folder, with tokenizer.json inside. Name a folder.")
+    if target.is_file() and any(os.path.isfile(one) and target.samefile(one) for one in inputs):
+        raise InputError(f"{target} is one of the inputs. Name another output.")
     places = target.resolve().parents
     nearest = target if target.is_dir() else next(place for place in places if place.exists())
     if not nearest.is_dir() or not os.access(nearest, os.W_OK):

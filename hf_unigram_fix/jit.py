@@ -54,7 +54,9 @@ class _CompileNotice(event.Listener):  # type: ignore[misc]
         module = compilation.data["dispatcher"].py_func.__module__ or ""
         if not self.said and module.startswith(f"{__package__}."):
             self.said = True
-            print("hf-unigram-fix: compiling kernels (first use only)...", file=sys.stderr)
+            # The carriage return clears the way of a progress bar.
+            notice = "hf-unigram-fix: compiling kernels (each only on its first use)..."
+            print(f"\r{notice}" if sys.stderr.isatty() else notice, file=sys.stderr)
 
     def on_end(self, compilation: Any) -> None:
         pass

@@ -7,7 +7,11 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
-from transformers import AutoTokenizer, PreTrainedConfig, PreTrainedTokenizerFast
+try:
+    from transformers import AutoTokenizer, PreTrainedConfig, PreTrainedTokenizerFast
+except ModuleNotFoundError as error:
+    error.add_note('Install hf-unigram-fix with its extra: pip install ".[transformers]".')
+    raise
 
 from .corpus.blocks import Texts
 from .errors import InputError

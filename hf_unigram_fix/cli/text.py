@@ -38,6 +38,7 @@ def audit(result: "Audit", sides: tuple[str, str] = ("sentencepiece", "tokenizer
 def conversion(result: "Conversion", output: str) -> str:
     if result.form == "adapter":
         lines = [f"Wrote an adapter to {output}. It needs this package, and tokenizers 0.23."]
+        lines.append("Load it with load_tokenizer, or import hf_unigram_fix.transformers first.")
     else:
         verdict = "exact" if result.exact else "NOT exact"
         lines = [f"Wrote a standard file to {output} ({result.form}). It is {verdict}."]

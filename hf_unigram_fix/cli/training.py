@@ -1,6 +1,5 @@
 """The commands that count a corpus: train, count and resize."""
 
-import os
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -136,11 +135,7 @@ def count(
     from ..corpus.count import count_with
     from ..hf.pipeline import Pipeline
 
-    check_output(output, folder=False)
-    if os.path.isfile(output) and any(
-        os.path.isfile(name) and os.path.samefile(name, output) for name in files
-    ):
-        raise InputError(f"{output} is one of the files to count. Name another output.")
+    check_output(output, folder=False, inputs=files)
     pipeline = Pipeline.from_description(_template(template).description)
     with options.cluster(scheduler) as client:
         counts = count_with(pipeline, files, client=client, **corpus)

@@ -59,7 +59,7 @@ def compare(
     from .page import comparison_page
 
     if html:
-        check_output(html, folder=False)
+        check_output(html, folder=False, inputs=(a, b, *files))
     result = compare(a, b, files, **reading)
     if html:
         write_file(html, comparison_page(result).encode())
@@ -73,5 +73,8 @@ def export(tokenizer: str, output: str) -> None:
     """Write TOKENIZER as a SentencePiece model with the same ids."""
     from ..tasks.export import export
 
+    check_output(output, folder=False, inputs=[tokenizer])
     result = export(tokenizer, output)
     click.echo(f"Wrote {output}.\n{text.audit(result, ('tokenizer', 'sentencepiece'))}")
+    if result.differing:
+        click.echo("These are ties, which SentencePiece breaks in float32.")

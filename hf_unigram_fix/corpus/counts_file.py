@@ -19,7 +19,7 @@ from .blocks import warn_of_skipped
 from .chunks import TEXT_START, Splitter
 from .counts import WordCounts
 from .limits import Limits
-from .sources import COMPRESSIONS, Files, Reading, Source, find_sources
+from .sources import COMPRESSIONS, COUNTS, Files, Reading, Source, find_sources
 from .streams import COUNTS_MARK, Lines, Reader
 from .table import Table
 
@@ -86,7 +86,7 @@ def _rows(
                 problem = f"expected a word, a tab and a count, and found {line.decode()[:40]!r}"
                 if ours:
                     raise reader.error(number, f"{problem}. {_AGAIN}")
-                reader.bad_record(number, f"{problem}. Mend the line")
+                reader.bad_record(number, f"{problem}. Drop --counts for a corpus, mend the line")
                 continue
             if ours and b"\\" in word:
                 try:
@@ -141,5 +141,5 @@ def load_counts(
     **reading: Any,
 ) -> WordCounts:
     """The sum of counts files, and of plain lists of raw words."""
-    parts = (_load(source, pipeline, Reading(**reading)) for source in find_sources(files, "tsv"))
+    parts = (_load(source, pipeline, Reading(**reading)) for source in find_sources(files, COUNTS))
     return Limits(min_count, max_words).apply_to_sum(parts)

@@ -16,6 +16,7 @@ from ..files import PathLike
 Files = PathLike | Iterable[PathLike]
 
 STDIN = "-"
+COUNTS = "counts"  # The format of a source that is read for counts, not for texts.
 FORMATS = ("text", "jsonl", "csv", "tsv", "parquet")
 _BY_SUFFIX = {".json": "jsonl", ".ndjson": "jsonl", ".pq": "parquet", ".tab": "tsv"}
 _BY_SUFFIX |= {f".{name}": name for name in FORMATS}

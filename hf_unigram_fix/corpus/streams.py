@@ -14,7 +14,7 @@ import numpy as np
 
 from ..errors import InputError
 from .archives import compression_of, unpacked
-from .sources import STDIN, Reading, Source
+from .sources import COUNTS, STDIN, Reading, Source
 
 MAX_LINE_BYTES = 1 << 30
 BLOCK_BYTES = 1 << 17  # With larger blocks the heap fragments, and memory creeps up with the file.
@@ -146,6 +146,8 @@ class Reader:
         return (text.encode(errors="surrogatepass") for text in texts)
 
     def _check_head(self, head: bytes, codec: str) -> None:
+        if head.startswith(COUNTS_MARK) and self.source.format != COUNTS:
+            raise InputError(f"{self.source.name} is a counts file. Give it to `train --counts`.")
         for magic, what in _NOT_TEXT.items():
             if re.match(magic, head):
                 raise InputError(f"{self.source.name} is {what}.")

@@ -28,6 +28,10 @@ def model_files(source: Source) -> list[Path]:
 
 def find_model(source: Source) -> Path:
     if len(found := model_files(source)) != 1:
+        if not source.path.exists():
+            raise InputError(
+                f"{source.name} is no file, no folder, and no Hub name of a SentencePiece model."
+            )
         listed = ", ".join(path.name for path in found) or f"none of {', '.join(_USUAL_NAMES)}"
         raise InputError(f"{source.name} has {listed}. Name one SentencePiece model file.")
     return found[0]

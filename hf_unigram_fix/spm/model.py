@@ -88,12 +88,12 @@ def _parse_proto(data: bytes) -> ModelProto:
     try:
         proto.ParseFromString(data)
     except (DecodeError, UnicodeDecodeError):
-        raise ValueError("it is cut off, or no SentencePiece model") from None
+        raise ValueError("it is cut off, or is not a SentencePiece model") from None
     # The settings follow the pieces, so a file cut between two fields parses, and lacks them.
     if not proto.HasField("normalizer_spec") and (
         not proto.HasField("trainer_spec") or proto.trainer_spec.HasField("vocab_size")
     ):
-        raise ValueError("it is cut off before its settings, or no SentencePiece model")
+        raise ValueError("it is cut off before its settings, or is not a SentencePiece model")
     return proto
 
 
@@ -147,7 +147,9 @@ def parse_model(data: bytes, name: str) -> Model:
         )
         _check(model)
     except ValueError as error:
-        raise InputError(f"{name} cannot be used: {error}. Fetch the model again.") from None
+        raise InputError(
+            f"{name} cannot be used: {error}. Check which file goes where, or fetch it again."
+        ) from None
     if model.algorithm not in ("bpe", "unigram"):
         raise InputError(
             f"{name} has the unsupported model type {model.algorithm!r}. Use BPE or Unigram."

@@ -1,6 +1,7 @@
 """Opening any tokenizer: an object, a file, a folder or a Hub name."""
 
 import os
+import re
 from pathlib import Path
 from typing import Any
 
@@ -54,6 +55,14 @@ def open_folder(tokenizer: AnyTokenizer, *, standard: bool = False) -> Folder:
     path = source.path if source.path.is_file() else source.find(TOKENIZER_FILE)
     if path is not None and _is_json(path):
         return Folder(_read(path), source.config())
+    if path is not None and not re.search(r"\.model|\.spm|^[^.]*$", path.name):
+        raise InputError(
+            f"{path} is no {TOKENIZER_FILE} and no .model file. Tokenizers go before the corpus."
+        )
+    if path is None and not source.path.exists() and not model_files(source):
+        raise InputError(
+            f"{source.name} is no file, no folder, and no Hub name of a tokenizer. Check the name."
+        )
     if path is None and not model_files(source):
         raise InputError(
             f"{source.name} has no {TOKENIZER_FILE} and no .model file. Name a tokenizer's folder."

@@ -79,3 +79,9 @@ def test_a_piece_listed_twice_and_a_missing_unknown_token():
     assert compare(unigram(["a", "<unk>"]), unigram(["a"]), texts=["az"]).a.unknown_rate == 0.5
     with pytest.raises(InputError, match="unknown token"):
         compare(unigram(["a"], unk_id=None), unigram(["a"]), texts=["az"])
+
+
+def test_the_page_does_not_take_the_place_of_an_input(run, trained_folder, tmp_path):
+    (path := tmp_path / "a.txt").write_text("mine")
+    assert run("compare", trained_folder, trained_folder, path, "--html", path).status == 2
+    assert path.read_text() == "mine"
