@@ -7,8 +7,8 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from .corpus.count import count_words as count_words
     from .corpus.counts import WordCounts as WordCounts
+    from .corpus.gather import count_words as count_words
     from .errors import InputError as InputError
     from .spm.encoder import SentencePieceEncoder as SentencePieceEncoder
     from .tasks.compare import compare as compare
@@ -29,7 +29,7 @@ _HOMES = {
     "WordCounts": "corpus.counts",
     "compare": "tasks.compare",
     "convert": "tasks.convert",
-    "count_words": "corpus.count",
+    "count_words": "corpus.gather",
     "export": "tasks.export",
     "from_sentencepiece": "tasks.convert",
     "load_tokenizer": "tasks.load",

@@ -9,10 +9,8 @@ from typing import Any
 import numpy as np
 from tokenizers import AddedToken, Tokenizer
 
-from .corpus.blocks import Texts
-from .corpus.count import count_with
 from .corpus.counts import WordCounts
-from .corpus.sources import Files
+from .corpus.gather import count_with
 from .errors import InputError, check_count
 from .hf import hook
 from .hf.compat import describe, install_model, special_entry, token_object
@@ -20,11 +18,13 @@ from .hf.description import Description, steps
 from .hf.layout import Layout, plan_layout, whole_words
 from .hf.lossless import decoding_bytes
 from .hf.pipeline import BYTE_LEVEL_ALPHABET, Pipeline
+from .kernels.workers import Workers
 from .progress import percent_bar
+from .read.blocks import Texts
+from .read.sources import Files
 from .unigram.engine import Job, Vocabulary
 from .unigram.recipes import RECIPES, RecipeMaker
 from .unigram.words import Words, build_words, covered_characters
-from .workers import Workers
 
 
 class FixedUnigramTrainer:

@@ -13,13 +13,13 @@ except ModuleNotFoundError as error:
     error.add_note('Install hf-unigram-fix with its extra: pip install ".[transformers]".')
     raise
 
-from .corpus.blocks import Texts
+from .bridge.adapter import KEY, REFUSAL, build_any, describe_any, encoder_of
 from .errors import InputError
-from .hf.adapter import KEY, REFUSAL, build_any, describe_any, encoder_of
 from .hf.compat import describe
 from .hf.description import Description, steps
 from .hf.folder import Folder, content_of, read_json, transformers_config
 from .hf.layout import renamed
+from .read.blocks import Texts
 from .trainer import FixedUnigramTrainer, trained_like
 
 __all__ = ["SentencePieceAdapterTokenizer", "train_new_from_iterator"]

@@ -3,7 +3,7 @@ from types import SimpleNamespace
 import pytest
 
 from hf_unigram_fix import cli
-from hf_unigram_fix.workers import Workers
+from hf_unigram_fix.kernels.workers import Workers
 
 from .support import V1, prose, write_model
 

@@ -33,7 +33,7 @@ def _template(
 
     if name is None:
         return Folder(lossless.untrained(unk_token, specials))
-    from ..hf.adapter import KEY
+    from ..bridge.adapter import KEY
     from ..tasks.load import open_folder
 
     folder = open_folder(name, standard=True)
@@ -105,8 +105,8 @@ def train(
     trainer = FixedUnigramTrainer(**settings)
     folder = _template(template, settings["unk_token"], settings["special_tokens"])
     if counts:
-        from ..corpus.count import warn_of_left_out
         from ..corpus.counts_file import load_counts
+        from ..corpus.gather import warn_of_left_out
         from ..hf.pipeline import Pipeline
 
         loaded = load_counts(files, Pipeline.from_description(folder.description), **corpus)
@@ -132,7 +132,7 @@ def count(
     files: tuple[str, ...], output: str, template: str | None, scheduler: str | None, **corpus: Any
 ) -> None:
     """Count the words of FILES, for `train --counts`."""
-    from ..corpus.count import count_with
+    from ..corpus.gather import count_with
     from ..hf.pipeline import Pipeline
 
     check_output(output, folder=False, inputs=files)

@@ -1,1 +1,1 @@
-"""From files and texts to word counts."""
+"""From texts to word counts."""

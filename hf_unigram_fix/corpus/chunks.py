@@ -12,17 +12,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import SLACK, Bytes, Flags, Ints, Packed, pack, pack_strings, padded
-from ..hf.cuts import find_cuts
 from ..hf.pipeline import Pipeline
-from ..intrinsics import index
-from ..jit import kernel
-from ..strings import take
-from .table import Table, too_large_a_count
+from ..kernels.arrays import SLACK, Bytes, Flags, Ints, Packed, pack, pack_strings, padded
+from ..kernels.counter import StringCounter, too_large_a_count
+from ..kernels.intrinsics import index
+from ..kernels.jit import kernel
+from ..kernels.strings import take
+from .cuts import find_cuts
 
 Counted = tuple[Packed, Ints]
 
-TEXT_START = b"\xff"
 _START, _SPACE = 0xFF, 0x20
 _JOINED = 64  # Chunks in one text for the pipeline, which has a cost for each text.
 _BATCH_BYTES = 1 << 20  # What the pipeline gets between two looks at Ctrl-C.
@@ -69,7 +68,7 @@ def _apply_rule(chunks: Packed, rule: _Rule, words: Packed, plain: Flags) -> int
     return found
 
 
-class Splitter:
+class Chunker:
     """Cuts blocks into chunks, and chunks into words, for one pipeline."""
 
     def __init__(self, pipeline: Pipeline) -> None:
@@ -78,7 +77,7 @@ class Splitter:
         self._lead = next((chr(byte) for byte in range(0x61, 0x7B) if byte in cuts.after), "")
         self._after = np.zeros(256, np.bool_)
         self._after[list(cuts.after) if self._lead else []] = True
-        self._probe = pipeline.probe()
+        self._reader = pipeline.word_reader()
         self._rule = None
         if cuts.mark is not None:
             suspects = np.zeros((256, 256), np.bool_)
@@ -107,7 +106,7 @@ class Splitter:
         words = Packed(data, words.offsets[: found + 1])
         return (words, counts[plain]), (take(chunks, others), counts[others])
 
-    def by_pipeline(self, chunks: Packed, counts: Ints, table: Table) -> None:
+    def by_pipeline(self, chunks: Packed, counts: Ints, table: StringCounter) -> None:
         """Add the words of `chunks` to `table`."""
         for batch, count in _batches(chunks, counts):
             words_found = self._run(batch)
@@ -129,8 +128,8 @@ class Splitter:
         if open_text:
             texts.append(self._lead + b"".join(open_text).decode())
             leads += 1
-        words = Counter(self._probe.count(texts))
-        for word, count in self._probe.count([self._lead]).items() if leads else ():
+        words = Counter(self._reader.count(texts))
+        for word, count in self._reader.count([self._lead]).items() if leads else ():
             words[word] -= count * leads
             if not words[word]:
                 del words[word]

@@ -13,13 +13,13 @@ from operator import getitem
 from typing import Any
 from uuid import uuid4
 
-from ..arrays import Bytes
 from ..errors import InputError, require
 from ..hf.pipeline import Pipeline
+from ..kernels.arrays import Bytes
+from ..read.sources import Reading, Source
 from .counts import WordCounts, add_up
 from .limits import Limits, deal
 from .local import count_blocks, count_sources, ranges_of
-from .sources import Reading, Source
 
 _LEAST_TASK_BYTES, _MOST_TASK_BYTES = 1 << 20, 256 << 20
 _TASKS_PER_THREAD = 4

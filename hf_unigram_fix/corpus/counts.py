@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ..arrays import Ints, Packed, pack, pack_strings
 from ..errors import InputError
 from ..files import PathLike
-from ..patterns import longest_of
-from ..strings import sorted_order, take
-from .table import Table, too_large_a_count
+from ..hf.patterns import longest_of
+from ..kernels.arrays import Ints, Packed, pack, pack_strings
+from ..kernels.counter import StringCounter, too_large_a_count
+from ..kernels.strings import sorted_order, take
 
 if TYPE_CHECKING:
     from tokenizers import Tokenizer
@@ -158,7 +158,7 @@ def _restore(data: Any, offsets: Ints, counts: Ints, *rest: Any) -> WordCounts:
 
 
 def add_up(parts: Iterable[WordCounts]) -> WordCounts:
-    table, pipeline, left_out = Table(), None, 0
+    table, pipeline, left_out = StringCounter(), None, 0
     for part in parts:
         part.check_pipeline(pipeline)
         table.add(part.words, part.counts)

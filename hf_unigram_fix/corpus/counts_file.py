@@ -10,18 +10,18 @@ from typing import Any
 
 import numpy as np
 
-from ..arrays import Ints, pack
 from ..errors import InputError
 from ..files import PathLike, check_output, replacing
 from ..hf.pipeline import Pipeline
-from .archives import compression_module
-from .blocks import warn_of_skipped
-from .chunks import TEXT_START, Splitter
+from ..kernels.arrays import Ints, pack
+from ..kernels.counter import StringCounter
+from ..read.archives import compression_module
+from ..read.blocks import TEXT_START, warn_of_skipped
+from ..read.sources import COMPRESSIONS, COUNTS, Files, Reading, Source, find_sources
+from ..read.streams import COUNTS_MARK, Lines, Reader
+from .chunks import Chunker
 from .counts import WordCounts
 from .limits import Limits
-from .sources import COMPRESSIONS, COUNTS, Files, Reading, Source, find_sources
-from .streams import COUNTS_MARK, Lines, Reader
-from .table import Table
 
 VERSION = 1
 _ESCAPES = {b"\\": rb"\\", b"\t": rb"\t", b"\n": rb"\n", b"\r": rb"\r"}
@@ -100,7 +100,7 @@ def _rows(
 
 
 def _load(source: Source, pipeline: Pipeline | None, reading: Reading) -> WordCounts:
-    reader, table = Reader(source, reading), Table()
+    reader, table = Reader(source, reading), StringCounter()
     blocks = reader.lines()
     head = next(blocks, Lines(b"", 1))
     if not head.data.startswith(COUNTS_MARK):
@@ -109,12 +109,12 @@ def _load(source: Source, pipeline: Pipeline | None, reading: Reading) -> WordCo
                 f"{source.name} has no counts header. If it is a plain list of raw words, give "
                 "the tokenizer too: WordCounts.load(path, tokenizer)."
             )
-        splitter, raw = Splitter(pipeline), Table()
+        chunker, raw = Chunker(pipeline), StringCounter()
         for words, weights in _rows(reader, chain([head], blocks), ours=False):
             raw.add(pack([TEXT_START + word for word in words]), weights)
-        plain, others = splitter.by_rule(*raw.contents())
+        plain, others = chunker.by_rule(*raw.contents())
         table.add(*plain)
-        splitter.by_pipeline(*others, table)
+        chunker.by_pipeline(*others, table)
         warn_of_skipped(reader.skipped)
         return WordCounts(*table.contents(), pipeline.name)
 

@@ -13,10 +13,10 @@ from itertools import pairwise
 
 import numpy as np
 
-from ..arrays import Ints, Packed, offsets_of
 from ..errors import check_count
-from ..hashing import fingerprint
-from ..jit import kernel
+from ..kernels.arrays import Ints, Packed, offsets_of
+from ..kernels.hashing import fingerprint
+from ..kernels.jit import kernel
 from .counts import WordCounts, add_up
 
 _SHARES = 256

@@ -5,23 +5,23 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from itertools import chain
 
-from ..arrays import Bytes
 from ..hf.pipeline import Pipeline
-from ..workers import Workers
-from .blocks import file_blocks
-from .chunks import Splitter
+from ..kernels.arrays import Bytes
+from ..kernels.counter import StringCounter
+from ..kernels.workers import Workers
+from ..read.blocks import file_blocks
+from ..read.sources import Reading, Source, in_ranges
+from ..read.streams import Reader, is_plain
+from .chunks import Chunker
 from .counts import WordCounts
 from .limits import Limits, Spill
-from .sources import Reading, Source, in_ranges
-from .streams import Reader, is_plain
-from .table import Table
 
 # A table of chunks is emptied into the words at this size, and with limits the words go to disk.
 FULL_ENTRIES, FULL_BYTES = 750_000, 48 << 20
 _THREAD_SHARE = 0.45  # Each thread has a table, so those are emptied sooner.
 
 
-def _is_full(table: Table, share: float = 1.0) -> bool:
+def _is_full(table: StringCounter, share: float = 1.0) -> bool:
     return len(table) > share * FULL_ENTRIES or table.string_bytes > share * FULL_BYTES
 
 
@@ -42,14 +42,16 @@ class _Collector:
     """Takes the chunks that the threads have counted, and keeps their words."""
 
     def __init__(self, pipeline: Pipeline, limits: Limits, stack: ExitStack) -> None:
-        self.splitter, self._name = Splitter(pipeline), pipeline.name
+        self.chunker, self._name = Chunker(pipeline), pipeline.name
         self._limits, self._stack, self._lock = limits, stack, threading.Lock()
-        self._words = Table()
-        self._waiting = Table()  # Chunks for the pipeline, which is slow and should see each once.
+        self._words = StringCounter()
+        self._waiting = (
+            StringCounter()
+        )  # Chunks for the pipeline, which is slow and should see each once.
         self._spill: Spill | None = None
 
-    def take(self, chunks: Table) -> None:
-        plain, others = self.splitter.by_rule(*chunks.contents())
+    def take(self, chunks: StringCounter) -> None:
+        plain, others = self.chunker.by_rule(*chunks.contents())
         with self._lock:
             self._words.add(*plain)
             self._waiting.add(*others)
@@ -58,11 +60,11 @@ class _Collector:
             if self._limits and _is_full(self._words):
                 self._spill = self._spill or Spill(self._stack)
                 self._spill.add(WordCounts(*self._words.contents(), self._name))
-                self._words = Table()
+                self._words = StringCounter()
 
     def _run_pipeline(self) -> None:
-        self.splitter.by_pipeline(*self._waiting.contents(), self._words)
-        self._waiting = Table()
+        self.chunker.by_pipeline(*self._waiting.contents(), self._words)
+        self._waiting = StringCounter()
 
     def result(self) -> WordCounts:
         self._run_pipeline()
@@ -79,8 +81,8 @@ def count_blocks(
     """Each stream is read by one thread, and a single stream by the calling one."""
 
     def work(mine: Iterator[Iterable[Bytes]]) -> None:
-        chunks = Table()
-        for found in collector.splitter.chunks(chain.from_iterable(mine)):
+        chunks = StringCounter()
+        for found in collector.chunker.chunks(chain.from_iterable(mine)):
             if workers.stopping.is_set():
                 return
             chunks.add(found)

@@ -1,1 +1,1 @@
-"""Everything that knows `tokenizers`: its JSON, its two versions, and its seams."""
+"""Everything that knows `tokenizers`: its JSON, its two versions, and the hook into its class."""

@@ -124,7 +124,7 @@ def special_entry(token: str | AddedToken) -> Step:
         token.special = False
 
 
-def encoder(tokenizer: Tokenizer, *, split_specials: bool = False) -> Encode:
+def batch_encoder(tokenizer: Tokenizer, *, split_specials: bool = False) -> Encode:
     """Encodes a batch with nothing added, padded or cut off. It takes `tokenizer` over."""
     if V1:
         compiled = tokenizer.compile()

@@ -62,7 +62,7 @@ def added_token(content: str, **fields: Any) -> Step:
     return {"id": 0, "content": content, **flags, "special": True, **fields}
 
 
-def template(single: list[Step], pair: list[Step], ids: dict[str, int]) -> Step:
+def template_processor(single: list[Step], pair: list[Step], ids: dict[str, int]) -> Step:
     specials = {name: {"id": name, "ids": [id_], "tokens": [name]} for name, id_ in ids.items()}
     return {
         "type": "TemplateProcessing",

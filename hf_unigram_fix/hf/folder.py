@@ -40,7 +40,7 @@ def _listed(templates: Mapping[str, str]) -> list[dict[str, str]]:
     return [{"name": name, "template": text} for name, text in templates.items()]
 
 
-class Source:
+class Location:
     """A file, a folder or a Hub name, as a place to ask for files."""
 
     def __init__(self, name: PathLike) -> None:

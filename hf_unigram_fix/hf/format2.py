@@ -11,8 +11,8 @@ from .description import (
     sequence,
     split,
     steps,
-    template,
     template_item,
+    template_processor,
     token_ids,
 )
 
@@ -73,7 +73,7 @@ def _template(processor: Step, names: dict[int, str]) -> Step:
                 found.append(template_item("SpecialToken", name, type_id))
         return found
 
-    return template(items(processor["single"]), items(processor.get("pair") or []), ids)
+    return template_processor(items(processor["single"]), items(processor.get("pair") or []), ids)
 
 
 # Format 2.0 gives a post-processor's tokens by id alone, and before training an id has no token.

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 
-from ..patterns import escape, longest_of
 from .description import (
     SPACE_MARK,
     Description,
@@ -15,6 +14,7 @@ from .description import (
     split,
     steps,
 )
+from .patterns import escape, longest_of
 
 _SPECIAL_TOKENS = ("<s>", "</s>", "<pad>")
 _BYTE_GUARD = "<(?=0x[0-9A-Fa-f+]{2}>)"  # All that the ByteFallback decoder takes for a byte.

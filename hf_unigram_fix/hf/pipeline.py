@@ -12,7 +12,7 @@ import numpy as np
 import tokenizers
 from tokenizers import Tokenizer
 
-from .compat import CUSTOM, V1, build, custom_parts, describe, encoder
+from .compat import CUSTOM, V1, batch_encoder, build, custom_parts, describe
 from .description import BYTE_PIECES, Description, Step, new_description, numbered, steps
 from .lossless import is_guard
 
@@ -74,11 +74,11 @@ class Pipeline:
         parts = ("normalizer", "piece_normalizer", "pre_tokenizer")
         return [step for part in parts for step in steps(self.description, part)]
 
-    def probe(self) -> "Probe":
-        return _SpellingProbe(self) if V1 else _TrainerProbe(self)
+    def word_reader(self) -> "WordReader":
+        return _SpellingReader(self) if V1 else _TrainerReader(self)
 
 
-class Probe:
+class WordReader:
     """A tokenizer with the pipeline, and a model that gives its input away."""
 
     def count(self, texts: Sequence[str]) -> Mapping[str, int]:
@@ -86,7 +86,7 @@ class Probe:
         raise NotImplementedError
 
 
-class _TrainerProbe(Probe):
+class _TrainerReader(WordReader):
     """On 0.23 a WordLevel trainer collects the words. `pre_tokenize_str` is slower, and forgets
     the offsets that Metaspace(first) looks at."""
 
@@ -121,7 +121,7 @@ class _TrainerProbe(Probe):
         return words
 
 
-class _SpellingProbe(Probe):
+class _SpellingReader(WordReader):
     """On 1.x a BPE model without merges spells each word in bytes, and ends it with a NUL."""
 
     _REAL_NUL, _LAST_NUL, _ADDED = 256, 257, 258
@@ -138,7 +138,7 @@ class _SpellingProbe(Probe):
         model |= {"byte_fallback": True, "end_of_word_suffix": "\0"}
         added = numbered(pipeline.description["added_tokens"], model)
         parts = {part: step for part, step in parts.items() if part != "byte_level"}
-        self._encode = encoder(
+        self._encode = batch_encoder(
             build(new_description(model, **parts, version="2.0", added_tokens=added))
         )
 

@@ -1,1 +1,1 @@
-"""SentencePiece models: as plain data, as an exact encoder, and as merges with a proof."""
+"""A SentencePiece model: as plain data, as an exact encoder, and as a merge list."""

@@ -5,7 +5,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from ..arrays import Bytes, Ints, padded
+from ..kernels.arrays import Bytes, Ints, padded
 
 LABEL = 0x800000FF  # A unit that holds a value has the top bit set, so it equals no byte.
 HAS_VALUE = 1 << 8

@@ -6,15 +6,15 @@ from typing import Any
 
 import numpy as np
 
-from ..arrays import Ints, Packed, offsets_of, pack
 from ..errors import InputError, check_count
 from ..files import PathLike
-from ..workers import Workers, slices, usable_cores
-from .bpe import Bpe
+from ..kernels.arrays import Ints, Packed, offsets_of, pack
+from ..kernels.workers import Workers, slices, usable_cores
+from .bpe_segmenter import BpeSegmenter
 from .model import Kind, Model, read_model
 from .normalizer import build_normalizer, normalize
 from .tokens import Tokens, new_tokens, resolve_unknowns
-from .unigram import Unigram
+from .unigram_segmenter import UnigramSegmenter
 
 _LEAST_TASK_BYTES, _MOST_TASK_BYTES = 1 << 16, 1 << 20
 _MAX_TEXT_BYTES = (1 << 31) - 2 * _MOST_TASK_BYTES
@@ -37,7 +37,7 @@ class Encoder:
 
     def __init__(self, model: Model) -> None:
         self.model = model
-        self.segment = Bpe(model) if model.algorithm == "bpe" else Unigram(model)
+        self.segment = BpeSegmenter(model) if model.algorithm == "bpe" else UnigramSegmenter(model)
         self._normalizer = build_normalizer(model)
         self._unk_id = model.unk_id
         byte_ids = [id_ for _, id_ in sorted(model.of_kind(Kind.BYTE).items())]

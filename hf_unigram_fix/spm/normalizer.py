@@ -4,11 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import SLACK, Bytes, Flags, Ints, Packed, padded
-from ..intrinsics import index
-from ..jit import helper, kernel
+from ..kernels.arrays import SLACK, Bytes, Flags, Ints, Packed, padded
+from ..kernels.intrinsics import index
+from ..kernels.jit import helper, kernel
+from ..kernels.lookup import Trie, build_trie, character_length, longest_match
 from .charsmap import HAS_VALUE, LABEL, VALUE, Charsmap
-from .lookup import Trie, build_trie, character_length, longest_match
 from .model import Kind, Model
 
 _SPACE = 0x20

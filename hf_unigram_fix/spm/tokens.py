@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Ids, Ints, Packed
-from ..intrinsics import index
-from ..jit import kernel
+from ..kernels.arrays import Ids, Ints, Packed
+from ..kernels.intrinsics import index
+from ..kernels.jit import kernel
 
 UNKNOWN = -1
 

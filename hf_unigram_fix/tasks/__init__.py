@@ -1,1 +1,1 @@
-"""The jobs on whole tokenizers. Each is a public function, and a command wraps it."""
+"""One module for each thing that a user does. The public faces call these and add no logic."""

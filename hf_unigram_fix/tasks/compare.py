@@ -11,12 +11,12 @@ from typing import Any
 
 import numpy as np
 
-from ..corpus.blocks import Texts, batches_of, iterator_blocks, read_texts
-from ..corpus.sources import Files, Reading
+from ..bridge.adapter import build_any
 from ..errors import InputError
-from ..hf.adapter import build_any
-from ..hf.compat import encoder
+from ..hf.compat import batch_encoder
 from ..hf.description import BYTE_PIECES, token_names, unknown_token
+from ..read.blocks import Texts, batches_of, iterator_blocks, read_texts
+from ..read.sources import Files, Reading
 from .load import AnyTokenizer, open_folder
 
 _LISTED = 20
@@ -61,7 +61,7 @@ class _Tally:
         self.description = open_folder(tokenizer).description
         self.names, self.encode = (
             token_names(self.description),
-            encoder(build_any(self.description)),
+            batch_encoder(build_any(self.description)),
         )
         self.counts = np.zeros(max(self.names, default=0) + 1, np.int64)
 

@@ -5,14 +5,14 @@ from dataclasses import dataclass, replace
 
 from tokenizers import Tokenizer
 
+from ..bridge.adapter import NO_SEAM, adapter_form, build_any
+from ..bridge.published import Published, open_published
+from ..bridge.standard import FLOAT32_TIES, standard_form
 from ..errors import InputError
 from ..files import PathLike, check_output
-from ..hf.adapter import NO_SEAM, adapter_form, build_any
-from ..hf.compat import V1, Encode, encoder
+from ..hf.compat import V1, Encode, batch_encoder
 from ..hf.description import Description, numbered
 from ..hf.folder import Folder
-from ..hf.spm_source import Published, open_published
-from ..hf.spm_standard import FLOAT32_TIES, standard_form
 from ..spm.encoder import Encoder
 from ..spm.model import Model
 from ..spm.probes import probes
@@ -35,7 +35,7 @@ class Conversion:
 
 
 def _audit(model: Model, description: Description, expected: Encode, texts: list[str]) -> Audit:
-    actual = encoder(build_any(description), split_specials=True)
+    actual = batch_encoder(build_any(description), split_specials=True)
     name = model.pieces.__getitem__
     return audit(expected, actual, [("probes", texts)], (name, name))
 

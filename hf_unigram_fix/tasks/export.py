@@ -4,15 +4,15 @@ import math
 import re
 import warnings
 
+from ..bridge.adapter import KEY, build_any, encoder_of
+from ..bridge.export import to_model, with_added_tokens
 from ..errors import InputError
 from ..files import PathLike, check_output, write_file
-from ..hf.adapter import KEY, build_any, encoder_of
-from ..hf.compat import encoder
-from ..hf.spm_export import to_model, with_added_tokens
-from ..patterns import longest_of
+from ..hf.compat import batch_encoder
+from ..hf.patterns import longest_of
 from ..spm.model import Model
 from ..spm.probes import probes
-from ..spm.unigram import piece_scores
+from ..spm.unigram_segmenter import piece_scores
 from .audit import Audit, Difference, audit, real_sentencepiece
 from .load import AnyTokenizer, open_folder
 
@@ -52,7 +52,7 @@ def export(tokenizer: AnyTokenizer, output: PathLike) -> Audit:
     typed = re.compile(longest_of([*added, "<0x", "\0"]))
     texts = [text for text in probes(model, _PROBES) if not typed.search(text)]
     data, name = model.serialize(), model.pieces.__getitem__
-    expected = encoder(build_any(description), split_specials=True)
+    expected = batch_encoder(build_any(description), split_specials=True)
     result = audit(expected, real_sentencepiece(data), [("probes", texts)], (name, name))
     if wrong := next((case for case in result.examples if not _is_tie(model, case)), None):
         raise InputError(

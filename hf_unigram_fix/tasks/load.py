@@ -7,13 +7,13 @@ from typing import Any
 
 from tokenizers import Tokenizer
 
+from ..bridge.adapter import KEY, build_any, describe_any
+from ..bridge.published import model_files
 from ..errors import InputError
 from ..files import PathLike
-from ..hf.adapter import KEY, build_any, describe_any
 from ..hf.compat import build, custom_parts, describe
 from ..hf.description import Description
-from ..hf.folder import TOKENIZER_FILE, Folder, Source, read_json, transformers_config
-from ..hf.spm_source import model_files
+from ..hf.folder import TOKENIZER_FILE, Folder, Location, read_json, transformers_config
 from .convert import converted_folder
 
 AnyTokenizer = Any  # A path, a Hub name, or a tokenizer of `tokenizers` or of transformers.
@@ -51,7 +51,7 @@ def open_folder(tokenizer: AnyTokenizer, *, standard: bool = False) -> Folder:
                 f"The tokenizer's {next(iter(custom))} is Python code. Use one that can be saved."
             )
         return Folder(description, transformers_config(tokenizer))
-    source = Source(tokenizer)
+    source = Location(tokenizer)
     path = source.path if source.path.is_file() else source.find(TOKENIZER_FILE)
     if path is not None and _is_json(path):
         return Folder(_read(path), source.config())

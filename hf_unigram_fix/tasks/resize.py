@@ -5,20 +5,20 @@ from typing import Any
 
 import numpy as np
 
-from ..corpus.count import count_with
-from ..corpus.sources import Files
+from ..bridge.adapter import KEY
+from ..corpus.gather import count_with
 from ..errors import InputError, check_count
 from ..files import PathLike, check_output
-from ..hf.adapter import KEY
 from ..hf.description import BYTE_PIECES, to_json, token_names, unknown_token
 from ..hf.folder import Folder
 from ..hf.layout import losing_score, referenced_tokens, whole_words, with_model
 from ..hf.pipeline import Pipeline
+from ..kernels.workers import Workers
 from ..progress import percent_bar
+from ..read.sources import Files
 from ..trainer import warn_if_short, words_of
 from ..unigram.engine import Job, Vocabulary
 from ..unigram.resizing import Grow, Shrink
-from ..workers import Workers
 from .load import AnyTokenizer, open_folder
 
 ID_MAP_FILE, ID_MAP_FORMAT = "id_map.json", 1

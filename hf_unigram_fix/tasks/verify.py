@@ -7,15 +7,15 @@ from dataclasses import dataclass
 from importlib.util import find_spec
 from typing import Any
 
-from ..corpus.blocks import read_texts
-from ..corpus.sources import Files, Reading
+from ..bridge.adapter import build_any
+from ..bridge.published import find_model
 from ..errors import InputError
 from ..files import PathLike
-from ..hf.adapter import build_any
-from ..hf.compat import encoder
+from ..hf.compat import batch_encoder
 from ..hf.description import token_names
-from ..hf.folder import ADAPTER_CLASS, TOKENIZER_FILE, Source
-from ..hf.spm_source import find_model
+from ..hf.folder import ADAPTER_CLASS, TOKENIZER_FILE, Location
+from ..read.blocks import read_texts
+from ..read.sources import Files, Reading
 from ..spm.model import read_model
 from ..spm.probes import probes
 from .audit import Audit, audit, real_sentencepiece
@@ -36,7 +36,7 @@ def _as_users_get_it(tokenizer: AnyTokenizer) -> tuple[AnyTokenizer, str]:
     model's config can make AutoTokenizer pick one."""
     if not isinstance(tokenizer, str | os.PathLike):
         return tokenizer, type(tokenizer).__name__
-    source = Source(tokenizer)
+    source = Location(tokenizer)
     named = source.config().get("tokenizer_class")
     if named in (None, *_KEEP_THE_PIPELINE) and not source.find("config.json"):
         return tokenizer, TOKENIZER_FILE
@@ -66,7 +66,7 @@ def verify(
     Special tokens are neither added nor matched in the text. `reading` is as for `count_words`.
     """
     corpus = read_texts(files, Reading(**reading)) if files else iter(())
-    path = find_model(Source(model))
+    path = find_model(Location(model))
     reference = read_model(path)
     tokenizer, loaded_as = _as_users_get_it(tokenizer)
     description = open_folder(tokenizer).description
@@ -78,7 +78,7 @@ def verify(
             blocks = ["".join(texts[at : at + _BLOCK]) for at in range(0, len(texts) - 1, _BLOCK)]
             yield f"blocks of {_BLOCK} texts", blocks
 
-    actual = encoder(build_any(description), split_specials=True)
+    actual = batch_encoder(build_any(description), split_specials=True)
     names = reference.pieces.__getitem__, token_names(description).__getitem__
     result = audit(real_sentencepiece(path), actual, batches(), names)
     return Verification(result.groups, result.examples, loaded_as)

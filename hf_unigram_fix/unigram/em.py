@@ -9,11 +9,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Floats, Ids, Ints
-from ..intrinsics import index, wide
-from ..jit import kernel
-from ..workers import Workers
-from .lattice import Lattice, Model
+from ..kernels.arrays import Floats, Ids, Ints
+from ..kernels.intrinsics import index, wide
+from ..kernels.jit import kernel
+from ..kernels.workers import Workers
+from .lattice import Lattice, UnigramModel
 from .words import BlockPass, Words, sum_over_blocks
 
 # A forward probability is `forward * _TINY ** level`, so that no word is too long.
@@ -99,7 +99,7 @@ def _expect(
         flow[depth] += words.counts[word] * unit
 
 
-def expected_counts(words: Words, model: Model, workers: Workers) -> Floats:
+def expected_counts(words: Words, model: UnigramModel, workers: Workers) -> Floats:
     """How often each piece is expected in the corpus, over all segmentations."""
     lattice = model.lattice
     probabilities = np.exp(np.maximum(model.scores, _LOWEST_SCORE))

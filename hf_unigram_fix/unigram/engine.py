@@ -5,9 +5,9 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from ..arrays import Flags
-from ..workers import Workers
-from .lattice import Model
+from ..kernels.arrays import Flags
+from ..kernels.workers import Workers
+from .lattice import UnigramModel
 from .words import Words
 
 Vocabulary = list[tuple[str, float]]
@@ -54,19 +54,19 @@ class Recipe(ABC):
             model = self.prune(model)
 
     @abstractmethod
-    def seed(self) -> Model: ...
+    def seed(self) -> UnigramModel: ...
 
     @abstractmethod
-    def fit(self, model: Model) -> Model:
+    def fit(self, model: UnigramModel) -> UnigramModel:
         """Run EM."""
 
     @abstractmethod
-    def excess(self, model: Model) -> int:
+    def excess(self, model: UnigramModel) -> int:
         """How many pieces must still be pruned."""
 
     @abstractmethod
-    def prune(self, model: Model) -> Model:
+    def prune(self, model: UnigramModel) -> UnigramModel:
         """Drop at least one piece."""
 
     @abstractmethod
-    def finish(self, model: Model) -> Vocabulary: ...
+    def finish(self, model: UnigramModel) -> Vocabulary: ...

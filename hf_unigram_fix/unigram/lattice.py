@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Floats, Ids, Ints, code_points, offsets_of
+from ..kernels.arrays import Floats, Ids, Ints, code_points, offsets_of
 from .words import Words
 
 
@@ -24,7 +24,7 @@ class Lattice(NamedTuple):
     nodes: Ids  # Per piece: one node where it ends.
 
 
-class Model(NamedTuple):
+class UnigramModel(NamedTuple):
     lattice: Lattice
     scores: Floats  # Per piece: its log probability.
 
@@ -47,10 +47,10 @@ def select(lattice: Lattice, kept: Ints) -> Lattice:
     )
 
 
-def keep(model: Model, characters: int, pieces: Ints) -> Model:
+def keep(model: UnigramModel, characters: int, pieces: Ints) -> UnigramModel:
     """The model of the characters and the longer `pieces`."""
     kept = np.concatenate([np.arange(characters), pieces])
-    return Model(select(model.lattice, kept), model.scores[kept])
+    return UnigramModel(select(model.lattice, kept), model.scores[kept])
 
 
 def spell(words: Words, nodes: Ids, lengths: Ids) -> list[str]:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Floats, Ids, Ints
+from ..kernels.arrays import Floats, Ids, Ints
 from .viterbi import Splits
 
 

@@ -8,11 +8,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Floats, Ids, Ints
-from ..intrinsics import index, wide
-from ..jit import helper, kernel
-from ..workers import Workers
-from .lattice import Lattice, Model
+from ..kernels.arrays import Floats, Ids, Ints
+from ..kernels.intrinsics import index, wide
+from ..kernels.jit import helper, kernel
+from ..kernels.workers import Workers
+from .lattice import Lattice, UnigramModel
 from .viterbi import best_step
 from .words import BlockPass, Words, sum_over_blocks
 
@@ -29,7 +29,7 @@ class _Path(NamedTuple):
 
 
 @helper
-def _walk(words: Words, model: Model, path: _Path, word: int) -> int:
+def _walk(words: Words, model: UnigramModel, path: _Path, word: int) -> int:
     """The forward pass over what `word` does not share with the one before; returns its length."""
     depth = wide(words.shared[word])
     for node in range(words.offsets[word], words.offsets[word + 1]):
@@ -41,7 +41,7 @@ def _walk(words: Words, model: Model, path: _Path, word: int) -> int:
 
 @kernel
 def _losses(
-    words: Words, model: Model, path: _Path, first: int, last: int, unit: float, sums: Ints
+    words: Words, model: UnigramModel, path: _Path, first: int, last: int, unit: float, sums: Ints
 ) -> None:
     forward, backward, detours, choices, nodes, cuts = path
     longest, shorter, lengths, _ = model.lattice
@@ -78,7 +78,7 @@ def _losses(
 @kernel
 def _gains(
     words: Words,
-    model: Model,
+    model: UnigramModel,
     pool: Lattice,
     score: float,
     path: _Path,
@@ -114,12 +114,12 @@ def _path(words: Words) -> _Path:
     return _Path(*np.zeros((3, words.depth + 1)), *np.empty((3, words.depth + 1), np.int32))
 
 
-def _most(model: Model, lattice: Lattice) -> float:
+def _most(model: UnigramModel, lattice: Lattice) -> float:
     """No edge is worth more than its characters would cost one by one."""
     return max(float(np.abs(model.scores).max() * lattice.lengths.max()), 1.0)
 
 
-def removal_losses(words: Words, model: Model, workers: Workers) -> tuple[Floats, Floats]:
+def removal_losses(words: Words, model: UnigramModel, workers: Workers) -> tuple[Floats, Floats]:
     """Per piece: its count on the best paths, and the score that they would lose without it."""
 
     def prepare() -> BlockPass:
@@ -132,7 +132,7 @@ def removal_losses(words: Words, model: Model, workers: Workers) -> tuple[Floats
 
 
 def addition_gains(
-    words: Words, model: Model, pool: Lattice, score: float, workers: Workers
+    words: Words, model: UnigramModel, pool: Lattice, score: float, workers: Workers
 ) -> Floats:
     """Per piece of `pool`: what the best paths would gain if the model had it, at `score`."""
 

@@ -4,10 +4,10 @@ from collections.abc import Callable
 
 import numpy as np
 
-from ..arrays import Floats, Ids, Ints
+from ..kernels.arrays import Floats, Ids, Ints
 from .em import expected_counts
 from .engine import Job, Recipe, Vocabulary
-from .lattice import Model, keep, select, spell
+from .lattice import UnigramModel, keep, select, spell
 from .loss import Loss, candidates, prune_loss
 from .margins import addition_gains, removal_losses
 from .scores import on_grid, producible
@@ -51,24 +51,24 @@ class Likelihood(Recipe):
         self.expected: Floats = np.empty(0)  # Per piece, from the last EM step.
         self.words = job.words._replace(counts=np.maximum(job.words.counts - _WORD_DISCOUNT, 1.0))
 
-    def seed(self) -> Model:
+    def seed(self) -> UnigramModel:
         job = self.job
         limit = max(job.seed_size or self.seeds_per_piece * job.vocab_size, job.room)
         return frequent_seeds(
             job.words, job.covered, limit, job.room, job.max_piece_length, job.workers, job.excluded
         )
 
-    def fit(self, model: Model) -> Model:
+    def fit(self, model: UnigramModel) -> UnigramModel:
         job = self.job
         small_steps = _is_near(len(model.scores) - job.characters, job)  # They need half the EM.
         for _ in range((job.n_sub_iterations + 1) // 2 if small_steps else job.n_sub_iterations):
             model = self._em_step(model)
         return model
 
-    def excess(self, model: Model) -> int:
+    def excess(self, model: UnigramModel) -> int:
         return len(model.scores) - self.job.characters - self.job.room
 
-    def prune(self, model: Model) -> Model:
+    def prune(self, model: UnigramModel) -> UnigramModel:
         longer = len(model.scores) - self.job.characters
         if _is_near(longer, self.job):
             return self._prune_in_context(model, next_size(longer, self.job))
@@ -79,19 +79,21 @@ class Likelihood(Recipe):
             model, next_size(longer, self.job), frequency, np.full(len(frequency), np.inf)
         )
 
-    def finish(self, model: Model) -> Vocabulary:
+    def finish(self, model: UnigramModel) -> Vocabulary:
         return self._vocabulary(self._final_fit(model))
 
-    def _em_step(self, model: Model) -> Model:
+    def _em_step(self, model: UnigramModel) -> UnigramModel:
         self.expected = expected_counts(self.words, model, self.job.workers)
         counts = np.maximum(self.expected - self.soft_threshold, _LEAST_COUNT)
         return model._replace(scores=np.log(counts / counts.sum()) - self.token_cost)
 
-    def _prune_in_context(self, model: Model, most: int) -> Model:
+    def _prune_in_context(self, model: UnigramModel, most: int) -> UnigramModel:
         """The loss cuts the piece itself. A detour that also moves its neighbours may cost less."""
         return self._prune(model, most, *removal_losses(self.words, model, self.job.workers))
 
-    def _prune(self, model: Model, most: int, frequency: Floats, ceilings: Floats) -> Model:
+    def _prune(
+        self, model: UnigramModel, most: int, frequency: Floats, ceilings: Floats
+    ) -> UnigramModel:
         """Keep at most `most` longer pieces, and unused ones only to fill the room."""
         job = self.job
         used = job.characters + np.flatnonzero(frequency[job.characters :])
@@ -106,15 +108,15 @@ class Likelihood(Recipe):
         ranked = job.characters + np.lexsort((-model.scores[longer], -worth[longer]))
         return self._keep(model, ranked[: max(job.room, min(most, len(used)))])
 
-    def _keep(self, model: Model, longer: Ints) -> Model:
+    def _keep(self, model: UnigramModel, longer: Ints) -> UnigramModel:
         return keep(model, self.job.characters, longer)
 
-    def _final_fit(self, model: Model) -> Model:
+    def _final_fit(self, model: UnigramModel) -> UnigramModel:
         """Plain log probabilities on the true counts. Half a count is added for unseen text."""
         counts = expected_counts(self.job.words, model, self.job.workers) + 0.5
         return model._replace(scores=np.log(counts / counts.sum()))
 
-    def _vocabulary(self, model: Model) -> Vocabulary:
+    def _vocabulary(self, model: UnigramModel) -> Vocabulary:
         job = self.job
         longer = np.arange(job.characters, len(model.scores))
         model = model._replace(scores=on_grid(model.scores))
@@ -138,20 +140,20 @@ class Compression(Likelihood):
     swap_shares = tuple(0.25 * 0.8**turn for turn in range(6))  # Of the room, turn by turn.
     swap_steps = 4
 
-    def seed(self) -> Model:
+    def seed(self) -> UnigramModel:
         """Pruning starts from the better seeds. The rest wait for the search."""
         self.pool, scores = super().seed()
         job = self.job
         longer = len(scores) - job.characters
         # Per piece of the model: which piece of the pool it is.
         self.ids = np.arange(job.characters + min(longer, max(longer * 2 // 5, 4 * job.room)))
-        return Model(select(self.pool, self.ids), scores[self.ids])
+        return UnigramModel(select(self.pool, self.ids), scores[self.ids])
 
-    def _keep(self, model: Model, longer: Ints) -> Model:
+    def _keep(self, model: UnigramModel, longer: Ints) -> UnigramModel:
         self.ids = np.concatenate([self.ids[: self.job.characters], self.ids[longer]])
         return super()._keep(model, longer)
 
-    def finish(self, model: Model) -> Vocabulary:
+    def finish(self, model: UnigramModel) -> Vocabulary:
         job = self.job
         for turn, share in enumerate(
             self.swap_shares if len(model.scores) > job.characters else ()
@@ -164,7 +166,7 @@ class Compression(Likelihood):
         model = self._final_fit(model)
         return self._vocabulary(model._replace(scores=model.scores - self.token_cost))
 
-    def _with_best_of_pool(self, model: Model, count: int) -> Model:
+    def _with_best_of_pool(self, model: UnigramModel, count: int) -> UnigramModel:
         job = self.job
         score = float(np.quantile(model.scores[job.characters :], 0.25))
         gains = addition_gains(self.words, model, self.pool, score, job.workers)
@@ -173,7 +175,7 @@ class Compression(Likelihood):
         new = np.argsort(-gains, kind="stable")[: min(count, np.count_nonzero(gains))]
         self.ids = np.concatenate([self.ids, new])
         scores = np.concatenate([model.scores, np.full(len(new), score)])
-        return self._em_step(Model(select(self.pool, self.ids), scores))
+        return self._em_step(UnigramModel(select(self.pool, self.ids), scores))
 
 
 RecipeMaker = Callable[[Job], Recipe]

@@ -3,10 +3,10 @@ all stay is cut as before."""
 
 import numpy as np
 
-from ..arrays import Flags, Ints
+from ..kernels.arrays import Flags, Ints
 from .em import expected_counts
 from .engine import Job, Recipe, Vocabulary
-from .lattice import Model, build_lattice, keep, spell
+from .lattice import UnigramModel, build_lattice, keep, spell
 from .margins import removal_losses
 from .recipes import Likelihood, next_size, reliability
 from .scores import on_grid, producible
@@ -18,10 +18,10 @@ _SEEDS_PER_PIECE = 20
 _MOST_OLD_SEEDS = 100_000  # Allowed for on top, since the best seeds tend to be old pieces.
 
 
-def _model_of(job: Job, pieces: Vocabulary, lowest: float) -> tuple[Model, Ints]:
+def _model_of(job: Job, pieces: Vocabulary, lowest: float) -> tuple[UnigramModel, Ints]:
     lattice, indices = build_lattice(job.words, [piece for piece, _ in pieces])
     scores = np.array([*(score for _, score in pieces), lowest - UNKNOWN_PENALTY])
-    return Model(lattice, scores[indices]), indices
+    return UnigramModel(lattice, scores[indices]), indices
 
 
 class Shrink(Likelihood):
@@ -33,17 +33,17 @@ class Shrink(Likelihood):
         super().__init__(job)
         self.old = old
 
-    def seed(self) -> Model:
+    def seed(self) -> UnigramModel:
         return _model_of(self.job, self.old, min(score for _, score in self.old))[0]
 
-    def fit(self, model: Model) -> Model:
+    def fit(self, model: UnigramModel) -> UnigramModel:
         return model
 
-    def prune(self, model: Model) -> Model:
+    def prune(self, model: UnigramModel) -> UnigramModel:
         longer = len(model.scores) - self.job.characters
         return self._prune_in_context(model, next_size(longer, self.job))
 
-    def finish(self, model: Model) -> Vocabulary:
+    def finish(self, model: UnigramModel) -> Vocabulary:
         job, lattice = self.job, model.lattice
         used = job.characters + np.flatnonzero(
             viterbi_counts(job.words, model, job.workers)[job.characters :]
@@ -64,7 +64,7 @@ class Grow(Recipe):
         self.scale = min(float(np.logaddexp.reduce(scores)), 0.0)
         self.new: Flags = np.empty(0, np.bool_)  # Per piece: whether it is still a candidate.
 
-    def seed(self) -> Model:
+    def seed(self) -> UnigramModel:
         job, known = self.job, dict(self.old)
         limit = _SEEDS_PER_PIECE * job.room + min(len(known), _MOST_OLD_SEEDS)
         needed = job.room + min(len(known), limit // 2)
@@ -78,17 +78,17 @@ class Grow(Recipe):
         self.new = indices >= len(self.old)
         return model
 
-    def fit(self, model: Model) -> Model:
+    def fit(self, model: UnigramModel) -> UnigramModel:
         for _ in range(self.job.n_sub_iterations):
             counts = expected_counts(self.job.words, model, self.job.workers) + 1e-9
             fitted = np.clip(np.log(counts / counts.sum()) + self.scale, self.lowest, self.highest)
             model = model._replace(scores=np.where(self.new, fitted, model.scores))
         return model
 
-    def excess(self, model: Model) -> int:
+    def excess(self, model: UnigramModel) -> int:
         return int(self.new.sum()) - self.job.room
 
-    def prune(self, model: Model) -> Model:
+    def prune(self, model: UnigramModel) -> UnigramModel:
         job, unknown = self.job, self.lowest - UNKNOWN_PENALTY
         frequency, losses = removal_losses(job.words, model, job.workers)
         characters = slice(job.characters)
@@ -104,7 +104,7 @@ class Grow(Recipe):
         self.new = np.concatenate([self.new[characters], self.new[longer]])
         return keep(model, job.characters, longer)
 
-    def finish(self, model: Model) -> Vocabulary:
+    def finish(self, model: UnigramModel) -> Vocabulary:
         job, new = self.job, np.flatnonzero(self.new)
         model.scores[new] = np.clip(on_grid(model.scores[new]), self.lowest, self.highest)
         scores = producible(job.words, model, new[new >= job.characters], job.workers)

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from ..arrays import Floats, Ints
-from ..workers import Workers
-from .lattice import Model
+from ..kernels.arrays import Floats, Ints
+from ..kernels.workers import Workers
+from .lattice import UnigramModel
 from .viterbi import best_splits
 from .words import Words
 
@@ -17,7 +17,7 @@ def on_grid(scores: Floats) -> Floats:
     return np.round(scores / GRID) * GRID
 
 
-def producible(words: Words, model: Model, pieces: Ints, workers: Workers) -> Floats:
+def producible(words: Words, model: UnigramModel, pieces: Ints, workers: Workers) -> Floats:
     """The scores, with those of `pieces` raised until each beats every way to cut it."""
     scores = model.scores.copy()
     while True:

@@ -4,9 +4,9 @@ from collections.abc import Callable
 
 import numpy as np
 
-from ..arrays import Flags, Floats
-from ..workers import Workers
-from .lattice import Model, spell
+from ..kernels.arrays import Flags, Floats
+from ..kernels.workers import Workers
+from .lattice import UnigramModel, spell
 from .substrings import VARIOUS, WORD_END, SubstringCounter, Substrings, joined
 from .words import Words, character_counts
 
@@ -45,9 +45,9 @@ def _without(
     return seeds.where(np.array([text not in excluded for text in strings], np.bool_))
 
 
-def _model(counter: SubstringCounter, characters: Floats, longer: Substrings) -> Model:
+def _model(counter: SubstringCounter, characters: Floats, longer: Substrings) -> UnigramModel:
     weights = np.concatenate([characters, _merit(longer)])
-    return Model(counter.lattice(longer), np.log(weights / weights.sum()))
+    return UnigramModel(counter.lattice(longer), np.log(weights / weights.sum()))
 
 
 def frequent_seeds(
@@ -58,7 +58,7 @@ def frequent_seeds(
     max_length: int,
     workers: Workers,
     excluded: frozenset[str] = frozenset(),
-) -> Model:
+) -> UnigramModel:
     """The characters, then up to `limit` substrings by falling count in the corpus x length.
 
     A substring that occurs once, or always goes on with the same character, seldom makes a good
@@ -86,7 +86,7 @@ def stock_seeds(
     max_length: int,
     workers: Workers,
     excluded: frozenset[str] = frozenset(),
-) -> Model:
+) -> UnigramModel:
     """The seeds of `tokenizers`: the inner nodes of a suffix tree of the *distinct* words.
 
     Those are the substrings with two different continuations, the end of a word being one.

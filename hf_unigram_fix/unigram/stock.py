@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from ..arrays import Floats, Ints
+from ..kernels.arrays import Floats, Ints
 from .em import expected_counts
 from .engine import Job, Recipe, Vocabulary
-from .lattice import Model, keep, spell
+from .lattice import UnigramModel, keep, spell
 from .loss import Loss, candidates, prune_loss
 from .seeds import stock_seeds
 from .viterbi import best_splits, viterbi_counts
@@ -36,14 +36,14 @@ class Stock(Recipe):
         self.dropped = ~job.covered
         self.goal = job.vocab_size * 11 // 10
 
-    def seed(self) -> Model:
+    def seed(self) -> UnigramModel:
         job = self.job
         limit = max((job.seed_size or _SEED_SIZE) - job.characters, 1)
         return stock_seeds(
             job.words, job.covered, limit, job.max_piece_length, job.workers, job.excluded
         )
 
-    def fit(self, model: Model) -> Model:
+    def fit(self, model: UnigramModel) -> UnigramModel:
         job, characters = self.job, self.job.characters
         for _ in range(job.n_sub_iterations):
             counts = expected_counts(job.words, model, job.workers)
@@ -56,11 +56,11 @@ class Stock(Recipe):
             model = self._keep(model._replace(scores=scores), longer)
         return model
 
-    def excess(self, model: Model) -> int:
+    def excess(self, model: UnigramModel) -> int:
         # Characters are never pruned, so with too many of them stock would loop for ever.
         return min(self._size(model) - self.goal, len(model.scores) - self.job.characters)
 
-    def prune(self, model: Model) -> Model:
+    def prune(self, model: UnigramModel) -> UnigramModel:
         job, size = self.job, self._size(model)
         frequency = viterbi_counts(job.words, model, job.workers)
         used = job.characters + np.flatnonzero(frequency[job.characters :])
@@ -73,7 +73,7 @@ class Stock(Recipe):
         surplus = size - max(self.goal, int(size * job.shrinking_factor))
         return self._keep(model, ranked[: max(len(model.scores) - job.characters - surplus, 0)])
 
-    def finish(self, model: Model) -> Vocabulary:
+    def finish(self, model: UnigramModel) -> Vocabulary:
         job = self.job
         scores = model.scores.copy()
         restored = np.flatnonzero(self.dropped & job.covered)
@@ -85,10 +85,10 @@ class Stock(Recipe):
         # Few enough digits that the JSON parser of `tokenizers` reads them back exactly.
         return list(zip(pieces, scores[kept].round(10).tolist(), strict=True))
 
-    def _size(self, model: Model) -> int:
+    def _size(self, model: UnigramModel) -> int:
         return 1 + len(model.scores) - int(self.dropped.sum())
 
-    def _keep(self, model: Model, longer: Ints) -> Model:
+    def _keep(self, model: UnigramModel, longer: Ints) -> UnigramModel:
         model = keep(model, self.job.characters, longer)
         unknown = np.flatnonzero(self.dropped)
         model.scores[unknown] = 0.0

@@ -10,10 +10,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Flags, Floats, Ids, Ints, offsets_of
-from ..intrinsics import index
-from ..jit import kernel
-from ..workers import Workers, slices
+from ..kernels.arrays import Flags, Floats, Ids, Ints, offsets_of
+from ..kernels.intrinsics import index
+from ..kernels.jit import kernel
+from ..kernels.workers import Workers, slices
 from .lattice import Lattice
 from .words import Words, node_counts
 

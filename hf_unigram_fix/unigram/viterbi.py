@@ -7,16 +7,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Floats, Ids, Ints, offsets_of
-from ..intrinsics import index, wide
-from ..jit import helper, kernel
-from ..workers import Workers, slices
-from .lattice import Model
+from ..kernels.arrays import Floats, Ids, Ints, offsets_of
+from ..kernels.intrinsics import index, wide
+from ..kernels.jit import helper, kernel
+from ..kernels.workers import Workers, slices
+from .lattice import UnigramModel
 from .words import BlockPass, Words, sum_over_blocks
 
 
 @helper
-def best_step(model: Model, piece: int, depth: int, best: Floats, choices: Ids) -> None:
+def best_step(model: UnigramModel, piece: int, depth: int, best: Floats, choices: Ids) -> None:
     """Set `best[depth]` and `choices[depth]` from the chain of edges that begins with `piece`."""
     top, choice = -np.inf, piece
     while piece >= 0:
@@ -32,7 +32,7 @@ def best_step(model: Model, piece: int, depth: int, best: Floats, choices: Ids) 
 @kernel
 def _count(
     words: Words,
-    model: Model,
+    model: UnigramModel,
     best: Floats,
     choices: Ids,
     flow: Floats,
@@ -58,7 +58,7 @@ def _count(
         flow[depth] += words.counts[word] * unit
 
 
-def viterbi_counts(words: Words, model: Model, workers: Workers) -> Floats:
+def viterbi_counts(words: Words, model: UnigramModel, workers: Workers) -> Floats:
     """How often each piece is on the best paths of the corpus."""
 
     def prepare() -> BlockPass:
@@ -81,7 +81,7 @@ class Splits(NamedTuple):
 @kernel
 def _split(
     parents: Ids,
-    model: Model,
+    model: UnigramModel,
     pieces: Ints,
     splits: Splits,
     best: Floats,
@@ -110,7 +110,7 @@ def _split(
         splits.sizes[item] = size
 
 
-def best_splits(words: Words, model: Model, pieces: Ints, workers: Workers) -> Splits:
+def best_splits(words: Words, model: UnigramModel, pieces: Ints, workers: Workers) -> Splits:
     """What each of `pieces`, none of them a character, would be cut into if it were gone."""
     lengths = model.lattice.lengths[pieces]
     offsets = offsets_of(lengths)

@@ -11,12 +11,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Flags, Floats, Ids, Ints, Packed
 from ..errors import InputError
-from ..intrinsics import wide
-from ..jit import kernel
-from ..strings import sorted_order
-from ..workers import Workers
+from ..kernels.arrays import Flags, Floats, Ids, Ints, Packed
+from ..kernels.intrinsics import wide
+from ..kernels.jit import kernel
+from ..kernels.strings import sorted_order
+from ..kernels.workers import Workers
 
 _BLOCK = 1 << 14  # Nodes in one task for a thread.
 _MAX_NODES = (1 << 31) - 1

@@ -8,8 +8,8 @@ from distributed import Client, LocalCluster
 from hf_unigram_fix import InputError, WordCounts, count_words
 from hf_unigram_fix.corpus import cluster
 from hf_unigram_fix.corpus.limits import Limits
-from hf_unigram_fix.corpus.sources import Reading, find_sources
 from hf_unigram_fix.hf.pipeline import Pipeline
+from hf_unigram_fix.read.sources import Reading, find_sources
 
 from ..support import make, prose
 

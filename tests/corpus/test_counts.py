@@ -7,8 +7,8 @@ import pytest
 from hf_unigram_fix import InputError, WordCounts, count_words
 from hf_unigram_fix.corpus import local
 
+from ..read.test_readers import damaged
 from ..support import FIXTURES, make, prose, python, train, trainer
-from .test_readers import damaged
 
 
 def random_counts(generator):

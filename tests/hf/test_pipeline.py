@@ -10,8 +10,8 @@ from tokenizers import Tokenizer
 
 from hf_unigram_fix import count_words
 from hf_unigram_fix.corpus import local
+from hf_unigram_fix.corpus.cuts import find_cuts
 from hf_unigram_fix.hf.compat import describe
-from hf_unigram_fix.hf.cuts import find_cuts
 from hf_unigram_fix.hf.pipeline import Pipeline
 
 from ..support import METASPACE, added, hub_file, make, needs_023, prose, train_sentencepiece
@@ -114,7 +114,7 @@ def random_texts(seed, count=400):
 
 
 def general_path(tokenizer, texts):
-    return dict(Pipeline.from_tokenizer(tokenizer).probe().count(texts))
+    return dict(Pipeline.from_tokenizer(tokenizer).word_reader().count(texts))
 
 
 @pytest.mark.parametrize("normalizer", NORMALIZERS)

@@ -3,11 +3,11 @@ import random
 import numpy as np
 import pytest
 
-from hf_unigram_fix.arrays import pack_strings
-from hf_unigram_fix.strings import sorted_order
+from hf_unigram_fix.kernels.arrays import pack_strings
+from hf_unigram_fix.kernels.strings import sorted_order
 from hf_unigram_fix.unigram import words as words_module
 from hf_unigram_fix.unigram.em import expected_counts
-from hf_unigram_fix.unigram.lattice import Model, build_lattice, keep, spell
+from hf_unigram_fix.unigram.lattice import UnigramModel, build_lattice, keep, spell
 from hf_unigram_fix.unigram.loss import Candidates, candidates, prune_loss
 from hf_unigram_fix.unigram.margins import addition_gains, removal_losses
 from hf_unigram_fix.unigram.seeds import frequent_seeds, stock_seeds
@@ -35,7 +35,7 @@ def names_of(words, model):
 
 def model_of(words, scores):
     lattice, indices = build_lattice(words, list(scores))
-    return Model(lattice, np.array(list(scores.values()))[indices])
+    return UnigramModel(lattice, np.array(list(scores.values()))[indices])
 
 
 def random_case(seed):

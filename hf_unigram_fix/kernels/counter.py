@@ -6,11 +6,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..arrays import SLACK, Bytes, Ints, Packed
 from ..errors import InputError
-from ..hashing import first_slot, long_hash, low_bytes, same_bytes
-from ..intrinsics import index, load8, prefetch
-from ..jit import helper, kernel
+from .arrays import SLACK, Bytes, Ints, Packed
+from .hashing import first_slot, long_hash, low_bytes, same_bytes
+from .intrinsics import index, load8, prefetch
+from .jit import helper, kernel
 
 _ONES = np.empty(0, np.int64)
 _HEAD, _TAIL, _COUNT, _ENTRY = range(4)
@@ -117,7 +117,7 @@ def _grown(array: Bytes | Ints, used: int, size: int) -> Any:
     return larger
 
 
-class Table:
+class StringCounter:
     def __init__(self) -> None:
         offsets, state = np.zeros(1, np.int64), np.zeros(2, np.int64)
         self._arrays = _Arrays(_empty_slots(1), np.zeros(0, np.uint8), offsets, state)

@@ -9,11 +9,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Ints, offsets_of
-from ..jit import helper, kernel
-from ..workers import Workers, slices
-from .lookup import look_up
-from .merging import Rules, pair_map
+from ..kernels.arrays import Ints, offsets_of
+from ..kernels.jit import helper, kernel
+from ..kernels.lookup import look_up
+from ..kernels.workers import Workers, slices
+from .merging import MergeRules, pair_map
 from .spines import BIRTH, LEFT, RIGHT, SYMBOL, WORST, Spines, grow
 
 _TOKEN, _LENGTH, _THEIR_BIRTH, _THEIR_WORST, _LIST_BIRTH, _LIST_WORST = range(6)
@@ -110,7 +110,7 @@ def _side(theirs: Spines, ours: Spines, side: int, symbols: int) -> _Side:
     return _Side(offsets, np.column_stack(columns)[order])
 
 
-def counter_examples(rules: Rules, tokens: list[str], merges: Ints) -> list[str]:
+def counter_examples(rules: MergeRules, tokens: list[str], merges: Ints) -> list[str]:
     """Texts that the two encode differently, a shortest one first; none if the list is exact.
 
     `tokens` are the reachable pieces, and `merges` has a row of (left, right, merged) for each

@@ -12,7 +12,8 @@ import zipfile
 import pytest
 
 from hf_unigram_fix import InputError, count_words
-from hf_unigram_fix.corpus import count, streams
+from hf_unigram_fix.corpus import gather
+from hf_unigram_fix.read import streams
 
 from ..support import make, prose, trainer
 
@@ -101,7 +102,7 @@ def clean():
 @pytest.mark.parametrize("name", FORMS)
 def test_every_form_gives_the_same_texts(name, block, counts_of, monkeypatch):
     monkeypatch.setattr(streams, "BLOCK_BYTES", block)
-    monkeypatch.setattr(count, "_RANGE_BYTES", 50 * block)
+    monkeypatch.setattr(gather, "_RANGE_BYTES", 50 * block)
     assert counts_of(name, FORMS[name]()) == clean()
 
 
@@ -207,7 +208,7 @@ def test_a_damaged_file_is_never_skipped(name, content, message, counts_of):
 
 
 def test_the_line_number_is_right_in_a_later_range(counts_of, monkeypatch):
-    monkeypatch.setattr(count, "_RANGE_BYTES", 1000)
+    monkeypatch.setattr(gather, "_RANGE_BYTES", 1000)
     with pytest.raises(InputError, match="line 5001:"):
         counts_of("a.txt", b"good\n" * 5000 + b"\xff\n")
 

@@ -12,10 +12,10 @@ import re
 import unicodedata
 from collections.abc import Mapping
 
-from ..patterns import ANY, class_body, escape, longest_of
+from ..hf.description import Step, replace
+from ..hf.patterns import ANY, class_body, escape, longest_of
 from ..spm.charsmap import rules_of
 from ..spm.model import Kind, Model
-from .description import Step, replace
 
 # Noncharacters of four bytes: `Precompiled` looks up a grapheme as a whole only under six. Marks
 # have two characters, so that the text's own _ESCAPE can be told from them.

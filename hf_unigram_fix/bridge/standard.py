@@ -5,15 +5,8 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from itertools import accumulate, pairwise
 
-from ..arrays import pack_strings
-from ..patterns import ANY, escape, longest_of
-from ..spm.encoder import Encoder
-from ..spm.merges import MergePlan, plan_merges
-from ..spm.model import Kind, Model
-from ..spm.tokens import UNKNOWN
-from ..spm.unigram import piece_scores
-from . import lossless
-from .description import (
+from ..hf import lossless
+from ..hf.description import (
     Description,
     Step,
     added_token,
@@ -21,11 +14,18 @@ from .description import (
     replace,
     sequence,
     split,
-    template,
     template_item,
+    template_processor,
 )
-from .layout import losing_score
-from .spm_normalizer import LEADING_SPACES, rule_steps_of, with_whitespace_steps
+from ..hf.layout import losing_score
+from ..hf.patterns import ANY, escape, longest_of
+from ..kernels.arrays import pack_strings
+from ..spm.encoder import Encoder
+from ..spm.merge_list import MergePlan, plan_merges
+from ..spm.model import Kind, Model
+from ..spm.tokens import UNKNOWN
+from ..spm.unigram_segmenter import piece_scores
+from .normalizer import LEADING_SPACES, rule_steps_of, with_whitespace_steps
 
 # Each Split's pattern begins with a comment that says what it is for. `export` goes by it.
 MATCHES_USER_DEFINED = "(?#user-defined pieces)"
@@ -54,7 +54,7 @@ def _post_processor(model: Model, add_bos: bool, add_eos: bool) -> Step:
         ]
 
     ids = {token: model.ids[token] for token in bos + eos}
-    return template(items("A", 0), items("A", 0) + items("B", 1), ids)
+    return template_processor(items("A", 0), items("A", 0) + items("B", 1), ids)
 
 
 def frame(model: Model, add_bos: bool, add_eos: bool) -> Description:

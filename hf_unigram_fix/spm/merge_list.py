@@ -9,10 +9,10 @@ from typing import TypeVar
 
 import numpy as np
 
-from .merging import build_rules, score_ranks
+from ..bpe.proof import counter_examples
+from ..bpe.spines import grow
+from .merge_rules import build_rules, score_ranks
 from .model import Kind, Model
-from .proof import counter_examples
-from .spines import grow
 
 T = TypeVar("T", bound=Hashable)
 

@@ -6,9 +6,9 @@ from typing import Any
 
 from ..errors import InputError
 from ..files import PathLike
+from ..hf.description import Step, added_token
+from ..hf.folder import TOKENIZER_FILE, Location, content_of
 from ..spm.model import Kind, Model, read_model
-from .description import Step, added_token
-from .folder import TOKENIZER_FILE, Source, content_of
 
 _USUAL_NAMES = (
     "tokenizer.model",
@@ -20,13 +20,13 @@ _USUAL_NAMES = (
 _FLAGS = ("single_word", "lstrip", "rstrip", "special")
 
 
-def model_files(source: Source) -> list[Path]:
+def model_files(source: Location) -> list[Path]:
     if found := source.path if source.path.is_file() else source.find(*_USUAL_NAMES):
         return [found]
     return sorted(source.path.glob("*.model*")) if source.path.is_dir() else []
 
 
-def find_model(source: Source) -> Path:
+def find_model(source: Location) -> Path:
     if len(found := model_files(source)) != 1:
         if not source.path.exists():
             raise InputError(
@@ -46,7 +46,7 @@ class Published:
     notes: list[str] = field(default_factory=list)
 
 
-def _listed_tokens(source: Source, config: dict[str, Any]) -> list[Step]:
+def _listed_tokens(source: Location, config: dict[str, Any]) -> list[Step]:
     lists = (config.get(key) for key in ("additional_special_tokens", "extra_special_tokens"))
     named = [value for key, value in config.items() if key.endswith("_token")]
     named += [token for some in lists if isinstance(some, list) for token in some]
@@ -70,7 +70,7 @@ def _listed_tokens(source: Source, config: dict[str, Any]) -> list[Step]:
 
 
 def open_published(name: PathLike) -> Published:
-    source = Source(name)
+    source = Location(name)
     path = find_model(source)
     found = Published(model := read_model(path), path, source.config())
     try:

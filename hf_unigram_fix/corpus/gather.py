@@ -9,11 +9,11 @@ from tokenizers import Tokenizer
 from ..errors import check_count
 from ..hf.pipeline import Pipeline
 from ..progress import progress_bar
-from .blocks import Texts, iterator_blocks, warn_of_skipped
+from ..read.blocks import Texts, iterator_blocks, warn_of_skipped
+from ..read.sources import Files, Reading, find_sources
 from .counts import WordCounts
 from .limits import Limits
 from .local import count_blocks, count_sources, ranges_of
-from .sources import Files, Reading, find_sources
 
 _RANGE_BYTES = 2 << 20
 

@@ -7,9 +7,9 @@ is never cut into words here, and there is no cache.
 import numpy as np
 from numpy.typing import NDArray
 
-from ..arrays import Ids, Packed
-from ..jit import kernel
-from .lookup import Trie, build_trie, character_length, look_up
+from ..kernels.arrays import Ids, Packed
+from ..kernels.jit import kernel
+from ..kernels.lookup import Trie, build_trie, character_length, look_up
 from .model import Kind, Model
 from .tokens import UNKNOWN, Tokens, new_tokens
 
@@ -76,7 +76,7 @@ def _encode(
         tokens.offsets[text + 1] = done
 
 
-class Unigram:
+class UnigramSegmenter:
     def __init__(self, model: Model) -> None:
         normal = [model.scores[id_] for id_ in model.of_kind(Kind.NORMAL).values()]
         lowest = np.float32(min(normal, default=np.finfo(np.float32).max))

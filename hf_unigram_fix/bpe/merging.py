@@ -7,17 +7,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Bytes, Ids, Ints
-from ..hashing import low_bytes
-from ..intrinsics import index, load8, wide
-from ..jit import helper
-from .lookup import Trie, build_map, build_trie, character_length, longest_match, look_up
-from .model import Kind, Model
+from ..kernels.arrays import Bytes, Ids, Ints
+from ..kernels.hashing import low_bytes
+from ..kernels.intrinsics import index, load8, wide
+from ..kernels.jit import helper
+from ..kernels.lookup import Trie, build_map, character_length, longest_match, look_up
 
 LOW = (1 << 32) - 1
 
 
-class Rules(NamedTuple):
+class MergeRules(NamedTuple):
     """A symbol is a piece's id, or a higher one for a character that occurs only inside pieces."""
 
     user_defined: Trie
@@ -25,37 +24,8 @@ class Rules(NamedTuple):
     pairs: Ints  # A map from `left << 32 | right` to `rank << 32 | merged`.
 
 
-def score_ranks(model: Model) -> Ints:
-    """0 for the best score. SentencePiece compares the bits, so -0.0 is below 0.0."""
-    bits = np.array(model.scores, np.float32).view(np.int32).astype(np.int64)
-    return np.unique(np.where(bits < 0, (bits & 0x7FFFFFFF) + 1, -bits), return_inverse=True)[1]
-
-
 def pair_map(left: Ints, right: Ints, merged: Ints, ranks: Ints) -> Ints:
     return build_map(left << 32 | right, ranks << 32 | merged)
-
-
-def build_rules(model: Model) -> tuple[Rules, list[str]]:
-    """The rules of SentencePiece, and the text of each symbol."""
-    mergeable = model.of_kind(Kind.NORMAL, Kind.UNUSED)
-    texts = [*model.pieces, *sorted(set("".join(mergeable)) - model.ids.keys())]
-    user_defined = model.of_kind(Kind.USER_DEFINED)
-    singles = {
-        text: i for i, text in enumerate(texts) if len(text) == 1 and text not in user_defined
-    }
-    parts = mergeable | singles
-    triples = [
-        (left, right, merged)
-        for piece, merged in mergeable.items()
-        for cut in range(1, len(piece))
-        if (left := parts.get(piece[:cut])) is not None
-        and (right := parts.get(piece[cut:])) is not None
-    ]
-    lefts, rights, results = np.array(triples, np.int64).reshape(-1, 3).T
-    keys = np.array([int.from_bytes(text.encode(), "little") for text in singles], np.int64)
-    characters = build_map(keys, np.array(list(singles.values()), np.int64))
-    pairs = pair_map(lefts, rights, results, score_ranks(model)[results])
-    return Rules(build_trie(user_defined), characters, pairs), texts
 
 
 class Work(NamedTuple):
@@ -78,7 +48,7 @@ def new_work(size: int) -> Work:
 
 
 @helper
-def start_symbols(rules: Rules, data: Bytes, start: int, stop: int, work: Work) -> int:
+def start_symbols(rules: MergeRules, data: Bytes, start: int, stop: int, work: Work) -> int:
     """Cut a text into user-defined pieces and characters; return how many."""
     count = 0
     while start < stop:

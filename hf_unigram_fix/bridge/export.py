@@ -11,13 +11,13 @@ from typing import Any
 import numpy as np
 
 from ..errors import InputError
+from ..hf import description as parts
+from ..hf.description import BYTE_PIECES, SPACE_MARK, Description, Step, steps, unknown_token
+from ..hf.lossless import is_guard
 from ..spm.model import Kind, Model
-from ..spm.unigram import user_defined_score
-from . import description as parts
-from .description import BYTE_PIECES, SPACE_MARK, Description, Step, steps, unknown_token
-from .lossless import is_guard
-from .spm_normalizer import rule_steps_of, with_whitespace_steps
-from .spm_standard import CUTS_HIDDEN, MATCHES_GREEDY, MATCHES_USER_DEFINED, unused_name
+from ..spm.unigram_segmenter import user_defined_score
+from .normalizer import rule_steps_of, with_whitespace_steps
+from .standard import CUTS_HIDDEN, MATCHES_GREEDY, MATCHES_USER_DEFINED, unused_name
 
 _FLAGS = (
     "add_dummy_prefix",
@@ -25,7 +25,7 @@ _FLAGS = (
     "escape_whitespaces",
     "whitespace_as_suffix",
 )
-_UNUSED_NAME = re.compile(r"<unused(( U\+[0-9A-F]{4,5})+)>")  # See `spm_standard.unused_name`.
+_UNUSED_NAME = re.compile(r"<unused(( U\+[0-9A-F]{4,5})+)>")  # See `standard.unused_name`.
 
 
 def _refusal(part: str, step: Step, why: str = "") -> InputError:

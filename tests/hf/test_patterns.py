@@ -5,9 +5,9 @@ from collections import Counter
 import pytest
 
 from hf_unigram_fix import count_words
-from hf_unigram_fix.patterns import longest_of
+from hf_unigram_fix.hf.patterns import longest_of
 
-from .support import make
+from ..support import make
 
 
 @pytest.mark.parametrize("seed", range(20))

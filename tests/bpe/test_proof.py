@@ -4,10 +4,10 @@ from itertools import groupby, permutations, product
 import numpy as np
 import pytest
 
-from hf_unigram_fix.spm.merges import plan_merges
-from hf_unigram_fix.spm.merging import build_rules
+from hf_unigram_fix.bpe.proof import counter_examples
+from hf_unigram_fix.spm.merge_list import plan_merges
+from hf_unigram_fix.spm.merge_rules import build_rules
 from hf_unigram_fix.spm.model import Kind, Model
-from hf_unigram_fix.spm.proof import counter_examples
 
 from ..naive import bpe as naive
 

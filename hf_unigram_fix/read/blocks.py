@@ -6,16 +6,17 @@ from typing import Any
 
 import numpy as np
 
-from ..arrays import SLACK, Bytes, padded
 from ..errors import InputError
-from ..intrinsics import index, load8, trailing_zeros
-from ..jit import kernel
-from .chunks import TEXT_START
+from ..kernels.arrays import SLACK, Bytes, padded
+from ..kernels.intrinsics import index, load8, trailing_zeros
+from ..kernels.jit import kernel
 from .records import csv_texts, jsonl_texts, parquet_texts
 from .sources import Files, Reading, find_sources
 from .streams import BLOCK_BYTES, Reader
 
 Texts = Iterable[str | Iterable[str]]
+
+TEXT_START = b"\xff"  # UTF-8 never has this byte.
 
 _RECORDS = {"jsonl": jsonl_texts, "csv": csv_texts, "tsv": csv_texts, "parquet": parquet_texts}
 _LF, _CR = 0x0A, 0x0D

@@ -4,13 +4,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Flags, Ids, Ints, Packed, offsets_of, pack_strings
-from ..hashing import fingerprint, first_slot, same_bytes
-from ..intrinsics import index
-from ..jit import helper, kernel
-from .merging import Rules, Work, build_rules, merge_all, new_work, start_symbols
+from ..bpe.merging import MergeRules, Work, merge_all, new_work, start_symbols
+from ..bpe.spines import grow
+from ..kernels.arrays import Flags, Ids, Ints, Packed, offsets_of, pack_strings
+from ..kernels.hashing import fingerprint, first_slot, same_bytes
+from ..kernels.intrinsics import index
+from ..kernels.jit import helper, kernel
+from .merge_rules import build_rules
 from .model import Kind, Model
-from .spines import grow
 from .tokens import UNKNOWN, Tokens, new_tokens
 
 _MAX_CACHE_SLOTS = 1 << 16
@@ -18,7 +19,7 @@ _MAX_UNUSED_DEPTH = 100  # SentencePiece stops taking unused pieces apart here.
 
 
 class _Tables(NamedTuple):
-    rules: Rules
+    rules: MergeRules
     # By two bytes: no piece holds them side by side, so no merge crosses between them. What lies
     # between two such places is a word, and gives the same pieces wherever it stands.
     apart: Flags
@@ -85,7 +86,7 @@ def _apart(model: Model) -> Flags:
     return apart
 
 
-def _outputs(model: Model, rules: Rules, texts: list[str]) -> list[list[tuple[int, int]]]:
+def _outputs(model: Model, rules: MergeRules, texts: list[str]) -> list[list[tuple[int, int]]]:
     """What each symbol that is left after merging turns into, starting with the symbol -1."""
     real = set(model.of_kind(Kind.NORMAL, Kind.USER_DEFINED).values())
     unused = {piece: id_ for piece, id_ in model.of_kind(Kind.UNUSED).items() if len(piece) > 1}
@@ -105,7 +106,7 @@ def _outputs(model: Model, rules: Rules, texts: list[str]) -> list[list[tuple[in
     return [taken_apart(symbol, 0) for symbol in range(-1, len(texts))]
 
 
-class Bpe:
+class BpeSegmenter:
     def __init__(self, model: Model) -> None:
         rules, texts = build_rules(model)
         outputs = _outputs(model, rules, texts)

@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Bytes, Ids, Ints, pack_strings
-from ..hashing import first_slot
-from ..intrinsics import index, wide
-from ..jit import helper, kernel
+from .arrays import Bytes, Ids, Ints, pack_strings
+from .hashing import first_slot
+from .intrinsics import index, wide
+from .jit import helper, kernel
 
 
 @kernel

@@ -8,9 +8,9 @@ that is known to behave so says which bytes may precede the cut. Any other step 
 import base64
 from typing import NamedTuple
 
+from ..hf.description import SPACE_MARK, Description, Step, split, steps
+from ..hf.lossless import PREPEND
 from ..spm.charsmap import Charsmap
-from .description import SPACE_MARK, Description, Step, split, steps
-from .lossless import PREPEND
 
 _ANY = frozenset(range(0xF8))
 # Printable ASCII, which no known normalizer drops or turns into whitespace.

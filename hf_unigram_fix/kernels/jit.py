@@ -52,7 +52,7 @@ class _CompileNotice(event.Listener):  # type: ignore[misc]
 
     def on_start(self, compilation: Any) -> None:
         module = compilation.data["dispatcher"].py_func.__module__ or ""
-        if not self.said and module.startswith(f"{__package__}."):
+        if not self.said and module.startswith("hf_unigram_fix."):
             self.said = True
             # The carriage return clears the way of a progress bar.
             notice = "hf-unigram-fix: compiling kernels (each only on its first use)..."

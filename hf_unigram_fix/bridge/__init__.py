@@ -1,0 +1,1 @@
+"""Between a SentencePiece model and a tokenizer of `tokenizers`, in both directions."""

@@ -1,0 +1,116 @@
+"""Our encoder inside a `tokenizers.Tokenizer`, for models that no standard file gets right.
+
+The encoder is a custom pre-tokenizer that emits finished tokens, so the model behind it only names
+ids. A saved adapter that loaded without the encoder would give wrong ids in silence. Its file
+therefore has a message in place of a version, which every stock loader refuses and prints.
+"""
+
+import base64
+import binascii
+import json
+from functools import lru_cache, partial
+from typing import Any
+
+import tokenizers
+from tokenizers import Tokenizer
+
+from ..errors import InputError
+from ..files import PathLike, write_file
+from ..hf.compat import V1, build, describe
+from ..hf.description import Description
+from ..spm.encoder import Encoder
+from ..spm.model import Model, parse_model
+from .standard import frame
+
+FORMAT = 1
+KEY = "sentencepiece_adapter"
+REFUSAL = "This tokenizer needs the package hf-unigram-fix"
+_VERSION = (
+    f"{REFUSAL}. Install hf-unigram-fix, then `import hf_unigram_fix.transformers` before "
+    "AutoTokenizer.from_pretrained, or call hf_unigram_fix.load_tokenizer."
+)
+NO_SEAM = (
+    f"tokenizers {tokenizers.__version__} takes no custom pre-tokenizer, which the adapter needs. "
+    "Use SentencePieceEncoder for exact ids, convert with --standard (standard=True) for the "
+    "nearest standard file, or install tokenizers 0.23"
+)
+
+
+def adapter_form(model: Model, add_bos: bool, add_eos: bool) -> Description:
+    names = {"type": "WordLevel", "vocab": model.ids, "unk_token": model.pieces[model.unk_id]}
+    saved = {"format": FORMAT, "model": base64.b64encode(model.serialize()).decode()}
+    return frame(model, add_bos, add_eos) | {"version": _VERSION, "model": names, KEY: saved}
+
+
+@lru_cache(maxsize=2)  # transformers copies a tokenizer while it loads one.
+def _encoder(saved_model: str) -> Encoder:
+    try:
+        return Encoder(parse_model(base64.b64decode(saved_model), "The model inside the adapter"))
+    except binascii.Error as error:
+        raise InputError("The model inside the adapter is damaged. Convert it again.") from error
+
+
+def encoder_of(description: Description) -> Encoder:
+    saved = description[KEY]
+    if (
+        not isinstance(saved, dict)
+        or saved.get("format") != FORMAT
+        or not isinstance(saved.get("model"), str)
+    ):
+        raise InputError(f"This adapter is not in format {FORMAT}. Upgrade hf-unigram-fix.")
+    return _encoder(saved["model"])
+
+
+class _PreTokenizer:
+    def __init__(self, encoder: Encoder) -> None:
+        self._encoder = encoder
+
+    def pre_tokenize(self, pretokenized: Any) -> None:
+        pretokenized.tokenize(self._tokens)
+
+    def _tokens(self, text: str) -> list[Any]:
+        ids, starts, stops = self._encoder.encode_with_spans(text)
+        spans, pieces = (
+            zip(starts.tolist(), stops.tolist(), strict=True),
+            self._encoder.model.pieces,
+        )
+        return [
+            tokenizers.Token(id_, pieces[id_], span) for id_, span in zip(ids, spans, strict=True)
+        ]
+
+
+def build_any(description: Description, encode_special_tokens: bool = False) -> Tokenizer:
+    """The tokenizer of a standard description, or of an adapter's."""
+    if KEY not in description:
+        return build(description)
+    if V1:
+        raise InputError(f"{NO_SEAM}.")
+    standard = {key: value for key, value in description.items() if key != KEY}
+    tokenizer = build(standard | {"version": "1.0"})
+    step = _PreTokenizer(encoder_of(description))
+    tokenizer.pre_tokenizer = tokenizers.pre_tokenizers.PreTokenizer.custom(step)
+    tokenizer.encode_special_tokens = encode_special_tokens
+    # The class's own methods raise on a custom step. Those of the instance come first.
+    setattr(tokenizer, KEY, description[KEY])
+    for name, method in (("save", _save), ("to_str", _to_str), ("__reduce_ex__", _reduce)):
+        setattr(tokenizer, name, partial(method, tokenizer))
+    return tokenizer
+
+
+def describe_any(tokenizer: Tokenizer) -> Description:
+    description = describe(tokenizer)
+    if not hasattr(tokenizer, KEY):
+        return description
+    return description | {"version": _VERSION, "pre_tokenizer": None, KEY: getattr(tokenizer, KEY)}
+
+
+def _to_str(tokenizer: Tokenizer, pretty: bool = False) -> str:
+    return json.dumps(describe_any(tokenizer), ensure_ascii=False, indent=2 if pretty else None)
+
+
+def _save(tokenizer: Tokenizer, path: PathLike, pretty: bool = True) -> None:
+    write_file(path, _to_str(tokenizer, pretty).encode())
+
+
+def _reduce(tokenizer: Tokenizer, protocol: int) -> tuple[Any, ...]:
+    return build_any, (describe_any(tokenizer), tokenizer.encode_special_tokens)

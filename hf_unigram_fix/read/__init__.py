@@ -1,0 +1,1 @@
+"""From paths to texts, whatever their compression, encoding and format."""
