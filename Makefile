@@ -2,20 +2,29 @@ PYTHON ?= python3
 # Two environments, because transformers needs tokenizers 0.23 and a plain install gives 1.x.
 OLD := .venv-0.23
 NEW := .venv
+PYTEST := -m pytest -q -n 2
 
-.PHONY: demo test lint benchmark
+.PHONY: demo check test coverage lint benchmark
 
 demo: $(NEW)/ready
 	$(NEW)/bin/python examples/demo.py
 
+check: lint
+	$(OLD)/bin/python $(PYTEST) -m "not slow"
+
 test: lint $(NEW)/ready
-	$(OLD)/bin/python -m pytest -q -n 2
-	$(NEW)/bin/python -m pytest -q -n 2
+	$(OLD)/bin/python $(PYTEST)
+	NUMBA_BOUNDSCHECK=1 $(NEW)/bin/python $(PYTEST)
+
+coverage: $(OLD)/ready
+	NUMBA_DISABLE_JIT=1 $(OLD)/bin/python $(PYTEST) -m "not slow and not compiled" \
+		--cov --cov-report=term-missing:skip-covered
 
 lint: $(OLD)/ready
 	$(OLD)/bin/ruff check .
 	$(OLD)/bin/ruff format --check .
 	$(OLD)/bin/mypy
+	$(OLD)/bin/lint-imports
 
 benchmark: $(OLD)/ready
 	$(OLD)/bin/python -m benchmarks $(ARGS)

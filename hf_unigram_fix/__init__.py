@@ -6,21 +6,22 @@ Each name loads its module on first use, so importing the package costs and chan
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from .version import __version__ as __version__
+
 if TYPE_CHECKING:
     from .corpus.counts import WordCounts as WordCounts
-    from .corpus.gather import count_words as count_words
     from .errors import InputError as InputError
     from .spm.encoder import SentencePieceEncoder as SentencePieceEncoder
     from .tasks.compare import compare as compare
     from .tasks.convert import convert as convert
     from .tasks.convert import from_sentencepiece as from_sentencepiece
+    from .tasks.count import count_words as count_words
     from .tasks.export import export as export
     from .tasks.load import load_tokenizer as load_tokenizer
     from .tasks.resize import resize as resize
+    from .tasks.train import train as train
     from .tasks.verify import verify as verify
     from .trainer import FixedUnigramTrainer as FixedUnigramTrainer
-
-__version__ = "0.1.0"
 
 _HOMES = {
     "FixedUnigramTrainer": "trainer",
@@ -29,11 +30,12 @@ _HOMES = {
     "WordCounts": "corpus.counts",
     "compare": "tasks.compare",
     "convert": "tasks.convert",
-    "count_words": "corpus.gather",
+    "count_words": "tasks.count",
     "export": "tasks.export",
     "from_sentencepiece": "tasks.convert",
     "load_tokenizer": "tasks.load",
     "resize": "tasks.resize",
+    "train": "tasks.train",
     "verify": "tasks.verify",
 }
 __all__ = list(_HOMES)

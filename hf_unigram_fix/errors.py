@@ -1,20 +1,41 @@
-"""The one error that means "the input is wrong", as opposed to "this package is wrong"."""
+"""The error that means "the input is wrong", and the checks of what a caller gives us."""
 
 import importlib
+from collections.abc import Iterable, Mapping
+from difflib import get_close_matches
 from numbers import Integral
 from types import ModuleType
+from typing import TypeVar
+
+T = TypeVar("T")
 
 
 class InputError(ValueError):
     """A file, option or tokenizer cannot be used. The message names the cause and the remedy."""
 
 
-def check_count(name: str, value: object, least: int = 1) -> None:
-    """Refuse an option that is not an integer of at least `least`."""
+def check_count(name: str, value: object, *, optional: bool = False) -> None:
+    """Refuse an option that is not a positive integer. An `optional` one may also be None."""
+    if optional and value is None:
+        return
     if isinstance(value, bool) or not isinstance(value, Integral):
         raise TypeError(f"{name} must be an integer, not {value!r}.")
-    if int(value) < least:
-        raise InputError(f"{name} must be at least {least}, not {value}.")
+    if int(value) < 1:
+        raise InputError(f"{name} must be at least 1, not {value}.")
+
+
+def check_keywords(function: str, given: Iterable[str], allowed: type) -> None:
+    """Refuse a keyword that the TypedDict `allowed` lacks. `Unpack` checks nothing at run time."""
+    known = allowed.__annotations__
+    for name in given:
+        if name not in known:
+            hint = "".join(f" Did you mean {near!r}?" for near in get_close_matches(name, known, 1))
+            raise TypeError(f"{function}() got an unexpected keyword argument {name!r}.{hint}")
+
+
+def options_from(kind: type[T], keywords: Mapping[str, object]) -> T:
+    """The dataclass `kind`, made of those keywords that are its fields."""
+    return kind(**{name: keywords[name] for name in kind.__annotations__ if name in keywords})
 
 
 def require(module: str, extra: str) -> ModuleType:

@@ -74,7 +74,7 @@ def write_folder(path: PathLike, files: Mapping[str, bytes]) -> None:
     try:
         with ExitStack() as drafts:  # Nothing is renamed until everything is on the disk.
             for name, content in files.items():
-                # In a Hub snapshot a link leads to a file that others share.
+                # A link is replaced, not followed: in a Hub snapshot it leads to a shared file.
                 stream = drafts.enter_context(replacing(place / name, follow_link=False))
                 stream.write(content)
                 _flush(stream)

@@ -4,22 +4,23 @@ import sys
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Any
 
 
 @contextmanager
-def progress_bar(show: bool, title: str, **options: Any) -> Iterator[Callable[[float], None]]:
+def progress_bar(
+    show: bool, title: str, total: int | None, unit: str = "it", layout: str | None = None
+) -> Iterator[Callable[[float], None]]:
     """Yields a function, safe in any thread, that moves the bar on by some amount."""
     if not show:
         yield lambda amount: None
         return
     if "ipykernel" in sys.modules:
         from tqdm.auto import tqdm
-    else:  # tqdm.auto would import asyncio, which a short run notices.
+    else:  # tqdm.auto imports asyncio, which would slow a short run down.
         from tqdm import tqdm  # type: ignore[assignment]
 
     lock = threading.Lock()
-    with tqdm(desc=title, **options) as bar:
+    with tqdm(desc=title, total=total, unit=unit, unit_scale=True, bar_format=layout) as bar:
 
         def advance(amount: float) -> None:
             with lock:
@@ -31,8 +32,7 @@ def progress_bar(show: bool, title: str, **options: Any) -> Iterator[Callable[[f
 @contextmanager
 def percent_bar(show: bool, title: str) -> Iterator[Callable[[float], None]]:
     """Yields a function that takes the share of the work done, from 0 to 1."""
-    layout = "{l_bar}{bar}| [{elapsed}]"
-    with progress_bar(show, title, total=100, bar_format=layout) as advance:
+    with progress_bar(show, title, 100, layout="{l_bar}{bar}| [{elapsed}]") as advance:
         shown = 0
 
         def report(done: float) -> None:

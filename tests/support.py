@@ -4,6 +4,7 @@ import io
 import json
 import os
 import random
+import shutil
 import subprocess
 import sys
 from functools import cache
@@ -154,3 +155,17 @@ def write_model(path, scores, kinds=None, **normalizer):
 def python(*arguments, **options):
     options = {"capture_output": True, "text": True, "timeout": 600, "cwd": ROOT} | options
     return subprocess.run([sys.executable, *map(str, arguments)], **options)
+
+
+def copy_of_the_package(place):
+    """Without any compiled code. Python that runs in `place` imports the copy."""
+    ignore = shutil.ignore_patterns("__pycache__")
+    return shutil.copytree(ROOT / "hf_unigram_fix", place / "hf_unigram_fix", ignore=ignore)
+
+
+def contents(folder):
+    return {
+        str(path.relative_to(folder)): path.read_bytes()
+        for path in folder.rglob("*")
+        if path.is_file()
+    }

@@ -1,4 +1,8 @@
+import pytest
+
 from .support import prose, python
+
+pytestmark = pytest.mark.slow
 
 
 def test_the_benchmark_runs_on_any_files(tmp_path):

@@ -1,6 +1,10 @@
 import re
 
+import pytest
+
 from .support import ROOT, hub_file, python
+
+pytestmark = pytest.mark.slow
 
 
 def output(name, *arguments):

@@ -5,15 +5,7 @@ import pytest
 
 from hf_unigram_fix.files import write_file, write_folder
 
-from .support import python
-
-
-def contents(folder):
-    return {
-        str(path.relative_to(folder)): path.read_bytes()
-        for path in folder.rglob("*")
-        if path.is_file()
-    }
+from .support import contents, python
 
 
 @pytest.mark.parametrize("earlier", [{}, {"a": b"old", "b": b"old", "other": b"mine"}])
@@ -38,6 +30,7 @@ def test_a_full_disk_at_the_second_file_changes_nothing(earlier, tmp_path, monke
     "command", [("count", "-o", "out"), ("train", "--vocab-size", "900", "-o", "out")]
 )
 @pytest.mark.parametrize("fate", ["killed", "full"])
+@pytest.mark.slow
 def test_a_command_that_dies_while_writing_leaves_the_earlier_output(
     command, fate, prose_file, tmp_path
 ):

@@ -1,6 +1,5 @@
 """The package, installed away from the checkout. The dependencies are this environment's."""
 
-import ast
 import os
 import shutil
 import subprocess
@@ -8,7 +7,7 @@ import zipfile
 
 import pytest
 
-from .support import ROOT, needs_1x, python
+from .support import ROOT, copy_of_the_package, needs_1x, python
 
 
 def pip(*arguments):
@@ -16,15 +15,12 @@ def pip(*arguments):
     assert result.returncode == 0, result.stderr
 
 
+@pytest.mark.slow
 @needs_1x  # Once is enough, and 1.x is what a plain install brings.
 @pytest.mark.parametrize("route", ["wheel", "git"])
 def test_the_installed_command_trains(route, tmp_path, prose_file):
     source, site = tmp_path / "source", tmp_path / "site"
-    shutil.copytree(
-        ROOT / "hf_unigram_fix",
-        source / "hf_unigram_fix",
-        ignore=shutil.ignore_patterns("__pycache__"),
-    )
+    copy_of_the_package(source)
     for name in ("pyproject.toml", "README.md", "LICENSE"):
         shutil.copy(ROOT / name, source)
     if route == "wheel":
@@ -53,28 +49,3 @@ def test_the_installed_command_trains(route, tmp_path, prose_file):
     assert first.stdout == second.stdout == "Wrote 600 tokens to out.\n"
     assert "compiling" in first.stderr
     assert "compiling" not in second.stderr
-
-
-MAY_IMPORT = {
-    "unigram": set(),
-    "spm": set(),
-    "hf": {"spm"},
-    "corpus": {"hf"},
-    "tasks": {"unigram", "spm", "hf", "corpus"},
-}
-
-
-@pytest.mark.parametrize("layer", MAY_IMPORT)
-def test_imports_go_one_way(layer):
-    for path in (ROOT / "hf_unigram_fix" / layer).glob("*.py"):
-        nodes = [
-            node
-            for node in ast.walk(ast.parse(path.read_text("utf-8")))
-            if isinstance(node, ast.ImportFrom)
-        ]
-        ours = {node.module.split(".")[0] for node in nodes if node.level == 2}
-        assert ours & {*MAY_IMPORT, "cli"} <= MAY_IMPORT[layer], path
-        if layer in ("unigram", "spm"):
-            assert not any(node.module.startswith("tokenizers") for node in nodes if node.module), (
-                path
-            )

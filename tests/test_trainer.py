@@ -312,6 +312,7 @@ def test_another_model_is_refused():
         train(W, 30, Tokenizer(tokenizers.models.BPE()))
 
 
+@pytest.mark.compiled
 def test_ctrl_c_during_em_stops_the_run_and_leaves_the_tokenizer_alone():
     finished = threading.Event()
 

@@ -48,6 +48,7 @@ def test_t5_keeps_its_ids_and_sentinels(tmp_path):
         assert one.model_max_length == 512
 
 
+@pytest.mark.slow
 def test_xlm_roberta_keeps_its_ids_and_mask(tmp_path):
     new = hft.train_new_from_iterator(
         pretrained("FacebookAI/xlm-roberta-base"),
@@ -117,12 +118,14 @@ def test_the_adapter_survives_copies(adapter, cyclic_model, tmp_path):
 
 @pytest.mark.filterwarnings("ignore:.*fork")
 @pytest.mark.parametrize("start", ["spawn", "fork"])
+@pytest.mark.slow
 def test_the_adapter_works_in_worker_processes(adapter, start):
     expected = adapter.encode(TEXT)
     with ProcessPoolExecutor(1, multiprocessing.get_context(start)) as pool:
         assert pool.submit(adapter.encode, TEXT).result(120) == expected
 
 
+@pytest.mark.slow
 def test_threads_with_different_lengths_do_not_deadlock():
     script = f"""
 from concurrent.futures import ThreadPoolExecutor
@@ -136,6 +139,7 @@ with ThreadPoolExecutor(4) as pool:
     assert python("-c", script, timeout=180).returncode == 0
 
 
+@pytest.mark.slow
 def test_beside_any_config_it_loads_with_the_package_and_fails_without(cyclic_model, tmp_path):
     for kind in ("none", "llama", "t5", "mistral", "qwen2"):
         shutil.copytree(FIXTURES / "adapter-1", tmp_path / kind)

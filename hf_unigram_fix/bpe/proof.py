@@ -2,7 +2,18 @@
 
 In either library, tokens are the encoding of their text exactly when each token, and each adjacent
 pair, encodes to itself. So a list is exact if and only if it builds every reachable token, and
-keeps apart every pair that SentencePiece keeps apart. docs/architecture.md derives `_fires`.
+keeps apart every pair that SentencePiece keeps apart. docs/architecture.md derives `_fires`,
+and traces this example:
+
+>>> from ..kernels.lookup import build_map, build_trie
+>>> a, b, c, ab, bc = range(5)
+>>> characters = build_map(np.array([*b"abc"]), np.array([a, b, c]))
+>>> tied = pair_map(*np.array([[a, b, ab, 0], [b, c, bc, 0]]).T)  # Both merges have rank 0.
+>>> rules, tokens = MergeRules(build_trie({}), characters, tied), ["a", "b", "c", "ab", "bc"]
+>>> counter_examples(rules, tokens, np.array([[b, c, bc], [a, b, ab]]))
+['abc']
+>>> counter_examples(rules, tokens, np.array([[a, b, ab], [b, c, bc]]))
+[]
 """
 
 from typing import NamedTuple
@@ -16,6 +27,7 @@ from ..kernels.workers import Workers, slices
 from .merging import MergeRules, pair_map
 from .spines import BIRTH, LEFT, RIGHT, SYMBOL, WORST, Spines, grow
 
+# The columns of a `_Side`. "Their" ranks are SentencePiece's, and "list" ranks the merge list's.
 _TOKEN, _LENGTH, _THEIR_BIRTH, _THEIR_WORST, _LIST_BIRTH, _LIST_WORST = range(6)
 
 
@@ -43,6 +55,7 @@ def _fires(rank: int, left_birth: int, left_worst: int, right_birth: int, right_
 
 @helper
 def _kept_apart(pairs: Ints, spines: Spines, left: int, right: int) -> bool:
+    """Whether SentencePiece encodes the two tokens, side by side, as those two tokens."""
     rows = spines.rows
     for one in range(spines.offsets[left], spines.offsets[left + 1]):
         for other in range(spines.offsets[right], spines.offsets[right + 1]):
@@ -92,9 +105,9 @@ def _search(
                     b[j, _THEIR_BIRTH],
                     b[j, _THEIR_WORST],
                 )
-                if (ours & ~theirs & (a[i, _LENGTH] + b[j, _LENGTH] < shortest)) and _kept_apart(
-                    pairs, spines, a[i, _TOKEN], b[j, _TOKEN]
-                ):
+                if (
+                    ours & (not theirs) & (a[i, _LENGTH] + b[j, _LENGTH] < shortest)
+                ) and _kept_apart(pairs, spines, a[i, _TOKEN], b[j, _TOKEN]):
                     shortest = a[i, _LENGTH] + b[j, _LENGTH]
                     found[rank, 0], found[rank, 1] = a[i, _TOKEN], b[j, _TOKEN]
 

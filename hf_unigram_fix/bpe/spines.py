@@ -58,6 +58,7 @@ def _grow(rules: MergeRules, texts: Packed, work: Work, spines: Spines) -> None:
 
 
 def grow(rules: MergeRules, texts: list[str]) -> Spines:
+    """Encode each text alone, and record its spines."""
     packed, offsets = pack_strings(texts), offsets_of([len(text) for text in texts])
     spines = Spines(
         whole=np.empty(len(texts), np.bool_),

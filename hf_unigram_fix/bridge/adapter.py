@@ -29,7 +29,7 @@ _VERSION = (
     f"{REFUSAL}. Install hf-unigram-fix, then `import hf_unigram_fix.transformers` before "
     "AutoTokenizer.from_pretrained, or call hf_unigram_fix.load_tokenizer."
 )
-NO_SEAM = (
+NO_CUSTOM_STEPS = (
     f"tokenizers {tokenizers.__version__} takes no custom pre-tokenizer, which the adapter needs. "
     "Use SentencePieceEncoder for exact ids, convert with --standard (standard=True) for the "
     "nearest standard file, or install tokenizers 0.23"
@@ -70,10 +70,8 @@ class _PreTokenizer:
 
     def _tokens(self, text: str) -> list[Any]:
         ids, starts, stops = self._encoder.encode_with_spans(text)
-        spans, pieces = (
-            zip(starts.tolist(), stops.tolist(), strict=True),
-            self._encoder.model.pieces,
-        )
+        spans = zip(starts.tolist(), stops.tolist(), strict=True)
+        pieces = self._encoder.model.pieces
         return [
             tokenizers.Token(id_, pieces[id_], span) for id_, span in zip(ids, spans, strict=True)
         ]
@@ -84,13 +82,13 @@ def build_any(description: Description, encode_special_tokens: bool = False) -> 
     if KEY not in description:
         return build(description)
     if V1:
-        raise InputError(f"{NO_SEAM}.")
+        raise InputError(f"{NO_CUSTOM_STEPS}.")
     standard = {key: value for key, value in description.items() if key != KEY}
     tokenizer = build(standard | {"version": "1.0"})
     step = _PreTokenizer(encoder_of(description))
     tokenizer.pre_tokenizer = tokenizers.pre_tokenizers.PreTokenizer.custom(step)
     tokenizer.encode_special_tokens = encode_special_tokens
-    # The class's own methods raise on a custom step. Those of the instance come first.
+    # The class's own methods for saving raise on a custom step, so the instance gets its own.
     setattr(tokenizer, KEY, description[KEY])
     for name, method in (("save", _save), ("to_str", _to_str), ("__reduce_ex__", _reduce)):
         setattr(tokenizer, name, partial(method, tokenizer))

@@ -72,7 +72,7 @@ def _read_splits(
 
 
 def _with_flags(model: Model, normalizers: list[Step]) -> Model:
-    """The model whose flags give these steps."""
+    """The model with those whitespace flags for which `convert` would write `normalizers`."""
     blobs = (step["precompiled_charsmap"] for step in normalizers if step["type"] == "Precompiled")
     model = replace(model, charsmap=base64.b64decode(next(blobs, None) or ""))
     rule_steps, _ = rule_steps_of(model)
@@ -93,7 +93,7 @@ def _with_flags(model: Model, normalizers: list[Step]) -> Model:
 
 
 def _bpe_scores(model: Step, pieces: list[str], greedy: set[str]) -> list[float]:
-    """Ranks as scores. A piece that no merge makes comes last, where it changes nothing."""
+    """A piece's score is minus the rank of its merge. One that no merge makes gets the lowest."""
     for option in ("dropout", "continuing_subword_prefix", "end_of_word_suffix"):
         if model.get(option):
             raise _refusal("model", {"type": "BPE", option: model[option]})

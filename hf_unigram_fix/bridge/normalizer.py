@@ -1,10 +1,15 @@
 """SentencePiece's normalizer, as normalizers of `tokenizers`.
 
 `Precompiled` has the model's rules, but applies them grapheme by grapheme, where SentencePiece
-takes the longest match. Decomposed Vietnamese loses its tone marks that way. So the text gets
-marks: a soft one beside each character that a rule or NFC could touch, which turns hard where a
-longest match ends. `Precompiled` then sees single characters. NFC joins what only soft marks kept
-apart, since the rules for several characters are compositions. Then the marks go.
+takes the longest match. Decomposed Vietnamese loses its tone marks that way. The steps here make
+`Precompiled` see one character at a time, and then redo the rules for several characters:
+
+1. A soft mark goes beside each character that a rule or NFC could touch.
+2. The soft mark at the end of each longest match becomes a hard one.
+3. `Precompiled` replaces the single characters.
+4. The soft marks are removed, and NFC joins what stood in one match. That is enough because nearly
+   all rules for several characters are compositions. Each other one gets a Replace.
+5. The hard marks, which kept NFC from joining across matches, are removed.
 """
 
 import base64
@@ -110,7 +115,10 @@ def _rule_steps(model: Model) -> list[Step]:
 
 
 def with_whitespace_steps(model: Model, rule_steps: list[Step]) -> list[Step]:
-    """The whitespace flags. Text that the rules delete still gets its dummy space."""
+    """The whole normalizer: `rule_steps`, and around them the steps for the whitespace flags.
+
+    The dummy space goes in before the rules where a text that they delete must still get it.
+    """
     space, squeeze = model.space, model.remove_extra_whitespaces
     suffix = model.add_dummy_prefix and model.whitespace_as_suffix
     prefix = model.add_dummy_prefix and not suffix

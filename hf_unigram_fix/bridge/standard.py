@@ -90,8 +90,11 @@ def _names(model: Model) -> list[str]:
 def _cut_whole_entries(
     encoder: Encoder, hidden: list[str], isolated: Collection[str]
 ) -> tuple[list[Step], list[str]]:
-    """With `ignore_merges`, a stretch of text that spells an entry becomes that entry. Cut each of
-    the `hidden` ones where SentencePiece cuts it. Also returns those with no such place."""
+    """A Split that keeps the `hidden` entries, which SentencePiece never gives, out of the ids.
+
+    With `ignore_merges`, a word that spells an entry of the vocabulary becomes that entry. So each
+    such word is cut where SentencePiece cuts it. Also returns the entries with no such place.
+    """
     model, tokens = encoder.model, encoder.segment(pack_strings(hidden))
     by_place, uncut, avoid = defaultdict(list), [], set(hidden)
     for entry, (first, last) in zip(hidden, pairwise(tokens.offsets.tolist()), strict=True):

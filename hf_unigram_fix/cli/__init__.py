@@ -9,8 +9,8 @@ from typing import Any, NoReturn
 
 import click
 
-from .. import __version__
 from ..errors import InputError
+from ..version import __version__
 from .text import printable
 from .training import count, resize, train
 from .vocabularies import compare, convert, export, verify
@@ -41,10 +41,13 @@ def _show_warning(message: Warning | str, *where: Any) -> None:
 
 
 def main(arguments: list[str] | None = None) -> None:
-    """A user's mistake gets one line, and no traceback."""
-    # No linear algebra happens here, and starting its threads is a tenth of a short run.
+    """Run a command. A user's mistake is reported in one line, without a traceback."""
+    # NumPy starts OpenBLAS's threads when it is imported. We never use them, and starting them
+    # takes a tenth of a short run.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    atexit.register(gc.freeze)  # Or a fifth goes to collecting Numba's objects at the very end.
+    # At exit Python looks for garbage among all of Numba's objects, which takes a fifth of a short
+    # run. Frozen objects are left out of that search.
+    atexit.register(gc.freeze)
     if hasattr(sys.stdout, "reconfigure"):
         sys.stdout.reconfigure(errors="backslashreplace")
     with warnings.catch_warnings():

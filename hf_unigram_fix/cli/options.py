@@ -1,39 +1,34 @@
-"""Options that several commands share."""
+"""Flags that several commands share. Their defaults are those of the typed options."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
+from functools import partial, reduce
 from typing import Any
 
 import click
 
-from ..errors import InputError, require
+from ..corpus.options import Counting
+from ..read.options import FORMATS, Reading
 
+Paths = tuple[str, ...]
 Command = Callable[..., Any]
-POSITIVE = click.IntRange(min=1)
+Flag = Callable[[Command], Command]
+
+number = partial(click.option, type=click.IntRange(min=1), metavar="N")
+switch = partial(click.option, is_flag=True)
 
 
-def _all_of(*options: Callable[[Command], Command]) -> Callable[[Command], Command]:
-    def decorate(command: Command) -> Command:
-        for option in reversed(options):
-            command = option(command)
-        return command
-
-    return decorate
+def _all_of(*flags: Flag) -> Flag:
+    return lambda command: reduce(lambda decorated, flag: flag(decorated), flags[::-1], command)
 
 
-def output(metavar: str, what: str) -> Callable[[Command], Command]:
+def output(metavar: str, what: str) -> Flag:
     return click.option("-o", "--output", required=True, metavar=metavar, help=what)
 
 
 files = click.argument("files", nargs=-1, required=True)
-vocab_size = click.option(
-    "--vocab-size",
-    type=POSITIVE,
-    required=True,
-    metavar="N",
-    help="Tokens in all, with the special ones.",
-)
-as_json = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
+folder = output("DIR", "The folder for tokenizer.json and tokenizer_config.json.")
+vocab_size = partial(number, "--vocab-size", help="Tokens in all, with the special ones.")
+as_json = switch("--json", "as_json", help="Print the result as JSON.")
 template = click.option(
     "--template",
     metavar="TOKENIZER",
@@ -42,54 +37,25 @@ template = click.option(
 
 reading = _all_of(
     click.option(
-        "--text-field",
-        default="text",
-        metavar="NAME",
-        help="The field of a record that has the text.",
+        "--text-field", default=Reading.text_field, metavar="NAME", help="The field with the text."
     ),
     click.option(
         "--format",
         "file_format",
-        type=click.Choice(["text", "jsonl", "csv", "tsv", "parquet"]),
-        help="By default, each file's suffix decides.",
+        type=click.Choice(FORMATS),
+        help="By default, the suffix decides.",
     ),
     click.option(
         "--encoding", metavar="NAME", help="By default UTF-8, or what a byte order mark says."
     ),
-    click.option(
-        "--verbatim", is_flag=True, help="Keep CR, BOM and blank lines, as tokenizers does."
-    ),
-    click.option("--skip-bad-records", is_flag=True, help="Skip and count damaged records."),
+    switch("--verbatim", help="Keep CR, BOM and blank lines, as tokenizers does."),
+    switch("--skip-bad-records", help="Skip and count damaged records."),
 )
 counting = _all_of(
     reading,
-    click.option(
-        "--min-count", type=POSITIVE, default=1, metavar="N", help="Leave out rarer words."
-    ),
-    click.option(
-        "--max-words", type=POSITIVE, metavar="N", help="Keep only the N most frequent words."
-    ),
-    click.option(
-        "--threads", "num_threads", type=POSITIVE, metavar="N", help="By default, all cores."
-    ),
+    number("--min-count", default=Counting.min_count, help="Leave out rarer words."),
+    number("--max-words", help="Keep only the N most frequent words."),
+    number("--threads", "num_threads", help="By default, all cores."),
     click.option("--scheduler", metavar="ADDRESS", help="Count on this Dask cluster."),
-    click.option(
-        "--progress/--no-progress", "show_progress", default=True, help="Show progress bars."
-    ),
+    switch("--progress/--no-progress", "show_progress", default=True, help="Show progress bars."),
 )
-
-
-@contextmanager
-def cluster(address: str | None) -> Iterator[Any]:
-    if address is None:
-        yield None
-        return
-    distributed = require("distributed", "dask")
-    try:
-        client = distributed.Client(address, timeout=10, set_as_default=False)
-    except (OSError, ValueError) as error:
-        raise InputError(
-            f"No Dask scheduler answers at {address} ({error}). Check the address."
-        ) from error
-    with client:
-        yield client

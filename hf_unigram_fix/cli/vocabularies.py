@@ -2,25 +2,28 @@
 
 import json
 from dataclasses import asdict
-from typing import Any
+from typing import Unpack
 
 import click
 
 from ..files import check_output, write_file
+from ..read.options import ReadingKeywords
 from . import options, text
+from .options import Paths
 
 
 @click.command()
 @click.argument("model")
-@options.output("DIR", "The folder for tokenizer.json and tokenizer_config.json.")
+@options.folder
 @click.option("--standard", is_flag=True, help="Write a standard file even if it is not exact.")
 @click.option("--add-bos/--no-add-bos", default=True, help="Begin each text with <s>.")
 @click.option("--add-eos/--no-add-eos", default=False, help="End each text with </s>.")
-def convert(model: str, output: str, **settings: Any) -> None:
+def convert(model: str, output: str, standard: bool, add_bos: bool, add_eos: bool) -> None:
     """Convert a SentencePiece MODEL (a file, a folder or a Hub name), keeping its exact ids."""
     from ..tasks.convert import convert
 
-    click.echo(text.conversion(convert(model, output, **settings), output))
+    result = convert(model, output, add_bos=add_bos, add_eos=add_eos, standard=standard)
+    click.echo(text.conversion(result, output))
 
 
 @click.command()
@@ -30,7 +33,7 @@ def convert(model: str, output: str, **settings: Any) -> None:
 @options.as_json
 @options.reading
 def verify(
-    model: str, tokenizer: str, files: tuple[str, ...], as_json: bool, **reading: Any
+    model: str, tokenizer: str, files: Paths, as_json: bool, **reading: Unpack[ReadingKeywords]
 ) -> int:
     """Check TOKENIZER against a SentencePiece MODEL. Exits with 1 if any text differs."""
     from ..tasks.verify import verify
@@ -52,7 +55,12 @@ def verify(
 @click.option("--html", metavar="REPORT", help="Also write a page with coloured tokens.")
 @options.reading
 def compare(
-    a: str, b: str, files: tuple[str, ...], as_json: bool, html: str | None, **reading: Any
+    a: str,
+    b: str,
+    files: Paths,
+    as_json: bool,
+    html: str | None,
+    **reading: Unpack[ReadingKeywords],
 ) -> None:
     """Show what would change on FILES between the tokenizers A and B."""
     from ..tasks.compare import compare

@@ -1,7 +1,7 @@
 """From blocks of text to words, by way of distinct chunks.
 
 In a block, the byte 0xFF, which UTF-8 never has, stands before each text. A chunk begins with that
-byte or with a space, and `hf.cuts` says which spaces may begin one. Equal chunks give equal words,
+byte or with a space, and `cuts.py` says which spaces may begin one. Equal chunks give equal words,
 so the tokenizer's own pipeline sees each chunk once.
 """
 
@@ -23,8 +23,8 @@ from .cuts import find_cuts
 Counted = tuple[Packed, Ints]
 
 _START, _SPACE = 0xFF, 0x20
-_JOINED = 64  # Chunks in one text for the pipeline, which has a cost for each text.
-_BATCH_BYTES = 1 << 20  # What the pipeline gets between two looks at Ctrl-C.
+_JOINED = 64  # The pipeline has a cost for each text, so this many chunks are joined into one.
+_BATCH_BYTES = 1 << 20  # The pipeline gets this much at a time, so that Ctrl-C is noticed.
 
 
 @kernel
@@ -40,6 +40,8 @@ def _find_chunks(data: Bytes, size: int, after: Flags, starts: Ints) -> int:
 
 
 class _Rule(NamedTuple):
+    """What a bare Metaspace does to a chunk: a mark takes the place of its first byte."""
+
     mark: Bytes
     first_mark: Bytes
     suspects: Flags  # By two bytes: whether the pipeline must see a chunk that holds them.
@@ -73,7 +75,8 @@ class Chunker:
 
     def __init__(self, pipeline: Pipeline) -> None:
         cuts = find_cuts(pipeline.description)
-        # A letter that may precede a cut. A chunk from inside a text gets it as its left side.
+        # A chunk from inside a text must not look like the start of one. So the pipeline gets it
+        # behind this letter, whose own words are subtracted afterwards.
         self._lead = next((chr(byte) for byte in range(0x61, 0x7B) if byte in cuts.after), "")
         self._after = np.zeros(256, np.bool_)
         self._after[list(cuts.after) if self._lead else []] = True
@@ -87,7 +90,7 @@ class Chunker:
             self._rule = _Rule(next(marks), next(marks), suspects)
 
     def chunks(self, blocks: Iterable[Bytes]) -> Iterator[Packed]:
-        """Each result is void once the next is asked for."""
+        """The chunks of each block. They share one buffer, so use each before taking the next."""
         starts = np.empty(0, np.int64)
         for block in blocks:
             if len(starts) < len(block):

@@ -5,21 +5,23 @@ dies. Workers need this package, and must see the files at the same paths.
 """
 
 import os
-from collections.abc import Callable, Iterable, Iterator, Sequence
+import secrets
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, nullcontext
 from dataclasses import replace
 from functools import partial
 from itertools import islice
 from operator import getitem
 from typing import Any
-from uuid import uuid4
 
 from ..errors import InputError, require
 from ..hf.pipeline import Pipeline
 from ..kernels.arrays import Bytes
-from ..read.sources import Reading, Source
-from .counts import WordCounts, add_up
+from ..read.texts import FileCorpus
 from .limits import Limits, deal
 from .local import count_blocks, count_sources, ranges_of
+from .options import Counting
+from .tally import Tally, add_up
 
 _LEAST_TASK_BYTES, _MOST_TASK_BYTES = 1 << 20, 256 << 20
 _TASKS_PER_THREAD = 4
@@ -27,7 +29,7 @@ _BLOCKS_PER_TASK = 64
 _FAN_IN = 4
 _SHARES = 16
 
-Result = tuple[WordCounts, int]  # With the number of bad records skipped.
+Result = tuple[Tally, int]  # With the number of bad records skipped.
 Task = tuple[Callable[..., Result], tuple[Any, ...], int]
 
 
@@ -49,7 +51,7 @@ def _count_blocks(pipeline: Pipeline, blocks: list[Bytes]) -> Result:
 
 
 class _Tree:
-    """Adds up futures, a few at a time, as they are put in. It holds on to no more than it must."""
+    """Adds up futures in groups as they arrive, so that the workers can free each one early."""
 
     def __init__(self, client: Any) -> None:
         self._client, self._levels = client, [list[Any]()]
@@ -72,10 +74,7 @@ def _threads(client: Any) -> int:
 
 
 def _run(
-    client: Any,
-    tasks: Iterable[Task],
-    limits: Limits,
-    advance: Callable[[int], None],
+    client: Any, tasks: Iterable[Task], limits: Limits, advance: Callable[[int], None]
 ) -> Result:
     """Run (function, arguments, progress) tasks, no more at once than keeps the workers busy."""
     distributed = require("distributed", "dask")
@@ -97,8 +96,8 @@ def _run(
             tree.put(client.submit(getitem, shares, number, pure=False))
 
     for function, arguments, size in tasks:
-        # Not pure: a file may have changed since the last call, or be listed twice.
-        future = client.submit(partial(function, *arguments), key=f"count-{uuid4().hex}")
+        # A random key keeps Dask from reusing a result: a file may change, or be listed twice.
+        future = client.submit(partial(function, *arguments), key=f"count-{secrets.token_hex()}")
         sizes[future.key] = size
         running.add(future)
         while len(sizes) >= _TASKS_PER_THREAD * _threads(client):
@@ -109,22 +108,33 @@ def _run(
     return _limit(limits, _add(*client.gather(roots)))
 
 
-def _check(client: Any, pipeline: Pipeline) -> None:
-    if not hasattr(client, "submit"):
+@contextmanager
+def connected(options: Counting, pipeline: Pipeline) -> Iterator[Any]:
+    """The client that the options name, or None if they name no cluster."""
+    client, address = options.client, options.scheduler
+    if client is not None and not hasattr(client, "submit"):
         raise TypeError(f"client must be a dask.distributed Client, not {type(client).__name__}.")
-    if pipeline.custom:
+    if pipeline.custom and (client is not None or address is not None):
         raise InputError("A step written in Python cannot go to a cluster. Count without a client.")
+    if address is not None:
+        distributed = require("distributed", "dask")
+        try:
+            client = distributed.Client(address, timeout=10, set_as_default=False)
+        except (OSError, ValueError) as error:
+            problem = f"No Dask scheduler answers at {address} ({error}). Check the address."
+            raise InputError(problem) from error
+    with nullcontext() if address is None else client:
+        yield client
 
 
 def count_sources_on(
     client: Any,
     pipeline: Pipeline,
-    sources: Sequence[Source],
-    reading: Reading,
+    corpus: FileCorpus,
     limits: Limits,
     advance: Callable[[int], None],
 ) -> Result:
-    _check(client, pipeline)
+    sources, reading = corpus
     if pipe := next((source for source in sources if source.size is None), None):
         raise InputError(f"Workers cannot read {pipe.name}. Save it to a file that they can see.")
     total = sum(source.size or 0 for source in sources)
@@ -139,7 +149,7 @@ def count_sources_on(
             batch.append(part)
             waiting += part.size or 0
             if waiting >= size // 2 or number == len(parts):
-                yield count_sources, (pipeline, batch, reading, Limits(), 1), waiting
+                yield count_sources, (pipeline, FileCorpus(batch, reading), Limits(), 1), waiting
                 batch, waiting = [], 0
 
     return _run(client, tasks(), limits, advance)
@@ -147,8 +157,7 @@ def count_sources_on(
 
 def count_blocks_on(
     client: Any, pipeline: Pipeline, blocks: Iterator[Bytes], limits: Limits
-) -> WordCounts:
-    _check(client, pipeline)
+) -> Tally:
     batches = iter(lambda: list(islice(blocks, _BLOCKS_PER_TASK)), [])
     tasks = ((_count_blocks, (pipeline, batch), 0) for batch in batches)
     return _run(client, tasks, limits, lambda size: None)[0]

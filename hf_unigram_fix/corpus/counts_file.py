@@ -16,12 +16,14 @@ from ..hf.pipeline import Pipeline
 from ..kernels.arrays import Ints, pack
 from ..kernels.counter import StringCounter
 from ..read.archives import compression_module
-from ..read.blocks import TEXT_START, warn_of_skipped
-from ..read.sources import COMPRESSIONS, COUNTS, Files, Reading, Source, find_sources
+from ..read.blocks import TEXT_START
+from ..read.options import Reading
+from ..read.sources import COMPRESSIONS, COUNTS, Files, Source, find_sources
 from ..read.streams import COUNTS_MARK, Lines, Reader
+from ..read.texts import warn_of_skipped
 from .chunks import Chunker
-from .counts import WordCounts
 from .limits import Limits
+from .tally import Tally
 
 VERSION = 1
 _ESCAPES = {b"\\": rb"\\", b"\t": rb"\t", b"\n": rb"\n", b"\r": rb"\r"}
@@ -30,7 +32,7 @@ _BATCH = 1 << 16
 _AGAIN = "Copy the file again, or count again"
 
 
-def save_counts(counts: WordCounts, path: PathLike) -> None:
+def save_counts(counts: Tally, path: PathLike) -> None:
     check_output(path, folder=False)
     facts = {
         "pipeline": counts.pipeline,
@@ -39,12 +41,12 @@ def save_counts(counts: WordCounts, path: PathLike) -> None:
         "left_out_bytes": counts.left_out_bytes,
     }
     order, compression = counts.ranking(), COMPRESSIONS.get(Path(path).suffix.lower())
-    with (
-        replacing(path) as file,
-        compression_module(compression).open(file, "wb")
+    opener = (
+        compression_module(compression).open
         if compression
-        else nullcontext(file) as out,
-    ):
+        else lambda file, mode: nullcontext(file)
+    )
+    with replacing(path) as file, opener(file, "wb") as out:
         out.write(b"%b\t%d\t%b\n" % (COUNTS_MARK, VERSION, json.dumps(facts).encode()))
         for start in range(0, len(order), _BATCH):
             batch = counts.subset(order[start : start + _BATCH])
@@ -99,7 +101,7 @@ def _rows(
         yield words, np.array(counts, np.int64)
 
 
-def _load(source: Source, pipeline: Pipeline | None, reading: Reading) -> WordCounts:
+def _load(source: Source, pipeline: Pipeline | None, reading: Reading) -> Tally:
     reader, table = Reader(source, reading), StringCounter()
     blocks = reader.lines()
     head = next(blocks, Lines(b"", 1))
@@ -116,12 +118,12 @@ def _load(source: Source, pipeline: Pipeline | None, reading: Reading) -> WordCo
         table.add(*plain)
         chunker.by_pipeline(*others, table)
         warn_of_skipped(reader.skipped)
-        return WordCounts(*table.contents(), pipeline.name)
+        return Tally(*table.contents(), pipeline.name)
 
     facts = _facts(reader, head.data.splitlines()[0])
     for words, weights in _rows(reader, chain([head], blocks), ours=True):
         table.add(pack(words), weights)
-    counts = WordCounts(*table.contents(), facts["pipeline"], facts["left_out_bytes"])
+    counts = Tally(*table.contents(), facts["pipeline"], facts["left_out_bytes"])
     if (len(counts), total := sum(counts.counts.tolist())) != (facts["words"], facts["total"]):
         raise InputError(
             f"{source.name} is cut off or was edited: it has {len(counts):,} words that occur "
@@ -132,14 +134,7 @@ def _load(source: Source, pipeline: Pipeline | None, reading: Reading) -> WordCo
     return counts
 
 
-def load_counts(
-    files: Files,
-    pipeline: Pipeline | None,
-    *,
-    min_count: int = 1,
-    max_words: int | None = None,
-    **reading: Any,
-) -> WordCounts:
+def load_counts(files: Files, pipeline: Pipeline | None, reading: Reading, limits: Limits) -> Tally:
     """The sum of counts files, and of plain lists of raw words."""
-    parts = (_load(source, pipeline, Reading(**reading)) for source in find_sources(files, COUNTS))
-    return Limits(min_count, max_words).apply_to_sum(parts)
+    sources = find_sources(files, COUNTS)
+    return limits.apply_to_sum(_load(source, pipeline, reading) for source in sources)

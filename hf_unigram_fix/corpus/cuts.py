@@ -48,13 +48,13 @@ def _keeps_ascii_and_spaces(step: Step) -> bool:
 
 
 def _through_normalizers(members: list[Step]) -> tuple[frozenset[int], str]:
-    """The bytes that may precede a cut, and what the space has become."""
+    """The bytes after which a cut is safe for these normalizers, and what they make of a space."""
     after, space = _ANY, " "
     for position, step in enumerate(members):
         kind, pattern, content = step["type"], step.get("pattern", {}), step.get("content")
         literal = pattern.get("String")
         if kind == "Prepend" and step["prepend"] in (" ", SPACE_MARK):
-            after &= _ASCII if position else _ANY  # The first chunk must not vanish before this.
+            after &= _ASCII if position else _ANY  # Prepend skips a chunk that became empty.
         elif space != " ":
             return _NONE, space
         elif kind in _BY_CHARACTER or (kind == "Precompiled" and _keeps_ascii_and_spaces(step)):

@@ -1,111 +1,63 @@
-"""`count_words`: the front of this package."""
+"""From a corpus to its tally, on local threads or on a cluster."""
 
 import warnings
 from collections.abc import Sized
 from typing import Any
 
-from tokenizers import Tokenizer
-
-from ..errors import check_count
 from ..hf.pipeline import Pipeline
 from ..progress import progress_bar
-from ..read.blocks import Texts, iterator_blocks, warn_of_skipped
-from ..read.sources import Files, Reading, find_sources
-from .counts import WordCounts
+from ..read.blocks import iterator_blocks
+from ..read.texts import Corpus, FileCorpus, TextCorpus, warn_of_skipped
+from . import cluster
 from .limits import Limits
 from .local import count_blocks, count_sources, ranges_of
+from .options import Counting
+from .tally import Tally
 
-_RANGE_BYTES = 2 << 20
-
-
-def count_words(
-    tokenizer: Tokenizer,
-    files: Files | None = None,
-    *,
-    texts: Texts | None = None,
-    client: Any = None,
-    min_count: int = 1,
-    max_words: int | None = None,
-    num_threads: int | None = None,
-    show_progress: bool = False,
-    **reading: Any,
-) -> WordCounts:
-    """Count the words that the tokenizer's normalizer and pre-tokenizer make of a corpus.
-
-    Args:
-        files: Paths of files or folders, globs, or "-" for standard input.
-        texts: In place of `files`: strings, or batches of strings.
-        client: A `dask.distributed.Client`. Without one, local threads do the work.
-        min_count: Leave out words that occur less often.
-        max_words: Keep only this many of the most frequent words.
-        reading: `text_field`, `encoding`, `verbatim`, `skip_bad_records` and `file_format`.
-    """
-    return count_with(
-        Pipeline.from_tokenizer(tokenizer),
-        files,
-        texts=texts,
-        client=client,
-        min_count=min_count,
-        max_words=max_words,
-        num_threads=num_threads,
-        show_progress=show_progress,
-        **reading,
-    )
+_RANGE_BYTES = 2 << 20  # How much of a large plain file one thread takes at a time.
 
 
-def count_with(
-    pipeline: Pipeline,
-    files: Files | None = None,
-    *,
-    texts: Texts | None = None,
-    length: int | None = None,
-    client: Any = None,
-    min_count: int = 1,
-    max_words: int | None = None,
-    num_threads: int | None = None,
-    show_progress: bool = False,
-    **options: Any,
-) -> WordCounts:
-    limits, reading = Limits(min_count, max_words), Reading(**options)
-    if num_threads is not None:
-        check_count("num_threads", num_threads)
-    if client is not None:
-        from . import cluster
-
-    if files is not None and texts is None:
-        sources = find_sources(files, reading.file_format)
-        sizes = [source.size for source in sources]
-        total = None if None in sizes else sum(filter(None, sizes))
-        with progress_bar(
-            show_progress, "Counting", total=total, unit="B", unit_scale=True
-        ) as advance:
-            if client is None:
-                ranges = ranges_of(sources, reading, _RANGE_BYTES)
-                result = count_sources(pipeline, ranges, reading, limits, num_threads, advance)
-            else:
-                result = cluster.count_sources_on(
-                    client, pipeline, sources, reading, limits, advance
-                )
-        counts, skipped = result
-        warn_of_skipped(skipped)
-    elif texts is not None and files is None:
-        total = length or (len(texts) if isinstance(texts, Sized) else None)
-        with progress_bar(show_progress, "Counting", total=total, unit_scale=True) as advance:
-            blocks = iterator_blocks(texts, advance)
-            if client is None:
-                counts = count_blocks(pipeline, [blocks], limits, num_threads)
-            else:
-                counts = cluster.count_blocks_on(client, pipeline, blocks, limits)
-    else:
-        raise TypeError("Give the corpus as either `files` or `texts`.")
-    warn_of_left_out(counts)
-    return counts
+def gather_words(pipeline: Pipeline, corpus: Corpus, options: Counting) -> Tally:
+    limits = Limits(options.min_count, options.max_words)
+    with cluster.connected(options, pipeline) as client:
+        if isinstance(corpus, FileCorpus):
+            tally = _from_files(pipeline, corpus, options, limits, client)
+        else:
+            tally = _from_texts(pipeline, corpus, options, limits, client)
+    warn_of_left_out(tally)
+    return tally
 
 
-def warn_of_left_out(counts: WordCounts) -> None:
-    if counts.left_out_bytes:
+def _from_files(
+    pipeline: Pipeline, corpus: FileCorpus, options: Counting, limits: Limits, client: Any
+) -> Tally:
+    sizes = [source.size for source in corpus.sources]
+    total = None if None in sizes else sum(filter(None, sizes))
+    with progress_bar(options.show_progress, "Counting", total, unit="B") as advance:
+        if client is None:
+            parts = corpus._replace(sources=ranges_of(*corpus, _RANGE_BYTES))
+            tally, skipped = count_sources(pipeline, parts, limits, options.num_threads, advance)
+        else:
+            tally, skipped = cluster.count_sources_on(client, pipeline, corpus, limits, advance)
+    warn_of_skipped(skipped)
+    return tally
+
+
+def _from_texts(
+    pipeline: Pipeline, corpus: TextCorpus, options: Counting, limits: Limits, client: Any
+) -> Tally:
+    total = corpus.length or (len(corpus.texts) if isinstance(corpus.texts, Sized) else None)
+    with progress_bar(options.show_progress, "Counting", total) as advance:
+        blocks = iterator_blocks(corpus.texts, advance)
+        if client is None:
+            return count_blocks(pipeline, [blocks], limits, options.num_threads)
+        return cluster.count_blocks_on(client, pipeline, blocks, limits)
+
+
+def warn_of_left_out(tally: Tally) -> None:
+    if tally.left_out_bytes:
         warnings.warn(
-            f"min_count and max_words kept {len(counts):,} words, and left out "
-            f"{100 * counts.left_out:.3g}% of the text.",
+            f"min_count and max_words kept {len(tally):,} words, and left out "
+            f"{100 * tally.left_out:.3g}% of the text.",
             stacklevel=3,
         )

@@ -13,11 +13,11 @@ from itertools import pairwise
 
 import numpy as np
 
-from ..errors import check_count
 from ..kernels.arrays import Ints, Packed, offsets_of
 from ..kernels.hashing import fingerprint
 from ..kernels.jit import kernel
-from .counts import WordCounts, add_up
+from .options import Counting
+from .tally import Tally, add_up
 
 _SHARES = 256
 
@@ -30,7 +30,7 @@ def _deal(words: Packed, shares: int, owners: Ints) -> None:
         owners[word] = key % 1_000_000_007 % shares
 
 
-def deal(counts: WordCounts, shares: int) -> list[WordCounts]:
+def deal(counts: Tally, shares: int) -> list[Tally]:
     owners = np.empty(len(counts), np.int64)
     _deal(counts.words, shares, owners)
     order, offsets = np.argsort(owners), offsets_of(np.bincount(owners, minlength=shares))
@@ -41,18 +41,15 @@ def deal(counts: WordCounts, shares: int) -> list[WordCounts]:
 
 @dataclass(frozen=True)
 class Limits:
-    min_count: int = 1
-    max_words: int | None = None
+    """The two options of `Counting` that leave words out. It is false if they leave none out."""
 
-    def __post_init__(self) -> None:
-        check_count("min_count", self.min_count)
-        if self.max_words is not None:
-            check_count("max_words", self.max_words)
+    min_count: int = Counting.min_count
+    max_words: int | None = Counting.max_words
 
     def __bool__(self) -> bool:
         return self.min_count > 1 or self.max_words is not None
 
-    def apply(self, counts: WordCounts) -> WordCounts:
+    def apply(self, counts: Tally) -> Tally:
         kept = np.flatnonzero(counts.counts >= self.min_count)
         if self.max_words is not None and len(kept) > self.max_words:
             kept = counts.ranking()[: self.max_words]
@@ -62,7 +59,7 @@ class Limits:
         fewer.left_out_bytes = counts.left_out_bytes + counts.text_bytes - fewer.text_bytes
         return fewer
 
-    def apply_to_sum(self, parts: Iterable[WordCounts]) -> WordCounts:
+    def apply_to_sum(self, parts: Iterable[Tally]) -> Tally:
         """With limits, only one of `parts` is in memory at a time."""
         if not self:
             return add_up(parts)
@@ -72,8 +69,8 @@ class Limits:
                 spill.add(part)
             return self.apply_to_shares(spill.shares())
 
-    def apply_to_shares(self, shares: Iterable[WordCounts]) -> WordCounts:
-        parts: list[WordCounts] = []
+    def apply_to_shares(self, shares: Iterable[Tally]) -> Tally:
+        parts: list[Tally] = []
         for share in shares:
             parts.append(self.apply(share))
             if self.max_words is not None and sum(map(len, parts)) > 2 * self.max_words:
@@ -88,15 +85,15 @@ class Spill:
         self._file = stack.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
         self._places: list[list[int]] = [[] for _ in range(_SHARES)]
 
-    def add(self, counts: WordCounts) -> None:
+    def add(self, counts: Tally) -> None:
         for places, share in zip(self._places, deal(counts, _SHARES), strict=True):
             places.append(self._file.tell())
             pickle.dump(share, self._file)
 
-    def shares(self) -> Iterator[WordCounts]:
+    def shares(self) -> Iterator[Tally]:
         return (add_up(map(self._read, places)) for places in self._places)
 
-    def _read(self, place: int) -> WordCounts:
+    def _read(self, place: int) -> Tally:
         self._file.seek(place)
-        share: WordCounts = pickle.load(self._file)
+        share: Tally = pickle.load(self._file)
         return share

@@ -10,15 +10,18 @@ from ..kernels.arrays import Bytes
 from ..kernels.counter import StringCounter
 from ..kernels.workers import Workers
 from ..read.blocks import file_blocks
-from ..read.sources import Reading, Source, in_ranges
+from ..read.options import Reading
+from ..read.sources import Source, in_ranges
 from ..read.streams import Reader, is_plain
+from ..read.texts import FileCorpus
 from .chunks import Chunker
-from .counts import WordCounts
 from .limits import Limits, Spill
+from .tally import Tally
 
-# A table of chunks is emptied into the words at this size, and with limits the words go to disk.
+# A counter of this size is full. Its chunks are then turned into words, and if there are limits,
+# a full counter of words is moved to the disk.
 FULL_ENTRIES, FULL_BYTES = 750_000, 48 << 20
-_THREAD_SHARE = 0.45  # Each thread has a table, so those are emptied sooner.
+_THREAD_SHARE = 0.45  # Every thread has a counter of its own, which is full at this share.
 
 
 def _is_full(table: StringCounter, share: float = 1.0) -> bool:
@@ -45,9 +48,8 @@ class _Collector:
         self.chunker, self._name = Chunker(pipeline), pipeline.name
         self._limits, self._stack, self._lock = limits, stack, threading.Lock()
         self._words = StringCounter()
-        self._waiting = (
-            StringCounter()
-        )  # Chunks for the pipeline, which is slow and should see each once.
+        # The chunks that need the pipeline. It is slow, so equal ones are collected first.
+        self._waiting = StringCounter()
         self._spill: Spill | None = None
 
     def take(self, chunks: StringCounter) -> None:
@@ -59,16 +61,16 @@ class _Collector:
                 self._run_pipeline()
             if self._limits and _is_full(self._words):
                 self._spill = self._spill or Spill(self._stack)
-                self._spill.add(WordCounts(*self._words.contents(), self._name))
+                self._spill.add(Tally(*self._words.contents(), self._name))
                 self._words = StringCounter()
 
     def _run_pipeline(self) -> None:
         self.chunker.by_pipeline(*self._waiting.contents(), self._words)
         self._waiting = StringCounter()
 
-    def result(self) -> WordCounts:
+    def result(self) -> Tally:
         self._run_pipeline()
-        counts = WordCounts(*self._words.contents(), self._name)
+        counts = Tally(*self._words.contents(), self._name)
         if self._spill is None:
             return self._limits.apply(counts)
         self._spill.add(counts)
@@ -77,7 +79,7 @@ class _Collector:
 
 def count_blocks(
     pipeline: Pipeline, streams: Sequence[Iterable[Bytes]], limits: Limits, threads: int | None
-) -> WordCounts:
+) -> Tally:
     """Each stream is read by one thread, and a single stream by the calling one."""
 
     def work(mine: Iterator[Iterable[Bytes]]) -> None:
@@ -99,13 +101,12 @@ def count_blocks(
 
 def count_sources(
     pipeline: Pipeline,
-    sources: Sequence[Source],
-    reading: Reading,
+    corpus: FileCorpus,
     limits: Limits,
     threads: int | None,
     advance: Callable[[int], None] = lambda size: None,
-) -> tuple[WordCounts, int]:
+) -> tuple[Tally, int]:
     """The counts, and the number of bad records skipped."""
-    readers = [Reader(source, reading, advance) for source in sources]
+    readers = [Reader(source, corpus.reading, advance) for source in corpus.sources]
     counts = count_blocks(pipeline, list(map(file_blocks, readers)), limits, threads)
     return counts, sum(reader.skipped for reader in readers)

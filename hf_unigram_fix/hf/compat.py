@@ -8,7 +8,7 @@ import tokenizers
 from tokenizers import AddedToken, Tokenizer
 
 from ..errors import InputError
-from .description import Description, Step, added_token
+from .description import PARTS, Description, Step, added_token
 from .format2 import to_format1
 
 V1 = not tokenizers.__version__.startswith("0.")
@@ -31,9 +31,9 @@ def custom_parts(tokenizer: Tokenizer) -> dict[str, Any]:
 
 
 def _without(tokenizer: Tokenizer, parts: Sequence[str]) -> Tokenizer:
-    """A stand-in, because another thread may be encoding with the tokenizer itself."""
+    """A copy without `parts`. The tokenizer itself is left alone: a thread may be using it."""
     stand_in = Tokenizer(tokenizer.model)
-    for name in {"normalizer", "pre_tokenizer", "post_processor", "decoder"} - set(parts):
+    for name in PARTS.keys() - parts:
         setattr(stand_in, name, getattr(tokenizer, name))
     if tokenizer.padding:
         stand_in.enable_padding(**tokenizer.padding)
@@ -80,7 +80,7 @@ def build(description: Description) -> Tokenizer:
 
 
 def install_model(tokenizer: Tokenizer, description: Description) -> None:
-    """Give `tokenizer` the model of `description`, and all that holds ids."""
+    """Give `tokenizer` the model of `description`, and its other parts that hold ids."""
     if V1:
         bare = {key: value for key, value in description.items() if key != "piece_normalizer"}
         new = build(bare | dict.fromkeys(("normalizer", "pre_tokenizer", "decoder")))
@@ -117,7 +117,7 @@ def special_entry(token: str | AddedToken) -> Step:
         raise TypeError(f"special_tokens must hold str or AddedToken, not {token!r}.")
     if V1 or token.special:
         return token_entry(token) | {"special": True}
-    token.special = True  # Only then does `normalized` show whether it was given.
+    token.special = True  # Only on a special token does `normalized` default to False.
     try:
         return token_entry(token)
     finally:
@@ -125,7 +125,10 @@ def special_entry(token: str | AddedToken) -> Step:
 
 
 def batch_encoder(tokenizer: Tokenizer, *, split_specials: bool = False) -> Encode:
-    """Encodes a batch with nothing added, padded or cut off. It takes `tokenizer` over."""
+    """A function that encodes a batch with nothing added, padded or cut off.
+
+    It changes the settings of `tokenizer`, so never pass the user's own object.
+    """
     if V1:
         compiled = tokenizer.compile()
         options = {"encode_special_tokens": split_specials, "padding": None, "truncation": None}

@@ -10,7 +10,8 @@ Step = dict[str, Any]
 SPACE_MARK = "▁"
 BYTE_PIECES = tuple(f"<0x{byte:02X}>" for byte in range(256))
 
-_MEMBERS = {
+# The parts of a pipeline, each with the key under which its "Sequence" lists its members.
+PARTS = {
     "normalizer": "normalizers",
     "pre_tokenizer": "pretokenizers",
     "post_processor": "processors",
@@ -19,17 +20,22 @@ _MEMBERS = {
 
 
 def new_description(model: Step, **parts: Any) -> Description:
-    empty = dict.fromkeys(("truncation", "padding", *_MEMBERS))
+    empty = dict.fromkeys(("truncation", "padding", *PARTS))
     return {"version": "1.0", "added_tokens": [], **empty, **parts, "model": model}
 
 
 def steps(description: Description, part: str) -> list[Step]:
-    """The steps of one part of the pipeline, such as "normalizer", with sequences opened."""
+    """The steps of one part of the pipeline, such as "normalizer", with sequences opened.
+
+    >>> inner = sequence("normalizer", [{"type": "NFC"}, {"type": "Lowercase"}])
+    >>> steps({"normalizer": inner}, "normalizer"), steps({}, "decoder")
+    ([{'type': 'NFC'}, {'type': 'Lowercase'}], [])
+    """
 
     def opened(step: Step | None) -> list[Step]:
         if step is None or step.get("type") != "Sequence":
             return [] if step is None else [step]
-        return [inner for member in step[_MEMBERS[part]] for inner in opened(member)]
+        return [inner for member in step[PARTS[part]] for inner in opened(member)]
 
     return opened(description.get(part))
 
@@ -37,7 +43,7 @@ def steps(description: Description, part: str) -> list[Step]:
 def sequence(part: str, members: list[Step]) -> Step | None:
     if len(members) < 2:
         return members[0] if members else None
-    return {"type": "Sequence", _MEMBERS[part]: members}
+    return {"type": "Sequence", PARTS[part]: members}
 
 
 def replace(pattern: str, content: str, kind: str = "String") -> Step:
@@ -94,7 +100,12 @@ def unknown_token(model: Step) -> str | None:
 
 
 def numbered(tokens: Iterable[Step], model: Step) -> list[Step]:
-    """Added tokens with the ids that loading gives them: a piece's own, or the next free one."""
+    """Added tokens with the ids that loading gives them: a piece's own, or the next free one.
+
+    >>> tokens = numbered(map(added_token, ["<new>", "b"]), {"vocab": {"a": 0, "b": 1}})
+    >>> [(token["content"], token["id"]) for token in tokens]
+    [('b', 1), ('<new>', 2)]
+    """
     ids = dict(model_ids(model))
     free = len(model["vocab"])
     for token in (tokens := list(tokens)):
@@ -105,7 +116,7 @@ def numbered(tokens: Iterable[Step], model: Step) -> list[Step]:
 
 
 def to_json(content: Any) -> bytes:
-    """One line for each top-level key: Python indents ten times slower than it writes."""
+    """JSON with one line for each top-level key. `indent=` would take ten times as long."""
     lines = (f'  "{key}": {json.dumps(content[key], ensure_ascii=False)}' for key in content)
     return ("{\n" + ",\n".join(lines) + "\n}\n").encode()
 

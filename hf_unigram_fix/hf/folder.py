@@ -26,7 +26,8 @@ _ROLES = {
     "sep_token": ("<sep>", "[SEP]"),
     "unk_token": (),
 }
-# What a config says about using a tokenizer. The rest tells some class how to rebuild a pipeline.
+# The settings that a new config takes over from the old one. The others are left out, because they
+# tell a class such as LlamaTokenizer how to build a pipeline of its own.
 _CARRIED = (
     "chat_template",
     "model_max_length",
@@ -41,7 +42,7 @@ def _listed(templates: Mapping[str, str]) -> list[dict[str, str]]:
 
 
 class Location:
-    """A file, a folder or a Hub name, as a place to ask for files."""
+    """Where a tokenizer is published: a file, a folder or a Hub name."""
 
     def __init__(self, name: PathLike) -> None:
         self.name, self.path = str(name), Path(name)
@@ -117,12 +118,14 @@ def transformers_config(tokenizer: Any) -> dict[str, Any]:
 
 @dataclass(frozen=True)
 class Folder:
+    """The content of a tokenizer folder."""
+
     description: Description
     config: dict[str, Any] = field(default_factory=dict)  # Of the tokenizer that it came from.
 
     def new_config(self) -> dict[str, Any]:
         added = {token["content"]: token for token in self.description["added_tokens"]}
-        # Only this class leaves the saved pipeline as it is.
+        # Every other class of transformers rebuilds the pipeline when it loads the folder.
         config: dict[str, Any] = {"tokenizer_class": "PreTrainedTokenizerFast"}
         if self.description["version"] != "1.0":
             config["tokenizer_class"] = ADAPTER_CLASS
@@ -165,7 +168,6 @@ class Folder:
         templates = self.config.get("chat_template") or []
         for entry in _listed({"default": templates}) if isinstance(templates, str) else templates:
             other = f"additional_chat_templates/{Path(entry['name']).name}.jinja"
-            files[_CHAT_TEMPLATE_FILE if entry["name"] == "default" else other] = entry[
-                "template"
-            ].encode()
+            name = _CHAT_TEMPLATE_FILE if entry["name"] == "default" else other
+            files[name] = entry["template"].encode()
         write_folder(path, {**files, **(more_files or {})})

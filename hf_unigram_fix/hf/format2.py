@@ -3,6 +3,7 @@
 from typing import Any
 
 from .description import (
+    PARTS,
     Description,
     Step,
     added_token,
@@ -90,7 +91,7 @@ def to_format1(new: Description) -> Description:
         ({key: value for key, value in token.items() if key != "control"} for token in tokens),
         model,
     )
-    for part in ("normalizer", "pre_tokenizer", "post_processor", "decoder"):
+    for part in PARTS:
         old[part] = _respelled(new.get(part))
     old["model"] = model
 

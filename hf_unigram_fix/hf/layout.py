@@ -1,4 +1,4 @@
-"""Which id everything gets in a trained tokenizer."""
+"""Which id each special token, byte piece and learned piece gets in a trained tokenizer."""
 
 import copy
 from collections.abc import Callable, Iterator, Sequence
@@ -73,7 +73,13 @@ def whole_words(added: Sequence[Step]) -> frozenset[str]:
 
 
 def losing_score(token: str, lowest: float) -> float:
-    """A model matches every entry in text. At this score, `token` loses to its characters."""
+    """A score at which `token` is never chosen, because its characters together score higher.
+
+    A Unigram model matches every entry of its vocabulary in text, even a byte piece.
+
+    >>> losing_score("<0x41>", lowest=-10.0)
+    -61.0
+    """
     return float(round(len(token) * min(lowest, 0.0) - 1))
 
 
@@ -125,14 +131,16 @@ def plan_layout(
     vocab_size: int,
     keep_front: bool,
 ) -> Layout:
-    """As in stock, the unknown token and `specials` lead. Tokens that the tokenizer already has
-    keep their side: those before its first piece lead, and the others, like T5's sentinels, trail.
-    With `keep_front`, the former go before `specials`, and so keep their ids.
+    """Decide which tokens come before the learned pieces, and which after them.
+
+    As in the stock trainer, the unknown token and `specials` come first. A token that the
+    tokenizer already has comes before the pieces if it did so before, and otherwise after them,
+    as T5's sentinels do. With `keep_front`, the old leading tokens keep their very ids.
     """
     model = description["model"]
     if byte_fallback is None:
         byte_fallback = bool(model.get("byte_fallback"))
-    # Nobody asked for the placeholder's <unk>, and in a toy vocabulary it displaces a result.
+    # A bare `Unigram()` comes with <unk>. A tiny vocabulary needs that slot for a learned piece.
     if unk_token is None and not (model["vocab"] == _PLACEHOLDER and vocab_size < _TOY_SIZE):
         unk_token = unknown_token(model)
     if unk_token is None and byte_fallback:

@@ -30,7 +30,10 @@ STRIP_ONE_SPACE: Step = {"type": "Strip", "content": " ", "start": 1, "stop": 0}
 
 
 def untrained(unk_token: str | None = None, specials: Sequence[str] = ()) -> Description:
-    """Metaspace adds no mark before a leading space, and so forgets it. Prepend always adds one."""
+    """The default pipeline, with no learned pieces yet.
+
+    Its prefix comes from Prepend. Metaspace's own would encode " a" and "a" alike.
+    """
     unk_token, specials = unk_token or "<unk>", specials or _SPECIAL_TOKENS
     names = list(dict.fromkeys(specials if unk_token in specials else (unk_token, *specials)))
     vocab = [[name, 0.0] for name in names]
@@ -49,8 +52,10 @@ def untrained(unk_token: str | None = None, specials: Sequence[str] = ()) -> Des
 
 
 def guarded(description: Description) -> Description:
-    """Cut inside a typed `<0x41>` or special token, which a Unigram model would take for a piece
-    even when it is told to treat special tokens as text."""
+    """Add the guard: a last Split that cuts a typed `<0x41>` or special token in two.
+
+    Without it a Unigram model matches such text as that token, even with special tokens split.
+    """
     rests: dict[str, list[str]] = {}
     for token in description["added_tokens"]:
         if token["special"] and len(content := token["content"]) > 1:
@@ -62,7 +67,7 @@ def guarded(description: Description) -> Description:
 
 
 def decoding_bytes(description: Description) -> Description:
-    """A template's decoder may not know the byte pieces that its new model has."""
+    """Add a ByteFallback decoder if the model has byte pieces and the template's had none."""
     members = steps(description, "decoder")
     if not description["model"]["byte_fallback"] or {"type": "ByteFallback"} in members:
         return description

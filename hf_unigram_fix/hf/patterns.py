@@ -17,7 +17,11 @@ def escape(text: str) -> str:
 
 
 def class_body(characters: Iterable[str]) -> str:
-    """What goes between the brackets of a class: "abcx" -> "a-cx"."""
+    """What goes between the brackets of a character class.
+
+    >>> class_body("xcab")
+    'a-cx'
+    """
     points = sorted(set(map(ord, characters)))
     parts = []
     for _, run in groupby(enumerate(points), lambda pair: pair[1] - pair[0]):
@@ -31,7 +35,7 @@ def one_of(characters: Iterable[str]) -> str:
     return escape(members.pop()) if len(members) == 1 else f"[{class_body(members)}]"
 
 
-_FEW = 8
+_FEW = 8  # An alternation with more branches than this is split into groups.
 _MAX_DEPTH = 16  # tokenizers 1.x refuses groups that are nested 64 deep.
 
 
@@ -53,6 +57,9 @@ def longest_of(strings: Iterable[str], between: str = "") -> str:
     """A pattern, shaped as a trie, that prefers the longest of `strings` (which may not be empty).
 
     `between` is a pattern that stands between any two characters.
+
+    >>> longest_of(["ab", "abc", "ad"])
+    'a(?:b(?:c)?|d)'
     """
 
     def spelled(tail: str, joint: str) -> str:

@@ -29,7 +29,7 @@ BYTE_LEVEL_ALPHABET = _byte_level_alphabet()
 
 @dataclass(frozen=True)
 class Pipeline:
-    """It pickles, so a worker in another process can run it."""
+    """The steps that turn a text into words. It pickles, so a Dask worker can run it."""
 
     description: Description  # Only the normalizer, the pre-tokenizer and the added tokens.
     custom: dict[str, Any] = field(default_factory=dict)  # Steps written in Python, on 0.23.
@@ -79,7 +79,7 @@ class Pipeline:
 
 
 class WordReader:
-    """A tokenizer with the pipeline, and a model that gives its input away."""
+    """Runs a pipeline inside `tokenizers`, behind a model from which its words can be read."""
 
     def count(self, texts: Sequence[str]) -> Mapping[str, int]:
         """The words of `texts`, without the added tokens."""
@@ -87,8 +87,10 @@ class WordReader:
 
 
 class _TrainerReader(WordReader):
-    """On 0.23 a WordLevel trainer collects the words. `pre_tokenize_str` is slower, and forgets
-    the offsets that Metaspace(first) looks at."""
+    """On 0.23 a WordLevel trainer collects the words, and its pickled state lists them.
+
+    `pre_tokenize_str` is slower, and loses the offsets that Metaspace(first) depends on.
+    """
 
     def __init__(self, pipeline: Pipeline) -> None:
         model = {"type": "WordLevel", "vocab": {}, "unk_token": ""}

@@ -18,7 +18,12 @@ SLACK = 16
 
 
 class Packed(NamedTuple):
-    """Byte strings laid end to end: string `i` is `data[offsets[i]:offsets[i + 1]]`."""
+    """Byte strings laid end to end: string `i` is `data[offsets[i]:offsets[i + 1]]`.
+
+    >>> packed = pack_strings(["a", "", "né"])
+    >>> packed.offsets.tolist(), packed.strings()
+    ([0, 1, 1, 4], ['a', '', 'né'])
+    """
 
     data: Bytes
     offsets: Ints
@@ -37,7 +42,11 @@ class Packed(NamedTuple):
 
 
 def offsets_of(lengths: Sequence[int] | Ints | Ids) -> Ints:
-    """[2, 0, 3] -> [0, 2, 2, 5]."""
+    """Where items of these lengths start when they are laid end to end, and where the last stops.
+
+    >>> offsets_of([2, 0, 3]).tolist()
+    [0, 2, 2, 5]
+    """
     offsets = np.zeros(len(lengths) + 1, np.int64)
     np.cumsum(lengths, out=offsets[1:])
     return offsets

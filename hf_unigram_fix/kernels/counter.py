@@ -9,13 +9,13 @@ import numpy as np
 from ..errors import InputError
 from .arrays import SLACK, Bytes, Ints, Packed
 from .hashing import first_slot, long_hash, low_bytes, same_bytes
-from .intrinsics import index, load8, prefetch
+from .intrinsics import index, load8, prefetch, wide
 from .jit import helper, kernel
 
-_ONES = np.empty(0, np.int64)
+_ONES = np.empty(0, np.int64)  # An empty array of weights means that each string counts once.
 _HEAD, _TAIL, _COUNT, _ENTRY = range(4)
 _SIZE, _OVERFLOW = 0, 1
-_QUICK_ROWS = 1 << 19  # A table grows in large steps up to here.
+_QUICK_ROWS = 1 << 19  # Up to this size a table grows eightfold, and from there it doubles.
 _AHEAD = 16  # A string's key is made this early, so that its slot is cached when its turn comes.
 
 
@@ -38,7 +38,7 @@ def _key(data: Bytes, start: int, length: int) -> tuple[int, int]:
 
 @helper
 def _slot(slots: Ints, head: int, tail: int) -> int:
-    return first_slot(head + 0x2545F4914F6CDD1D * tail, len(slots) - 1)
+    return first_slot(wide(head + 0x2545F4914F6CDD1D * tail), len(slots) - 1)
 
 
 @kernel
@@ -79,7 +79,8 @@ def _add(table: _Arrays, strings: Packed, weights: Ints, keys: Ints, first: int)
                 offsets[size + 1], state[_SIZE] = used + length, size + 1
                 break
             slot = (slot + index(1)) & index(len(slots) - 1)
-        slots[slot, _COUNT] += weights[index(item)] if len(weights) else 1
+        weight = weights[index(item)] if len(weights) else 1
+        slots[slot, _COUNT] = wide(slots[slot, _COUNT] + weight)
         if slots[slot, _COUNT] < 0:
             state[_OVERFLOW] = 1
     return len(strings.offsets) - 1
@@ -103,8 +104,8 @@ def _gather_counts(slots: Ints, counts: Ints) -> None:
 
 
 def _empty_slots(rows: int) -> Ints:
-    """Straight from the system: no row lies across two cache lines, and an outgrown table goes
-    back at once, where malloc would keep it."""
+    """The memory comes from mmap for two reasons. It is aligned, so no row lies across two cache
+    lines. And an outgrown table is returned to the system at once, where malloc would keep it."""
     memory = mmap.mmap(-1, 32 * rows, access=mmap.ACCESS_COPY)
     with suppress(AttributeError, OSError):
         memory.madvise(mmap.MADV_HUGEPAGE)
@@ -118,6 +119,17 @@ def _grown(array: Bytes | Ints, used: int, size: int) -> Any:
 
 
 class StringCounter:
+    """A `collections.Counter` for packed strings.
+
+    >>> from .arrays import pack
+    >>> counter = StringCounter()
+    >>> counter.add(pack([b"to", b"be", b"to"]))
+    >>> counter.add(pack([b"be"]), np.array([10]))
+    >>> strings, counts = counter.contents()
+    >>> strings.split(), counts.tolist()
+    ([b'to', b'be'], [2, 11])
+    """
+
     def __init__(self) -> None:
         offsets, state = np.zeros(1, np.int64), np.zeros(2, np.int64)
         self._arrays = _Arrays(_empty_slots(1), np.zeros(0, np.uint8), offsets, state)
@@ -147,7 +159,7 @@ class StringCounter:
         return Packed(data[: self.string_bytes + SLACK], offsets[: len(self) + 1]), counts[:-1]
 
     def clear(self) -> None:
-        """Keeps the room. What `contents` gave before is then void."""
+        """Forget all strings and keep the memory. Views from `contents` become invalid."""
         self._arrays.slots.fill(0)
         self._arrays.state.fill(0)
 

@@ -1,43 +1,76 @@
-"""How kernels are compiled."""
+"""How kernels are compiled, and how their machine code is kept on the disk.
 
+A kernel is a serial function that Python calls. A helper is a function that only kernels call.
+With NUMBA_DISABLE_JIT=1 both run as plain Python, for a debugger or for coverage.
+"""
+
+import hashlib
 import sys
 from collections.abc import Callable
+from functools import cache, wraps
+from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+import numpy as np
 from numba.core import event
 
 F = TypeVar("F", bound=Callable[..., Any])
+
+# The folders that hold kernels, their helpers, and the constants that are compiled into them.
+KERNEL_FOLDERS = ("kernels", "unigram", "bpe", "read", "spm", "corpus")
 
 # Kernels allocate nothing: the caller brings the buffers. Without Numba's runtime they compile
 # faster, and passing an array to a helper costs no reference count.
 _OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
 
 
+@cache
+def _cache_key() -> str:
+    """A digest of all that decides the machine code, and that Numba's own key leaves out."""
+    package, digest = Path(__file__).parent.parent, hashlib.sha256()
+    for folder in KERNEL_FOLDERS:
+        for path in sorted((package / folder).glob("*.py")):
+            digest.update(path.read_bytes())
+    return digest.hexdigest()[:16] + "_checked" * bool(numba.config.BOUNDSCHECK)
+
+
 def kernel(function: F) -> F:
     """Compile a serial function that releases the GIL, and keep the machine code on disk."""
+    if numba.config.DISABLE_JIT:
+        return cast(F, wraps(function)(lambda *values: function(*map(_with_python_ints, values))))
+    # Numba names the cache files after the function, and watches only the function's own source
+    # file. With the key in the name, a change to a helper in another file is a miss too.
+    function.__qualname__ += f"_{_cache_key()}"
     try:
         compiled = numba.njit(cache=True, nogil=True, **_OPTIONS)(function)
     except RuntimeError:  # No folder is writable, so every process compiles for itself.
         return cast(F, numba.njit(nogil=True, **_OPTIONS)(function))
-    _load_without_the_compiler(getattr(compiled, "_cache", None))
+    _load_without_the_compiler(compiled._cache)
     return cast(F, compiled)
 
 
-def _load_without_the_compiler(cache: Any) -> None:
-    """Before it reads cached code, Numba imports all that it needs to compile: a quarter of a short
-    run. Code without its runtime needs none of that. Any surprise falls back to Numba's own way."""
-    if cache is None:
-        return
-    thorough = cache.load_overload
+def _with_python_ints(value: Any) -> Any:
+    """Compiled code widens a small integer before it computes, and NumPy does not. So a plain
+    kernel gets its arrays as memoryviews, whose items are Python's own numbers."""
+    if isinstance(value, tuple):
+        return type(value)(*map(_with_python_ints, value))
+    is_array = isinstance(value, np.ndarray) and value.dtype != np.float32
+    return memoryview(value) if is_array else value
+
+
+def _load_without_the_compiler(store: Any) -> None:
+    """Before it reads cached code, Numba imports its whole compiler, which takes a quarter of a
+    short run. Our kernels need none of it. If the shortcut fails, Numba's own way is taken."""
+    thorough = store.load_overload
 
     def load(signature: Any, context: Any) -> Any:
         try:
-            return cache._load_overload(signature, context)
+            return store._load_overload(signature, context)
         except Exception:
             return thorough(signature, context)
 
-    cache.load_overload = load
+    store.load_overload = load
 
 
 def helper(function: F) -> F:
@@ -54,7 +87,7 @@ class _CompileNotice(event.Listener):  # type: ignore[misc]
         module = compilation.data["dispatcher"].py_func.__module__ or ""
         if not self.said and module.startswith("hf_unigram_fix."):
             self.said = True
-            # The carriage return clears the way of a progress bar.
+            # The carriage return makes the notice overwrite a progress bar on the same line.
             notice = "hf-unigram-fix: compiling kernels (each only on its first use)..."
             print(f"\r{notice}" if sys.stderr.isatty() else notice, file=sys.stderr)
 

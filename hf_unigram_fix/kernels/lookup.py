@@ -42,6 +42,7 @@ class Trie(NamedTuple):
 
 
 def build_trie(ids: Mapping[str, int]) -> Trie:
+    """Built one level at a time: `alive` holds the strings that are longer than the level."""
     data, offsets = pack_strings(ids)
     states, alive = np.zeros(len(ids), np.int64), np.arange(len(ids))
     levels, size = [np.empty(0, np.int64)], 1

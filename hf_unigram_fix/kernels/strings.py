@@ -5,8 +5,8 @@ import numpy as np
 from .arrays import SLACK, Ints, Packed, offsets_of
 from .jit import helper, kernel
 
-_FEW = 24  # Below this, insertion sort beats clearing 257 buckets.
-_WORK = 1 << 24  # Steps between two looks at Ctrl-C.
+_FEW = 24  # With fewer strings than this, insertion sort is faster than a radix pass.
+_WORK = 1 << 24  # The kernel returns after this many steps, so that Python can notice Ctrl-C.
 
 
 @helper
@@ -65,7 +65,13 @@ def _radix_sort(
 
 
 def sorted_order(strings: Packed) -> Ints:
-    """The indices that sort the strings by their bytes, which for UTF-8 is code point order."""
+    """The indices that sort the strings by their bytes, which for UTF-8 is code point order.
+
+    >>> from .arrays import pack_strings
+    >>> strings = pack_strings(["é", "ab", "a"])
+    >>> take(strings, sorted_order(strings)).strings()
+    ['a', 'ab', 'é']
+    """
     order = np.arange(strings.size, dtype=np.int64)
     spare, ends = np.empty_like(order), np.empty(257, np.int64)
     stack = np.empty((strings.size // _FEW + 1, 3), np.int64)

@@ -22,7 +22,11 @@ def usable_cores() -> int:
 
 
 def slices(offsets: Ints, work: int) -> list[tuple[int, int]]:
-    """Cut items with cumulative sizes `offsets` into ranges of about `work` each."""
+    """Cut items with cumulative sizes `offsets` into ranges of about `work` each.
+
+    >>> slices(np.array([0, 4, 5, 6, 12]), 5)
+    [(0, 2), (2, 4)]
+    """
     cuts = np.searchsorted(offsets, np.arange(0, offsets[-1], work)).tolist()
     return list(pairwise(sorted({0, *cuts, len(offsets) - 1})))
 
@@ -35,7 +39,7 @@ class Workers:
 
     def __init__(self, threads: int | None = None) -> None:
         self.threads = threads or usable_cores()
-        self.stopping = threading.Event()  # Set once a task has failed. Long tasks should look.
+        self.stopping = threading.Event()  # Set when a task fails. A long task should check it.
         self._pool = ThreadPoolExecutor(self.threads)
 
     def __enter__(self) -> Self:

@@ -1,4 +1,4 @@
-"""Compressed files."""
+"""Compressed files: gzip, xz, bzip2 and zstd."""
 
 import gzip
 import re
@@ -7,12 +7,8 @@ from collections.abc import Iterator
 from importlib import import_module
 from typing import Any, BinaryIO
 
-_MODULES = {
-    "gzip": "gzip",
-    "xz": "lzma",
-    "bzip2": "bz2",
-    "zstd": "compression.zstd" if sys.version_info >= (3, 14) else "backports.zstd",
-}
+_ZSTD = "compression.zstd" if sys.version_info >= (3, 14) else "backports.zstd"
+_MODULES = {"gzip": "gzip", "xz": "lzma", "bzip2": "bz2", "zstd": _ZSTD}
 _MAGIC = {
     "gzip": rb"\x1f\x8b",
     "xz": rb"\xfd7zXZ\x00",
@@ -41,7 +37,8 @@ def _decompressor(compression: str) -> Any:
 def unpacked(file: BinaryIO, compression: str, size: int) -> Iterator[bytes]:
     """Blocks of up to `size` bytes from all the streams in `file`.
 
-    `bz2.open` and `lzma.open` would take a damaged later stream for the end of the file.
+    Only gzip's own reader will do. `bz2.open` and `lzma.open` take a damaged later stream for the
+    end of the file, and none but gzip's reads on after the zeros that may pad a stream.
     """
     if compression == "gzip":
         with gzip.open(file) as stream:

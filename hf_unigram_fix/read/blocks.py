@@ -1,6 +1,9 @@
-"""Blocks of texts, as the counter takes them: UTF-8, with the byte 0xFF before each text."""
+"""Blocks of texts, as the counter takes them: UTF-8, with the byte 0xFF before each text.
 
-import warnings
+>>> [block[:-SLACK].tobytes() for block in iterator_blocks(["a b", ["", "c"]], lambda done: None)]
+[b'\\xffa b\\xffc']
+"""
+
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any
 
@@ -11,8 +14,7 @@ from ..kernels.arrays import SLACK, Bytes, padded
 from ..kernels.intrinsics import index, load8, trailing_zeros
 from ..kernels.jit import kernel
 from .records import csv_texts, jsonl_texts, parquet_texts
-from .sources import Files, Reading, find_sources
-from .streams import BLOCK_BYTES, Reader
+from .streams import BLOCK_SIZE, Reader
 
 Texts = Iterable[str | Iterable[str]]
 
@@ -32,7 +34,8 @@ def _mark_lines(data: Bytes, size: int, marked: Bytes) -> int:
             at += 3
         start = at
         while at < size and data[index(at)] != _LF and data[index(at)] != _CR:
-            word = load8(data, at)  # Go on to its first byte below 0x0E, or past it.
+            # Eight bytes at a time, skip to the first byte below 0x0E, which may be a line end.
+            word = load8(data, at)
             low = (word - _EACH_BYTE * 0x0E) & ~word & (_EACH_BYTE << 7)
             at += max(trailing_zeros(low) >> 3, 1)
         at, solid = min(at, size), start
@@ -63,7 +66,7 @@ def _joined(texts: Iterable[bytes]) -> Iterator[Bytes]:
         if text:
             waiting.append(text)
             size += len(text)
-            if size >= BLOCK_BYTES:
+            if size >= BLOCK_SIZE:
                 yield padded(TEXT_START.join(waiting))
                 waiting, size = [b""], 0
     yield padded(TEXT_START.join(waiting))
@@ -113,25 +116,3 @@ def iterator_blocks(texts: Texts, advance: Callable[[int], None]) -> Iterator[By
     if isinstance(texts, str | bytes | Mapping) or hasattr(texts, "columns"):
         raise _refusal(texts, "What was given as the texts")
     return _joined(_encoded(texts, advance))
-
-
-def batches_of(blocks: Iterable[Bytes]) -> Iterator[list[str]]:
-    for block in blocks:
-        yield [text.decode() for text in block[:-SLACK].tobytes().split(TEXT_START)[1:]]
-
-
-def read_texts(files: Files, reading: Reading) -> Iterator[list[str]]:
-    """The texts of files, in batches. The paths are checked at once."""
-    readers = [Reader(source, reading) for source in find_sources(files, reading.file_format)]
-
-    def batches() -> Iterator[list[str]]:
-        for reader in readers:
-            yield from batches_of(file_blocks(reader))
-        warn_of_skipped(sum(reader.skipped for reader in readers))
-
-    return batches()
-
-
-def warn_of_skipped(count: int) -> None:
-    if count:
-        warnings.warn(f"Skipped {count:,} bad record{'s' * (count > 1)}.", stacklevel=3)

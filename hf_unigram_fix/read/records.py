@@ -4,6 +4,7 @@ import codecs
 import csv
 import json
 import os
+import shutil
 import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
@@ -11,7 +12,7 @@ from itertools import islice
 from typing import Any
 
 from ..errors import InputError, require
-from .streams import MAX_LINE_BYTES, Reader
+from .streams import MAX_LINE_LENGTH, Reader
 
 _DELIMITERS = ",;\t|"
 _NO_DELIMITER = "\udcff"  # No decoded text holds a surrogate.
@@ -135,7 +136,7 @@ def _rows(
 
 
 def csv_texts(reader: Reader) -> Iterator[bytes]:
-    csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE_BYTES))
+    csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE_LENGTH))
     tsv = reader.source.format == "tsv"
     lines = (line.decode() for data, _ in reader.lines() for line in data.splitlines(keepends=True))
     delimiters = "\t" + _DELIMITERS if tsv else _DELIMITERS
@@ -164,7 +165,7 @@ def _seekable(reader: Reader, stack: ExitStack) -> Any:
             reader.advance(os.fstat(file.fileno()).st_size)
             return file
     copy = stack.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
-    copy.writelines(reader.blocks())
+    shutil.copyfileobj(reader.binary(), copy)
     return copy
 
 

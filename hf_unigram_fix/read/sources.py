@@ -1,6 +1,5 @@
 """From the paths that a user gives to the stretches of files that one thread reads."""
 
-import codecs
 import glob
 import os
 import re
@@ -12,44 +11,17 @@ from pathlib import Path
 
 from ..errors import InputError
 from ..files import PathLike
+from .options import FORMATS
 
 Files = PathLike | Iterable[PathLike]
 
 STDIN = "-"
 COUNTS = "counts"  # The format of a source that is read for counts, not for texts.
-FORMATS = ("text", "jsonl", "csv", "tsv", "parquet")
 _BY_SUFFIX = {".json": "jsonl", ".ndjson": "jsonl", ".pq": "parquet", ".tab": "tsv"}
 _BY_SUFFIX |= {f".{name}": name for name in FORMATS}
 COMPRESSIONS = {".gz": "gzip", ".xz": "xz", ".bz2": "bzip2", ".zst": "zstd", ".zstd": "zstd"}
 COMPRESSIONS |= {".gzip": "gzip", ".bzip2": "bzip2"}
-_LINE_SEARCH = 1 << 20
-
-
-@dataclass(frozen=True)
-class Reading:
-    """How to read files. docs/corpora.md explains each option."""
-
-    text_field: str = "text"
-    encoding: str | None = None
-    verbatim: bool = False
-    skip_bad_records: bool = False
-    file_format: str | None = None
-
-    def __post_init__(self) -> None:
-        if self.file_format not in (None, *FORMATS):
-            raise InputError(
-                f"file_format is {self.file_format!r}. Use one of {', '.join(FORMATS)}."
-            )
-        try:
-            b"".decode() if self.encoding is None else "a".encode(self.encoding)
-        except LookupError:
-            raise InputError(
-                f"{self.encoding!r} is no text encoding. Use a name like utf-8, cp1252 or gbk."
-            ) from None
-
-    @property
-    def codec(self) -> str:
-        return codecs.lookup(self.encoding or "utf-8").name
+_LINE_SEARCH = 1 << 20  # How far `in_ranges` looks for a line end.
 
 
 @dataclass(frozen=True)

@@ -90,11 +90,8 @@ def _outputs(model: Model, rules: MergeRules, texts: list[str]) -> list[list[tup
     """What each symbol that is left after merging turns into, starting with the symbol -1."""
     real = set(model.of_kind(Kind.NORMAL, Kind.USER_DEFINED).values())
     unused = {piece: id_ for piece, id_ in model.of_kind(Kind.UNUSED).items() if len(piece) > 1}
-    parts = (
-        dict(zip(unused.values(), grow(rules, list(unused)).parts.tolist(), strict=True))
-        if unused
-        else {}
-    )
+    halves = grow(rules, list(unused)).parts.tolist() if unused else []
+    parts = dict(zip(unused.values(), halves, strict=True))
 
     def taken_apart(symbol: int, depth: int) -> list[tuple[int, int]]:
         if symbol in real or depth > _MAX_UNUSED_DEPTH:

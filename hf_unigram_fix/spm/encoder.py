@@ -33,7 +33,7 @@ def _utf8(texts: Iterable[str]) -> list[bytes]:
 
 
 class Encoder:
-    """The stages of one model. Nothing in it changes after it is built."""
+    """Normalizes, segments and resolves unknowns for one model. It never changes once built."""
 
     def __init__(self, model: Model) -> None:
         self.model = model
@@ -42,7 +42,8 @@ class Encoder:
         self._unk_id = model.unk_id
         byte_ids = [id_ for _, id_ in sorted(model.of_kind(Kind.BYTE).items())]
         self._byte_ids = np.array(byte_ids, np.int32)
-        self._numbers = np.arange(len(model.pieces)).astype(object)  # Spares making each int anew.
+        # Lists of ids share these int objects, which is faster than making one for each token.
+        self._numbers = np.arange(len(model.pieces)).astype(object)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Encoder, (self.model,)
@@ -50,7 +51,7 @@ class Encoder:
     def encode_batch(self, texts: Iterable[str], threads: int | None = None) -> list[list[int]]:
         encoded, threads = _utf8(texts), threads or usable_cores()
         offsets = offsets_of([len(text) + 1 for text in encoded])
-        # Large tasks make the most of the cache of words.
+        # Each task starts with an empty cache of words, so large tasks are faster.
         size = min(max(int(offsets[-1]) // (4 * threads), _LEAST_TASK_BYTES), _MOST_TASK_BYTES)
         with Workers(threads) as workers:
             parts = workers.map(
@@ -117,6 +118,5 @@ class SentencePieceEncoder:
         """The ids of each text. By default it runs on all cores."""
         if isinstance(texts, str):
             raise TypeError("encode_batch takes a list of texts. For one text, call encode.")
-        if num_threads is not None:
-            check_count("num_threads", num_threads)
+        check_count("num_threads", num_threads, optional=True)
         return self._encoder.encode_batch(texts, num_threads)

@@ -82,8 +82,11 @@ class _Planner:
         return order
 
     def passed_over(self, text: str, place: dict[int, int]) -> Iterator[Edge]:
-        """Each (merge, tied merge that the list took in its stead) on `text`, those to the left of
-        the taken one first. An order that keeps all of these pairs gives the same result."""
+        """Encode `text` by the list, and yield each (merge that lost, tied merge that won).
+
+        Only by turning such a pair around can another order encode `text` differently. The pairs
+        whose loser stood to the left come first, because SentencePiece would have taken those.
+        """
         symbols, others = list(text), []
         while True:
             joined = (self.model.ids.get(left + right, -1) for left, right in pairwise(symbols))

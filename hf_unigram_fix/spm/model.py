@@ -122,9 +122,8 @@ def parse_model(data: bytes, name: str) -> Model:
         proto = _parse_proto(data)
         trainer, normalizer = proto.trainer_spec, proto.normalizer_spec
         pieces = [entry.piece for entry in proto.pieces]
-        kinds = list(
-            map({kind.value: kind for kind in Kind}.__getitem__, (e.type for e in proto.pieces))
-        )
+        by_number = {kind.value: kind for kind in Kind}  # Much faster than calling Kind.
+        kinds = [by_number[entry.type] for entry in proto.pieces]
         if trainer.byte_fallback and "\0" in pieces:
             kinds[pieces.index("\0")] = Kind.UNUSED  # As sentencepiece does on loading.
         controls = {

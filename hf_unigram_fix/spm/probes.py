@@ -7,78 +7,20 @@ from collections.abc import Iterator
 from .charsmap import rules_of
 from .model import Kind, Model
 
+# fmt: off
 AWKWARD = (
-    *(
-        "",
-        " ",
-        "  ",
-        "a",
-        " a",
-        "a ",
-        "  a  b  ",
-        "▁",
-        "▁a",
-        "a▁",
-        "a ▁ b",
-        "▁ ▁",
-        "\t",
-        "\ta",
-        "\n",
-    ),
-    *(
-        "a\n",
-        "a\r\nb",
-        "a\rb",
-        "\0",
-        "a\0b",
-        "\x01",
-        "\x01 a",
-        " \x01 ",
-        "a\x85b",
-        "a\xa0b",
-        "\u3000a",
-    ),
-    *(
-        "\ufeffa",
-        "\ufffd",
-        "a\u200bb",
-        "a\u2028b",
-        "<0x41>",
-        "a<0x0A>b",
-        "<s>",
-        "a</s>b",
-        " <unk> ",
-    ),
-    *(
-        "Tie\u0302\u0301ng Vie\u0323\u0302t",
-        "e\u0301\u0323",
-        "\u0301",
-        " \u0301",
-        "ª\u0301",
-        "¨ ¨",
-        "ﬁ①㈱ﷺ",
-    ),
-    *(
-        "\u1112\u1161\u11ab\u1100\u1173\u11af",
-        "하\u11ab",
-        "ｶﾞｷﾞ",
-        "İıſẞ",
-        ">\u0338",
-        "नमस्ते",
-        "กำ",
-        "مرحبا",
-    ),
-    *(
-        "👩\u200d👩\u200d👧",
-        "🇩🇪",
-        "❤\ufe0f",
-        "𠮷𠮷 𠮷",
-        "\U0001fffe\U0001ffff",
-        "\U0010ffff",
-        "可以指定",
-    ),
-    *("def f(x):\n    if x:\n        return 1\n\n\treturn  2\n", "3.14159 1,000,000 0x1F"),
+    "", " ", "  ", "a", " a", "a ", "  a  b  ", "▁", "▁a", "a▁", "a ▁ b", "▁ ▁", "\t", "\ta", "\n",
+    "a\n", "a\r\nb", "a\rb", "\0", "a\0b", "\x01", "\x01 a", " \x01 ", "a\x85b", "a\xa0b",
+    "\u3000a", "\ufeffa", "\ufffd", "a\u200bb", "a\u2028b",
+    "<0x41>", "a<0x0A>b", "<s>", "a</s>b", " <unk> ",
+    "Tie\u0302\u0301ng Vie\u0323\u0302t", "e\u0301\u0323", "\u0301", " \u0301", "ª\u0301", "¨ ¨",
+    "ﬁ①㈱ﷺ", "\u1112\u1161\u11ab\u1100\u1173\u11af", "하\u11ab", "ｶﾞｷﾞ", "İıſẞ", ">\u0338",
+    "नमस्ते", "กำ", "مرحبا",
+    "👩\u200d👩\u200d👧", "🇩🇪", "❤\ufe0f", "𠮷𠮷 𠮷", "\U0001fffe\U0001ffff", "\U0010ffff",
+    "可以指定",
+    "def f(x):\n    if x:\n        return 1\n\n\treturn  2\n", "3.14159 1,000,000 0x1F",
 )
+# fmt: on
 _RUNS = " \t\n-_=.*#~/0a▁"
 
 
@@ -104,7 +46,7 @@ def probes(model: Model, size: int) -> list[str]:
     pieces = [piece.replace("▁", " ") for piece in model.pieces]
     odd = [pieces[id_] for id_, kind in enumerate(model.kinds) if kind != Kind.NORMAL]
     keys = list(rules_of(model.charsmap))
-    # Most keys spell Hangul syllables. One for each last character brings up the others.
+    # Most keys spell Hangul syllables. Taking one key for each last character covers the rest.
     keys = (
         [*{key[-1]: key for key in keys if len(key) > 1}.values(), *generator.choices(keys, k=size)]
         if keys

@@ -7,16 +7,18 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import chain
-from typing import Any
+from typing import Unpack
 
 import numpy as np
 
 from ..bridge.adapter import build_any
-from ..errors import InputError
+from ..errors import InputError, check_keywords
 from ..hf.compat import batch_encoder
 from ..hf.description import BYTE_PIECES, token_names, unknown_token
-from ..read.blocks import Texts, batches_of, iterator_blocks, read_texts
-from ..read.sources import Files, Reading
+from ..read.blocks import Texts
+from ..read.options import ReadingKeywords
+from ..read.sources import Files
+from ..read.texts import open_corpus, read_texts
 from .load import AnyTokenizer, open_folder
 
 _LISTED = 20
@@ -55,14 +57,14 @@ class Comparison:
     samples: list[Sample]
 
 
-class _Tally:
+class _Usage:
+    """How often one tokenizer has used each of its tokens."""
+
     def __init__(self, tokenizer: AnyTokenizer, label: str) -> None:
         self.name = str(tokenizer) if isinstance(tokenizer, str | os.PathLike) else label
         self.description = open_folder(tokenizer).description
-        self.names, self.encode = (
-            token_names(self.description),
-            batch_encoder(build_any(self.description)),
-        )
+        self.names = token_names(self.description)
+        self.encode = batch_encoder(build_any(self.description))
         self.counts = np.zeros(max(self.names, default=0) + 1, np.int64)
 
     def add(self, texts: list[str]) -> None:
@@ -72,18 +74,15 @@ class _Tally:
     def pieces(self, text: str) -> list[str]:
         return [self.names[id_] for id_ in self.encode([text])[0]]
 
-    def side(self, other: "_Tally", size: int) -> Side:
+    def side(self, other: "_Usage", size: int) -> Side:
         model, theirs = self.description["model"], set(other.names.values())
         used = Counter[str]()  # A vocabulary may list a piece twice.
         for id_, name in sorted(self.names.items()):
             used[name] += int(self.counts[id_])
         tokens, unknown = sum(used.values()), unknown_token(model)
         fallback = BYTE_PIECES if model.get("byte_fallback") else ()
-        aside = {
-            unknown,
-            *fallback,
-            *(t["content"] for t in self.description["added_tokens"] if t["special"]),
-        }
+        specials = (t["content"] for t in self.description["added_tokens"] if t["special"])
+        aside = {unknown, *fallback, *specials}
         exclusive = [(name, count) for name, count in used.items() if name not in theirs]
         unused = [name for name, count in used.items() if not count and name not in aside]
         return Side(
@@ -103,7 +102,7 @@ class _Tally:
 
 
 def _drawn(texts: Iterable[str]) -> list[str]:
-    """A draw that does not depend on the order of the corpus. Full lines make the best samples."""
+    """Texts drawn by their checksum, so that order does not matter. Short ones come last."""
     return heapq.nsmallest(
         10 * _SAMPLES,
         set(texts),
@@ -117,16 +116,12 @@ def compare(
     files: Files | None = None,
     *,
     texts: Texts | None = None,
-    **reading: Any,
+    **reading: Unpack[ReadingKeywords],
 ) -> Comparison:
     """Compare any two tokenizers on `files` or `texts`. `reading` is as for `count_words`."""
-    if files is not None and texts is None:
-        batches = read_texts(files, Reading(**reading))
-    elif texts is not None and files is None:
-        batches = batches_of(iterator_blocks(texts, lambda done: None))
-    else:
-        raise TypeError("Give the corpus as either `files` or `texts`.")
-    first, second = _Tally(a, "A"), _Tally(b, "B")
+    check_keywords("compare", reading, ReadingKeywords)
+    batches = read_texts(open_corpus(files, texts, reading))
+    first, second = _Usage(a, "A"), _Usage(b, "B")
     count = size = 0
     drawn: list[str] = []
     for batch in batches:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from tokenizers import Tokenizer
 
-from ..bridge.adapter import NO_SEAM, adapter_form, build_any
+from ..bridge.adapter import NO_CUSTOM_STEPS, adapter_form, build_any
 from ..bridge.published import Published, open_published
 from ..bridge.standard import FLOAT32_TIES, standard_form
 from ..errors import InputError
@@ -61,7 +61,7 @@ def _choose(
     if obstacles and not standard:
         if V1:
             raise InputError(
-                f"No standard file is exact for this model: {obstacles[0]}. {NO_SEAM}."
+                f"No standard file is exact for this model: {obstacles[0]}. {NO_CUSTOM_STEPS}."
             )
         name, description = "adapter", adapter_form(model, add_bos, add_eos)
     elif plan:

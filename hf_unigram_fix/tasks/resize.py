@@ -1,25 +1,26 @@
 """Growing or shrinking a Unigram tokenizer to suit a corpus."""
 
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Unpack
 
 import numpy as np
 
 from ..bridge.adapter import KEY
-from ..corpus.gather import count_with
-from ..errors import InputError, check_count
+from ..corpus.options import Counting, CountingKeywords
+from ..errors import InputError, check_keywords, options_from
 from ..files import PathLike, check_output
 from ..hf.description import BYTE_PIECES, to_json, token_names, unknown_token
 from ..hf.folder import Folder
-from ..hf.layout import losing_score, referenced_tokens, whole_words, with_model
+from ..hf.layout import losing_score, referenced_tokens, with_model
 from ..hf.pipeline import Pipeline
-from ..kernels.workers import Workers
-from ..progress import percent_bar
+from ..read.blocks import Texts
 from ..read.sources import Files
-from ..trainer import warn_if_short, words_of
+from ..read.texts import open_corpus
 from ..unigram.engine import Job, Vocabulary
 from ..unigram.resizing import Grow, Shrink
+from .learn import running, warn_if_short, words_of
 from .load import AnyTokenizer, open_folder
+from .options import Training
 
 ID_MAP_FILE, ID_MAP_FORMAT = "id_map.json", 1
 
@@ -52,19 +53,22 @@ def resize(
     output: PathLike | None = None,
     *,
     vocab_size: int,
-    num_threads: int | None = None,
-    show_progress: bool = False,
-    **corpus: Any,
+    texts: Texts | None = None,
+    length: int | None = None,
+    **keywords: Unpack[CountingKeywords],
 ) -> Resizing:
     """Write a Unigram tokenizer with `vocab_size` tokens to the folder `output`.
 
     Growing keeps every id and appends the pieces that help most on the corpus. Shrinking keeps
     the special tokens, the corpus's characters, and the pieces that it needs most, in their old
-    order. `corpus` takes the options of `count_words`, with `texts` in place of `files`.
+    order. `texts`, `length` and `keywords` are as for `count_words`.
     """
+    check_keywords("resize", keywords, CountingKeywords)
     if output is None:
         raise TypeError("resize needs `output`, the folder to write.")
-    check_count("vocab_size", vocab_size)
+    corpus, counting = open_corpus(files, texts, keywords, length), options_from(Counting, keywords)
+    threads, show = counting.num_threads, counting.show_progress
+    training = Training(vocab_size=vocab_size, num_threads=threads, show_progress=show)
     check_output(output, folder=True)
     folder = open_folder(tokenizer, standard=True)
     description, model = folder.description, folder.description["model"]
@@ -87,22 +91,9 @@ def resize(
     vocab += [(names[id_], losing_score(names[id_], lowest)) for id_ in sorted(names)[len(vocab) :]]
     fixed, stay = [piece for piece, _ in vocab if piece in reserved], list(range(len(vocab)))
 
-    pipeline = Pipeline.from_description(description)
-    counts = count_with(
-        pipeline, files, num_threads=num_threads, show_progress=show_progress, **corpus
-    )
-    words = words_of(counts, set(fixed) - whole_words(added))
-    with Workers(num_threads) as workers, percent_bar(show_progress, "Resizing") as report:
-        covered = np.ones(len(words.alphabet), np.bool_)
-        job = Job(
-            words,
-            covered,
-            vocab_size - len(vocab),
-            vocab_size,
-            workers,
-            excluded=whole_words(added),
-            report=report,
-        )
+    words = words_of(Pipeline.from_description(description), corpus, counting, fixed)
+    covered = np.ones(len(words.alphabet), np.bool_)
+    with running(words, covered, vocab_size - len(vocab), added, training) as job:
         if vocab_size > len(vocab):
             vocab += sorted(Grow(job, old).train(), key=lambda entry: (-entry[1], entry[0]))
         elif vocab_size < len(vocab):

@@ -5,17 +5,18 @@ import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass
 from importlib.util import find_spec
-from typing import Any
+from typing import Unpack
 
 from ..bridge.adapter import build_any
 from ..bridge.published import find_model
-from ..errors import InputError
+from ..errors import InputError, check_keywords
 from ..files import PathLike
 from ..hf.compat import batch_encoder
 from ..hf.description import token_names
 from ..hf.folder import ADAPTER_CLASS, TOKENIZER_FILE, Location
-from ..read.blocks import read_texts
-from ..read.sources import Files, Reading
+from ..read.options import ReadingKeywords
+from ..read.sources import Files
+from ..read.texts import open_corpus, read_texts
 from ..spm.model import read_model
 from ..spm.probes import probes
 from .audit import Audit, audit, real_sentencepiece
@@ -47,9 +48,9 @@ def _as_users_get_it(tokenizer: AnyTokenizer) -> tuple[AnyTokenizer, str]:
             stacklevel=3,
         )
         return tokenizer, TOKENIZER_FILE
-    from ..transformers import _from_pretrained
+    from ..bridge.transformers_adapter import as_transformers_loads
 
-    loaded = _from_pretrained(source.name)
+    loaded = as_transformers_loads(source.name)
     if not hasattr(loaded, "backend_tokenizer"):
         raise InputError(
             f"{source.name} loads as {type(loaded).__name__}, which has no tokenizers backend to "
@@ -59,13 +60,17 @@ def _as_users_get_it(tokenizer: AnyTokenizer) -> tuple[AnyTokenizer, str]:
 
 
 def verify(
-    model: PathLike, tokenizer: AnyTokenizer, files: Files | None = None, **reading: Any
+    model: PathLike,
+    tokenizer: AnyTokenizer,
+    files: Files | None = None,
+    **reading: Unpack[ReadingKeywords],
 ) -> Verification:
     """Compare a tokenizer's ids with sentencepiece's, on probes made from the model and on `files`.
 
     Special tokens are neither added nor matched in the text. `reading` is as for `count_words`.
     """
-    corpus = read_texts(files, Reading(**reading)) if files else iter(())
+    check_keywords("verify", reading, ReadingKeywords)
+    corpus = read_texts(open_corpus(files, None, reading)) if files else ()
     path = find_model(Location(model))
     reference = read_model(path)
     tokenizer, loaded_as = _as_users_get_it(tokenizer)

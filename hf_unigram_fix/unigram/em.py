@@ -18,7 +18,7 @@ from .words import BlockPass, Words, sum_over_blocks
 
 # A forward probability is `forward * _TINY ** level`, so that no word is too long.
 _TINY = 2.0**-400
-_LOWEST_SCORE = -250.0  # exp() of it is above _TINY: one step never skips a level.
+_LOWEST_SCORE = -250.0  # Its exp() is above _TINY, so one piece never skips a level.
 
 
 class _Path(NamedTuple):

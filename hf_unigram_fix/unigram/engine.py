@@ -20,12 +20,12 @@ class Job:
     room: int  # How many pieces longer than a character are wanted.
     vocab_size: int  # With the characters and the special tokens.
     workers: Workers
-    max_piece_length: int = 16
-    shrinking_factor: float = 0.75
-    n_sub_iterations: int = 2
-    seed_size: int | None = None
-    excluded: frozenset[str] = frozenset()  # Strings that must not become pieces.
-    report: Callable[[float], None] = lambda done: None  # Told the share of the work done.
+    max_piece_length: int
+    shrinking_factor: float
+    n_sub_iterations: int
+    seed_size: int | None
+    excluded: frozenset[str]  # Strings that must not become pieces.
+    report: Callable[[float], None]  # Is told the share of the work that is done.
 
     @property
     def characters(self) -> int:

@@ -71,6 +71,16 @@ def build_lattice(words: Words, pieces: Sequence[str]) -> tuple[Lattice, Ints]:
 
     Also returns, for each piece of the lattice, its index in `pieces`, or -1 for a character
     that is not among them.
+
+    >>> from ..kernels.arrays import pack_strings
+    >>> from .words import build_words
+    >>> words = build_words(pack_strings(["abc"]), np.array([1]))
+    >>> lattice, _ = build_lattice(words, ["bc", "abc"])
+    >>> names = spell(words, lattice.nodes, lattice.lengths)
+    >>> [names[piece] for piece in lattice.longest]
+    ['a', 'b', 'abc']
+    >>> {names[piece]: names[suffix] for piece, suffix in enumerate(lattice.shorter) if suffix >= 0}
+    {'bc': 'c', 'abc': 'bc'}
     """
     sizes = np.array([len(piece) for piece in pieces], np.int64)
     points, piece_ends = code_points("".join(pieces)), offsets_of(sizes)[1:]

@@ -24,9 +24,16 @@ Loss = Callable[[Candidates], Floats]
 
 
 def prune_loss(pieces: Candidates) -> Floats:
-    """f/total * (log(f/total) - sum_j log((f_j + f) / (total + f*(k-1)))), for each piece."""
+    """f/total * (log(f/total) - sum_j log((f_j + f) / (total + f*(k-1)))), for each piece.
+
+    A piece that is used 10 times in 1,000, with two alternatives that are used 5 and 20 times:
+
+    >>> f, k, owner, f_j = map(np.array, ([10.0], [2], [0, 0], [5.0, 20.0]))
+    >>> prune_loss(Candidates(f, k, owner, f_j, total=1000.0, vocabulary_size=500)).round(4)
+    array([0.0312])
+    """
     f, total, owner = pieces.frequency, pieces.total, pieces.owner
-    k = pieces.alternatives  # The fix.
+    k = pieces.alternatives  # The stock trainer has the size of the vocabulary here.
     new_total = total + f * (k - 1)
     replaced = np.log((pieces.alternative_frequency + f[owner]) / new_total[owner])
     return f / total * (np.log(f / total) - np.bincount(owner, replaced, len(f)))

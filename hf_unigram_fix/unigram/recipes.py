@@ -1,6 +1,4 @@
-"""The `likelihood` and `compression` recipes, and the names of all three."""
-
-from collections.abc import Callable
+"""The `likelihood` and `compression` recipes."""
 
 import numpy as np
 
@@ -12,13 +10,13 @@ from .loss import Loss, candidates, prune_loss
 from .margins import addition_gains, removal_losses
 from .scores import on_grid, producible
 from .seeds import frequent_seeds
-from .stock import Stock
 from .viterbi import best_splits
 
-# The three constants below estimate new text from old. Each was set on held-out text.
-_WORD_DISCOUNT = 0.7  # A word seen n times is expected about n - 0.7 times.
-_PIECE_DOUBT = 4.0  # A piece used f times keeps f / (f + 4) of its worth...
-_LENGTH_DOUBT = 0.15  # ...and length ** -0.15 of that: rare and long pieces come in bursts.
+# Rare words, and rare and long pieces, are less frequent in new text than in the corpus that they
+# were found in. These three constants correct for that. Each was set on held-out text.
+_WORD_DISCOUNT = 0.7  # A word seen n times is counted n - 0.7 times, and at least once.
+_PIECE_DOUBT = 4.0  # The loss of a piece used f times is multiplied by f / (f + 4).
+_LENGTH_DOUBT = 0.15  # The loss of a piece is also multiplied by length ** -0.15.
 
 _LEAST_COUNT = 0.1  # Keeps the score of an unused piece finite.
 _FINE_SHRINK = 0.9
@@ -34,7 +32,10 @@ def _is_near(size: int, job: Job) -> bool:
 
 
 def next_size(size: int, job: Job) -> int:
-    """Each loss assumes that the other pieces stay, so the last steps are small."""
+    """How many longer pieces the next prune keeps.
+
+    A piece's loss assumes that all the other pieces stay, so near the goal the steps are small.
+    """
     return int(size * max(job.shrinking_factor, _FINE_SHRINK if _is_near(size, job) else 0.0))
 
 
@@ -60,7 +61,7 @@ class Likelihood(Recipe):
 
     def fit(self, model: UnigramModel) -> UnigramModel:
         job = self.job
-        small_steps = _is_near(len(model.scores) - job.characters, job)  # They need half the EM.
+        small_steps = _is_near(len(model.scores) - job.characters, job)  # Half the EM will do.
         for _ in range((job.n_sub_iterations + 1) // 2 if small_steps else job.n_sub_iterations):
             model = self._em_step(model)
         return model
@@ -72,12 +73,11 @@ class Likelihood(Recipe):
         longer = len(model.scores) - self.job.characters
         if _is_near(longer, self.job):
             return self._prune_in_context(model, next_size(longer, self.job))
-        # Expected counts spare the short pieces that are on no best path yet, and will be needed
-        # once the long ones are gone.
+        # Many short pieces are on no best path yet, and will be needed once the long ones are
+        # gone. Expected counts keep them, where counts on the best paths would drop them.
         frequency = np.where(self.expected < 1, 0.0, self.expected)
-        return self._prune(
-            model, next_size(longer, self.job), frequency, np.full(len(frequency), np.inf)
-        )
+        no_ceilings = np.full(len(frequency), np.inf)
+        return self._prune(model, next_size(longer, self.job), frequency, no_ceilings)
 
     def finish(self, model: UnigramModel) -> Vocabulary:
         return self._vocabulary(self._final_fit(model))
@@ -88,7 +88,11 @@ class Likelihood(Recipe):
         return model._replace(scores=np.log(counts / counts.sum()) - self.token_cost)
 
     def _prune_in_context(self, model: UnigramModel, most: int) -> UnigramModel:
-        """The loss cuts the piece itself. A detour that also moves its neighbours may cost less."""
+        """Prune with each loss capped by the cost of the best detour around the piece.
+
+        The prune loss replaces a piece by its own parts. In a word, a path that also changes the
+        neighbouring pieces may cost less.
+        """
         return self._prune(model, most, *removal_losses(self.words, model, self.job.workers))
 
     def _prune(
@@ -137,11 +141,11 @@ class Compression(Likelihood):
     token_cost = 30.0
     soft_threshold = 2.0
     prune_share = 0.4
-    swap_shares = tuple(0.25 * 0.8**turn for turn in range(6))  # Of the room, turn by turn.
+    swap_shares = tuple(0.25 * 0.8**turn for turn in range(6))  # Of the room, for each turn.
     swap_steps = 4
 
     def seed(self) -> UnigramModel:
-        """Pruning starts from the better seeds. The rest wait for the search."""
+        """Pruning starts from the better seeds. All of them form the pool for the final search."""
         self.pool, scores = super().seed()
         job = self.job
         longer = len(scores) - job.characters
@@ -155,9 +159,8 @@ class Compression(Likelihood):
 
     def finish(self, model: UnigramModel) -> Vocabulary:
         job = self.job
-        for turn, share in enumerate(
-            self.swap_shares if len(model.scores) > job.characters else ()
-        ):
+        shares = self.swap_shares if len(model.scores) > job.characters else ()
+        for turn, share in enumerate(shares):
             job.report(self.prune_share + (1 - self.prune_share) * turn / len(self.swap_shares))
             model = self._with_best_of_pool(model, int(job.room * share) + 1)
             for left in reversed(range(self.swap_steps)):
@@ -176,11 +179,3 @@ class Compression(Likelihood):
         self.ids = np.concatenate([self.ids, new])
         scores = np.concatenate([model.scores, np.full(len(new), score)])
         return self._em_step(UnigramModel(select(self.pool, self.ids), scores))
-
-
-RecipeMaker = Callable[[Job], Recipe]
-RECIPES: dict[str, RecipeMaker] = {
-    "likelihood": Likelihood,
-    "compression": Compression,
-    "tokenizers": Stock,
-}

@@ -15,7 +15,7 @@ from .stock import UNKNOWN_PENALTY
 from .viterbi import viterbi_counts
 
 _SEEDS_PER_PIECE = 20
-_MOST_OLD_SEEDS = 100_000  # Allowed for on top, since the best seeds tend to be old pieces.
+_MOST_OLD_SEEDS = 100_000  # Extra seeds, since the best ones tend to be old pieces already.
 
 
 def _model_of(job: Job, pieces: Vocabulary, lowest: float) -> tuple[UnigramModel, Ints]:
@@ -60,7 +60,8 @@ class Grow(Recipe):
         self.old = old
         scores = np.array([score for _, score in old])
         self.lowest, self.highest = float(scores.min()), float(scores.max())
-        # 0 for log probabilities. The compression recipe puts a cost on every token.
+        # New scores go on the scale of the old: 0 for log probabilities, or minus the cost that
+        # the compression recipe puts on every token.
         self.scale = min(float(np.logaddexp.reduce(scores)), 0.0)
         self.new: Flags = np.empty(0, np.bool_)  # Per piece: whether it is still a candidate.
 

@@ -14,6 +14,11 @@ GRID = 2.0**-10
 
 
 def on_grid(scores: Floats) -> Floats:
+    """Round to multiples of GRID.
+
+    >>> on_grid(np.array([-0.1, -2.0])).tolist()
+    [-0.099609375, -2.0]
+    """
     return np.round(scores / GRID) * GRID
 
 

@@ -25,9 +25,10 @@ def digamma(x: Floats) -> Floats:
 
 
 class Stock(Recipe):
-    """Stock's list of pieces also holds an unknown piece, and its M step can drop a character.
+    """The stock trainer's steps, quirks included.
 
-    A dropped character stays in our lattice, and stands there for that unknown piece.
+    Its list of pieces also holds an unknown piece, and its M step can drop a character. A dropped
+    character stays in our lattice, and stands there for that unknown piece.
     """
 
     def __init__(self, job: Job, loss: Loss = prune_loss) -> None:
@@ -78,7 +79,7 @@ class Stock(Recipe):
         scores = model.scores.copy()
         restored = np.flatnonzero(self.dropped & job.covered)
         scores[restored] += UNKNOWN_PENALTY + 0.0001 * np.arange(len(restored))
-        # The cut goes by the order of the list, not by score.
+        # The stock trainer cuts to size by the order of its list, not by score.
         kept = np.flatnonzero(np.concatenate([job.covered, np.ones(len(scores) - job.characters)]))
         kept = kept[: job.covered.sum() + job.room]
         pieces = spell(job.words, model.lattice.nodes[kept], model.lattice.lengths[kept])

@@ -73,7 +73,7 @@ def _extend(
     its `stops` are zero between calls.
     """
     row = total = 0
-    # The random reads have a loop of their own, in which many of them can be under way at once.
+    # The reads that miss the cache have a loop of their own, so the CPU can overlap many of them.
     for group in range(len(shorter.starts)):
         for at in range(index(shorter.starts[group]), index(shorter.stops[group])):
             cursor = nodes.cursors[at]

@@ -50,7 +50,7 @@ def _fill(strings: Packed, order: Ints, words: Words, path: Ids) -> int:
             depth += (data[at] & 0xC0) != 0x80
             at += 1
             before += 1
-        if at < stop and (data[at] & 0xC0) == 0x80:  # The words part inside a character.
+        if at < stop and (data[at] & 0xC0) == 0x80:  # The two words differ inside a character.
             depth -= 1
             while (data[at] & 0xC0) == 0x80:
                 at -= 1
@@ -75,7 +75,17 @@ def _fill(strings: Packed, order: Ints, words: Words, path: Ids) -> int:
 
 
 def build_words(strings: Packed, counts: Ints) -> Words:
-    """The trie of distinct, non-empty UTF-8 `strings`. Their order does not matter."""
+    """The trie of distinct, non-empty UTF-8 `strings`. Their order does not matter.
+
+    "cat" takes "ca" over from "car", so the two words have four nodes:
+
+    >>> from ..kernels.arrays import pack_strings
+    >>> words = build_words(pack_strings(["cat", "car"]), np.array([5, 1]))
+    >>> "".join(map(chr, words.alphabet[words.symbols])), words.parents.tolist()
+    ('cart', [-1, 0, 1, 1])
+    >>> node_counts(words).tolist()
+    [6.0, 6.0, 1.0, 5.0]
+    """
     size = int(strings.offsets[-1])
     if size > _MAX_NODES:
         raise InputError(

@@ -9,9 +9,11 @@ from hf_unigram_fix import InputError, WordCounts, count_words
 from hf_unigram_fix.corpus import cluster
 from hf_unigram_fix.corpus.limits import Limits
 from hf_unigram_fix.hf.pipeline import Pipeline
-from hf_unigram_fix.read.sources import Reading, find_sources
+from hf_unigram_fix.read.texts import open_corpus
 
 from ..support import make, prose
+
+pytestmark = pytest.mark.slow
 
 
 @pytest.fixture(scope="module")
@@ -58,10 +60,10 @@ def test_a_worker_may_be_killed_half_way(client, files, monkeypatch):
 
     pipeline = Pipeline.from_tokenizer(make())
     counts, _ = cluster.count_sources_on(
-        client, pipeline, find_sources(files), Reading(), Limits(), advance
+        client, pipeline, open_corpus(files, None, {}), Limits(), advance
     )
     assert len(done) > 20
-    assert counts == count_words(make(), files)
+    assert WordCounts.of(counts) == count_words(make(), files)
     client.wait_for_workers(2)
     assert victim not in client.run(os.getpid).values()
 

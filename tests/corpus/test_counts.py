@@ -115,6 +115,7 @@ def test_limits_keep_exactly_the_most_frequent_words(min_count, max_words, full,
     assert counts.left_out == pytest.approx(1 - sizes[0] / sizes[1])
 
 
+@pytest.mark.slow
 def test_ten_times_the_same_text_takes_no_more_memory(prose_file, tmp_path):
     script = """
 import sys

@@ -101,7 +101,7 @@ def clean():
 @pytest.mark.parametrize("block", [1 << 17, 61])
 @pytest.mark.parametrize("name", FORMS)
 def test_every_form_gives_the_same_texts(name, block, counts_of, monkeypatch):
-    monkeypatch.setattr(streams, "BLOCK_BYTES", block)
+    monkeypatch.setattr(streams, "BLOCK_SIZE", block)
     monkeypatch.setattr(gather, "_RANGE_BYTES", 50 * block)
     assert counts_of(name, FORMS[name]()) == clean()
 
@@ -214,10 +214,10 @@ def test_the_line_number_is_right_in_a_later_range(counts_of, monkeypatch):
 
 
 def test_limits_on_lines_and_words_are_named(counts_of, monkeypatch):
-    monkeypatch.setattr("hf_unigram_fix.corpus.counts.MAX_WORD_BYTES", 100)
+    monkeypatch.setattr("hf_unigram_fix.corpus.tally.MAX_WORD_BYTES", 100)
     with pytest.raises(InputError, match="A word has 201 bytes"):
         counts_of("a.txt", b"a" * 200)
-    monkeypatch.setattr(streams, "MAX_LINE_BYTES", 1 << 20)
+    monkeypatch.setattr(streams, "MAX_LINE_LENGTH", 1 << 20)
     with pytest.raises(InputError, match="line 2: the line is longer"):
         counts_of("a.txt", b"ok\n" + b"a" * (2 << 20))
 

@@ -14,6 +14,7 @@ LLAMA_TIES = {"____": [903, 22359], "......": [13035, 636], "~~~~": [3695, 7377,
 INDENTED = "\n" + " " * 20 + "if"
 
 
+@pytest.mark.compiled
 def test_llama_gives_the_known_ids():
     path = shared("models/llama2.model")
     encoder = SentencePieceEncoder(path)
@@ -69,6 +70,7 @@ def small(request, tmp_path_factory):
 
 
 @pytest.mark.parametrize("unit", ["-", " ", "ﷺ", "the "])
+@pytest.mark.compiled
 def test_a_run_of_a_million_characters(small, unit):
     text = unit * (1_000_000 // (18 if unit == "ﷺ" else len(unit)))
     assert SentencePieceEncoder(small).encode(text) == real(small).encode(text)

@@ -98,6 +98,7 @@ def test_a_bad_model_is_named_and_nothing_is_written(content, cause, run, model,
     assert not (tmp_path / "out").exists()
 
 
+@pytest.mark.slow
 def test_verify_catches_merges_ranked_by_id(run, tmp_path):
     path = shared("models/llama2.model")
     convert(path, tmp_path)
@@ -116,6 +117,7 @@ def test_verify_catches_merges_ranked_by_id(run, tmp_path):
 
 
 @needs_023
+@pytest.mark.slow
 def test_verify_catches_the_llama_class_on_code(run, tmp_path):
     path = shared("models/llama2.model")
     (tmp_path / "tokenizer.model").write_bytes(path.read_bytes())

@@ -21,6 +21,7 @@ from .test_parity import OPTIONS, texts_for
 
 
 @pytest.mark.parametrize("recipe", ["likelihood", "compression", "tokenizers"])
+@pytest.mark.slow
 def test_a_trained_tokenizer_encodes_held_out_text_the_same(recipe, run, tmp_path):
     run(
         "train",
@@ -54,6 +55,7 @@ def assert_round_trip(path, folder, texts, **options):
 
 
 @pytest.mark.parametrize("name", ["mistral_v3", "internlm2", "chinese_llama2"])
+@pytest.mark.slow
 def test_published_models_come_back(name, tmp_path):
     path = shared(f"models/{name}.model")
     assert_round_trip(path, tmp_path, texts_for(path) + corpus("cjk.test"))
@@ -63,6 +65,7 @@ def test_published_models_come_back(name, tmp_path):
     ("name", "kind"),
     [("no prefix", "bpe"), ("suffix", "bpe"), ("default", "unigram"), ("symbols", "unigram")],
 )
+@pytest.mark.slow
 def test_small_models_come_back(name, kind, tmp_path):
     proto = train_sentencepiece(prose(), model_type=kind, **OPTIONS[name])
     (path := tmp_path / "m.model").write_bytes(proto.SerializeToString())
@@ -97,6 +100,7 @@ def test_unused_unigram_pieces_come_back(tmp_path):
 
 
 @pytest.mark.parametrize("kind", ["bpe", pytest.param("unigram", marks=needs_023)])
+@pytest.mark.slow
 def test_added_tokens_keep_their_ids(kind, tmp_path):
     proto = train_sentencepiece(prose(), model_type=kind, **OPTIONS["no prefix"])
     (tmp_path / "tokenizer.model").write_bytes(proto.SerializeToString())

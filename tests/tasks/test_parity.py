@@ -29,6 +29,8 @@ from ..support import (
     write_model,
 )
 
+pytestmark = pytest.mark.slow
+
 FORMS = {
     "llama2": "merges",
     "mistral_v3": "merges",

@@ -40,6 +40,7 @@ def assert_loads_in_transformers(folder, size):
         )
 
 
+@pytest.mark.slow
 def test_t5_grows_for_a_new_domain(tmp_path):
     old = Tokenizer.from_file(str(hub_file(T5, "tokenizer.json")))
     result = resize(T5, texts=corpus("docs.train"), output=tmp_path, vocab_size=34_100)
@@ -55,6 +56,7 @@ def test_t5_grows_for_a_new_domain(tmp_path):
     assert_loads_in_transformers(tmp_path, 34_100)
 
 
+@pytest.mark.slow
 def test_t5_shrinks_to_one_book(tmp_path):
     old = Tokenizer.from_file(str(hub_file(T5, "tokenizer.json")))
     resize(T5, texts=corpus("pride.train"), output=tmp_path, vocab_size=5000)
@@ -119,6 +121,7 @@ def test_an_added_token_does_not_start_to_match_inside_words(tmp_path):
     assert encode(load_tokenizer(tmp_path), "exception xcep") == encode(old, "exception xcep")
 
 
+@pytest.mark.slow
 def test_xlm_roberta_keeps_its_roles(tmp_path):
     hub_file("FacebookAI/xlm-roberta-base", "tokenizer.json")
     resize("FacebookAI/xlm-roberta-base", texts=W, output=tmp_path, vocab_size=300)

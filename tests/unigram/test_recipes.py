@@ -53,6 +53,7 @@ def held_out_tokens(tokenizer, name):
 @pytest.mark.parametrize(
     "pre_tokenizer", [METASPACE, {"type": "WhitespaceSplit"}], ids=["metaspace", "words"]
 )
+@pytest.mark.slow
 def test_the_fix_is_the_only_difference_from_stock(size, pre_tokenizer):
     texts = corpus("pride.train")
     theirs = dict(vocab(stock(texts, size, make(pre_tokenizer))))
@@ -121,6 +122,7 @@ def test_equal_scores_get_one_order():
 
 
 @pytest.mark.parametrize("letters", ["a", "acgt"])
+@pytest.mark.slow
 def test_a_word_of_a_million_characters_trains(letters):
     word = "".join(np.random.default_rng(0).choice(list(letters), 1_000_000))
     size = 200 if len(letters) > 1 else 10
@@ -145,6 +147,7 @@ def test_counts_are_64_bit():
         ("docs", 32_000, 695_645, 658_333),
     ],
 )
+@pytest.mark.slow
 def test_held_out_text_needs_fewer_tokens_than_with_the_peers(name, size, stock_unigram, best_peer):
     default = train(corpus(f"{name}.train"), size)
     assert len(pieces(default)) == size

@@ -1,0 +1,103 @@
+"""Words and their counts as arrays. This is the form in which counts travel inside the package."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from ..errors import InputError
+from ..hf.patterns import longest_of
+from ..kernels.arrays import Ints, Packed, pack
+from ..kernels.counter import StringCounter
+from ..kernels.strings import sorted_order, take
+
+MAX_WORD_BYTES = 1 << 26
+
+
+@dataclass(eq=False)
+class Tally:
+    words: Packed  # Distinct, and in no particular order.
+    counts: Ints
+    pipeline: str | None = None  # The name of the pipeline that made the words, if it is known.
+    left_out_bytes: int = 0  # How much of the text `min_count` and `max_words` left out.
+
+    def __post_init__(self) -> None:
+        # Dask hands over read-only arrays, for which Numba would compile every kernel again.
+        writable: Any = partial(np.require, requirements=["W", "A"])
+        self.words, self.counts = Packed(*map(writable, self.words)), writable(self.counts)
+        if (longest := int(np.diff(self.words.offsets).max(initial=0))) > MAX_WORD_BYTES:
+            raise InputError(
+                f"A word has {longest:,} bytes, and the limit is {MAX_WORD_BYTES:,}. Give the "
+                "tokenizer a pre-tokenizer that cuts it, or break the line up."
+            )
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Tally, (self.words, self.counts, self.pipeline, self.left_out_bytes)
+
+    def __len__(self) -> int:
+        return self.words.size
+
+    @property
+    def text_bytes(self) -> int:
+        """The bytes of all occurrences of all words."""
+        return int(np.diff(self.words.offsets) @ self.counts.astype(np.float64))
+
+    @property
+    def left_out(self) -> float:
+        """The share of the text, in bytes, that `min_count` and `max_words` left out."""
+        return self.left_out_bytes / max(self.left_out_bytes + self.text_bytes, 1)
+
+    def ranking(self) -> Ints:
+        """The words by falling count, and equal counts in code point order."""
+        order = sorted_order(self.words)
+        return order[np.argsort(-self.counts[order], kind="stable")]
+
+    def subset(self, chosen: Ints) -> "Tally":
+        return Tally(take(self.words, chosen), self.counts[chosen], self.pipeline)
+
+    def check_pipeline(self, name: str | None, whose: str = "The counts") -> None:
+        if None not in (name, self.pipeline) and name != self.pipeline:
+            raise InputError(
+                f"{whose} come from the pipeline [{self.pipeline}], which does not go with "
+                f"[{name}]. Count and train with one normalizer and pre-tokenizer (one --template)."
+            )
+
+    def without(self, tokens: Iterable[str]) -> "Tally":
+        """The counts with `tokens` cut out of the words.
+
+        >>> cut = Tally(pack([b"a<s>b", b"b"]), np.array([2, 1])).without(["<s>"])
+        >>> cut.words.split(), cut.counts.tolist()
+        ([b'b', b'a'], [3, 2])
+        """
+        data = self.words.data.tobytes()
+        tokens = list(tokens)
+        heads = {token.encode()[:3] for token in tokens}
+        # Only a word that holds the start of a token is looked at. The words lie end to end, so a
+        # match may straddle two, and overlap a true match in the second: both words are marked.
+        matches = (match for head in heads for match in re.finditer(re.escape(head), data))
+        found = [at for match in matches for at in (match.start(), match.end() - 1)]
+        touched = np.zeros(len(self) + 1, np.bool_)
+        touched[np.searchsorted(self.words.offsets, found, side="right") - 1] = True
+        suspects = self.subset(np.flatnonzero(touched[:-1]))
+        if not suspects:
+            return self
+        pattern = re.compile(longest_of(tokens))
+        cut = [pattern.split(word) for word in suspects.words.strings()]
+        if all(len(parts) == 1 for parts in cut):
+            return self
+        parts = [[part.encode() for part in parts if part] for parts in cut]
+        weights = np.repeat(suspects.counts, list(map(len, parts)))
+        rest = self.subset(np.flatnonzero(~touched[:-1]))
+        return add_up([rest, Tally(pack([p for some in parts for p in some]), weights)])
+
+
+def add_up(parts: Iterable[Tally]) -> Tally:
+    table, pipeline, left_out = StringCounter(), None, 0
+    for part in parts:
+        part.check_pipeline(pipeline)
+        table.add(part.words, part.counts)
+        pipeline, left_out = pipeline or part.pipeline, left_out + part.left_out_bytes
+    return Tally(*table.contents(), pipeline, left_out)

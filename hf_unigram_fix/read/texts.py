@@ -1,0 +1,60 @@
+"""A corpus as a user gives it: files, or texts in Python."""
+
+import warnings
+from collections.abc import Iterable, Iterator, Mapping
+from typing import NamedTuple
+
+from ..errors import options_from
+from ..kernels.arrays import SLACK, Bytes
+from .blocks import TEXT_START, Texts, file_blocks, iterator_blocks
+from .options import Reading
+from .sources import Files, Source, find_sources
+from .streams import Reader
+
+
+class FileCorpus(NamedTuple):
+    sources: list[Source]
+    reading: Reading
+
+
+class TextCorpus(NamedTuple):
+    texts: Texts
+    length: int | None  # How many items there are, for the progress bar.
+
+
+Corpus = FileCorpus | TextCorpus
+
+
+def open_corpus(
+    files: Files | None,
+    texts: Texts | None,
+    keywords: Mapping[str, object],
+    length: int | None = None,
+) -> Corpus:
+    """Check the paths and the reading options among `keywords`. Nothing is read yet."""
+    reading = options_from(Reading, keywords)
+    if files is not None and texts is None:
+        return FileCorpus(find_sources(files, reading.file_format), reading)
+    if texts is not None and files is None:
+        return TextCorpus(texts, length)
+    raise TypeError("Give the corpus as either `files` or `texts`.")
+
+
+def _batches(blocks: Iterable[Bytes]) -> Iterator[list[str]]:
+    for block in blocks:
+        yield [text.decode() for text in block[:-SLACK].tobytes().split(TEXT_START)[1:]]
+
+
+def read_texts(corpus: Corpus) -> Iterator[list[str]]:
+    """The texts of the corpus, in batches."""
+    if isinstance(corpus, TextCorpus):
+        yield from _batches(iterator_blocks(corpus.texts, lambda done: None))
+        return
+    readers = [Reader(source, corpus.reading) for source in corpus.sources]
+    yield from _batches(block for reader in readers for block in file_blocks(reader))
+    warn_of_skipped(sum(reader.skipped for reader in readers))
+
+
+def warn_of_skipped(count: int) -> None:
+    if count:
+        warnings.warn(f"Skipped {count:,} bad record{'s' * (count > 1)}.", stacklevel=3)

@@ -1,0 +1,52 @@
+"""Counting the words of a corpus."""
+
+from collections.abc import Sequence
+from typing import Unpack
+
+from tokenizers import Tokenizer
+
+from ..corpus.counts import WordCounts
+from ..corpus.counts_file import save_counts
+from ..corpus.gather import gather_words
+from ..corpus.options import Counting, CountingKeywords
+from ..errors import InputError, check_keywords, options_from
+from ..files import PathLike, check_output
+from ..hf.pipeline import Pipeline
+from ..read.blocks import Texts
+from ..read.sources import Files
+from ..read.texts import open_corpus
+from .template import open_template
+
+
+def count_words(
+    tokenizer: Tokenizer,
+    files: Files | None = None,
+    *,
+    texts: Texts | None = None,
+    length: int | None = None,
+    **keywords: Unpack[CountingKeywords],
+) -> WordCounts:
+    """Count the words that the tokenizer's normalizer and pre-tokenizer make of a corpus.
+
+    Args:
+        files: Paths of files or folders, globs, or "-" for standard input.
+        texts: In place of `files`: strings, or batches of strings.
+        length: How many items `texts` has, for the progress bar.
+        keywords: The options for reading and counting, which docs/corpora.md explains.
+    """
+    check_keywords("count_words", keywords, CountingKeywords)
+    corpus, counting = open_corpus(files, texts, keywords, length), options_from(Counting, keywords)
+    return WordCounts.of(gather_words(Pipeline.from_tokenizer(tokenizer), corpus, counting))
+
+
+def count_to_file(
+    files: Sequence[PathLike], output: PathLike, template: str | None, keywords: CountingKeywords
+) -> int:
+    """Write the counts file that `train` with this template takes. Returns its number of words."""
+    check_output(output, folder=False, inputs=files)
+    corpus, counting = open_corpus(files, None, keywords), options_from(Counting, keywords)
+    pipeline = Pipeline.from_description(open_template(template).description)
+    if not (tally := gather_words(pipeline, corpus, counting)):
+        raise InputError("The corpus is empty: it has no words. Check the files and the options.")
+    save_counts(tally, output)
+    return len(tally)

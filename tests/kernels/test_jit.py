@@ -1,0 +1,85 @@
+import os
+
+import pytest
+
+from hf_unigram_fix.kernels.jit import KERNEL_FOLDERS
+
+from ..support import ROOT, W, copy_of_the_package, python, train_sentencepiece
+
+COMPILED = {key: value for key, value in os.environ.items() if not key.startswith("NUMBA_")}
+# The kernel that fills this map is in lookup.py, and the hash that it calls is in hashing.py.
+SLOT = """
+import numpy as np
+from hf_unigram_fix.kernels.lookup import build_map
+print(build_map(np.arange(50), np.arange(50))[:, 0].tolist())
+"""
+
+
+@pytest.mark.compiled
+def test_a_change_to_a_helper_recompiles_its_callers(tmp_path):
+    hashing = copy_of_the_package(tmp_path) / "kernels" / "hashing.py"
+    first, second = (python("-c", SLOT, cwd=tmp_path, env=COMPILED) for _ in range(2))
+    assert first.stdout == second.stdout != ""
+    assert ("compiling" in first.stderr, "compiling" in second.stderr) == (True, False)
+
+    hashing.write_text(hashing.read_text().replace("index(31)", "index(9)"))
+    changed = python("-c", SLOT, cwd=tmp_path, env=COMPILED)
+    plain = python("-c", SLOT, cwd=tmp_path, env=COMPILED | {"NUMBA_DISABLE_JIT": "1"})
+    assert changed.stdout == plain.stdout != first.stdout
+
+
+def test_the_key_covers_every_folder_that_has_compiled_code():
+    sources = {path: path.read_text("utf-8") for path in (ROOT / "hf_unigram_fix").rglob("*.py")}
+    folders = {
+        path.parent.name for path, text in sources.items() if "@kernel" in text or "@helper" in text
+    }
+    assert folders == set(KERNEL_FOLDERS)
+
+
+@pytest.mark.compiled
+@pytest.mark.parametrize("beyond", ["data[at + 7]", "load8(data, at)"])
+def test_bounds_checks_catch_a_read_past_the_end(beyond, tmp_path):
+    (tmp_path / "reader.py").write_text(f"""
+import numpy as np
+from hf_unigram_fix.kernels.intrinsics import load8
+from hf_unigram_fix.kernels.jit import kernel
+@kernel
+def read(data, at):
+    return {beyond}
+data = np.zeros(99, np.uint8)[:16]
+print(read(data, 8), flush=True)
+read(data, 9)
+""")
+    assert python(tmp_path / "reader.py", env=COMPILED).returncode == 0
+    checked = python(tmp_path / "reader.py", env=COMPILED | {"NUMBA_BOUNDSCHECK": "1"})
+    assert checked.stdout == "0\n"
+    assert "IndexError" in checked.stderr
+
+
+@pytest.mark.slow
+def test_plain_python_gives_the_bytes_of_the_compiled_kernels(tmp_path):
+    texts = [
+        f"{one} é{other[:3]}語 {one}{other}{one}" for one, other in zip(W, W[::-1], strict=True)
+    ]
+    (tmp_path / "a.txt").write_text("\n".join(texts), "utf-8")
+    for kind in ("bpe", "unigram"):
+        proto = train_sentencepiece(texts, vocab_size=100, model_type=kind)
+        for piece in proto.pieces if kind == "bpe" else ():
+            piece.score //= 9  # Ties, for the proof.
+        (tmp_path / f"{kind}.model").write_bytes(proto.SerializeToString())
+    script = """
+import hf_unigram_fix as huf
+for recipe in ("likelihood", "compression", "tokenizers"):
+    huf.train("a.txt", "out", 400, recipe=recipe, max_words=500)
+    huf.resize("out", texts=["ж xyz xyz"], output="out", vocab_size=350)
+    print(open("out/tokenizer.json", "rb").read())
+for model in ("bpe.model", "unigram.model"):
+    print(huf.SentencePieceEncoder(model).encode_batch(open("a.txt", encoding="utf-8")))
+print(ascii(huf.from_sentencepiece("bpe.model", standard=True).to_str()))
+"""
+    compiled, plain = (
+        python("-c", script, cwd=tmp_path, env=os.environ | {"NUMBA_DISABLE_JIT": off})
+        for off in "01"
+    )
+    assert plain.returncode == 0, plain.stderr
+    assert plain.stdout == compiled.stdout
