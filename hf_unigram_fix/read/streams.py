@@ -7,7 +7,7 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
-from typing import Any, BinaryIO, NamedTuple, TextIO
+from typing import Any, BinaryIO, NamedTuple
 
 import numpy as np
 
@@ -96,7 +96,7 @@ class Reader:
     def error(self, line: int, problem: str, unit: str = "line") -> InputError:
         if self.source.start:  # `line` counts from there, so add the lines before it.
             before = Reader(replace(self.source, start=0, size=self.source.start), self.reading)
-            line += sum(1 for _ in before.text())
+            line += sum(1 for _ in io.TextIOWrapper(before.binary(), "latin-1"))
         return InputError(f"{self.source.name}, {unit} {line}: {problem}.")
 
     def bad_record(self, line: int, problem: str, unit: str = "line") -> None:
@@ -135,15 +135,16 @@ class Reader:
             return file
         return io.BufferedReader(_BlockFile(self._unpacked(file, compression)))
 
-    def text(self) -> TextIO:
-        """The source's text, with its line ends as they are. Damage becomes lone surrogates."""
-        file, encoding, verbatim = self.binary(), "utf-8", self.reading.verbatim
+    def _opened(self) -> tuple[io.BufferedReader, str]:
+        """The source's bytes, and their encoding."""
+        file, encoding = self.binary(), "utf-8"
         if not self.source.start:
             encoding = _encoding_of(head := file.peek()[:4096], self.reading)
             self._check_head(head, encoding)
-            if head.startswith(codecs.BOM_UTF8) and not (verbatim and self.source.format == "text"):
+            keeps_bom = self.reading.verbatim and self.source.format == "text"
+            if head.startswith(codecs.BOM_UTF8) and not keeps_bom:
                 file.read(len(codecs.BOM_UTF8))
-        return io.TextIOWrapper(file, encoding, errors=__name__, newline="\n" if verbatim else "")
+        return file, encoding
 
     def _check_head(self, head: bytes, encoding: str) -> None:
         """Refuse the files that would pass for text, and train a senseless vocabulary."""
@@ -165,15 +166,20 @@ class Reader:
             )
 
     def lines(self) -> Iterator[Lines]:
-        file, first = self.text(), 1
+        (stream, encoding), first = self._opened(), 1
+        # Latin-1 maps each byte to itself, so UTF-8 passes through it without being encoded again.
+        decode, encode = ("latin-1", "latin-1") if encoding == "utf-8" else (encoding, "utf-8")
+        newline = "\n" if self.reading.verbatim else ""
+        file = io.TextIOWrapper(stream, decode, errors=__name__, newline=newline)
         while text := file.read(BLOCK_SIZE):
             if len(rest := file.readline(MAX_LINE_LENGTH)) == MAX_LINE_LENGTH:
-                problem = f"the line is longer than {MAX_LINE_LENGTH:,} characters. Break it up"
+                problem = f"the line is longer than {MAX_LINE_LENGTH:,} bytes. Break it up"
                 raise self.error(first + _line_ends(text.encode(errors="replace")), problem)
             try:
-                data = (text + rest).encode()
-            except UnicodeEncodeError:
-                lines = enumerate(io.StringIO(text + rest, newline=""), first)
+                (data := (text + rest).encode(encode)).decode()
+            except UnicodeError:
+                text = data.decode(errors=__name__) if encoding == "utf-8" else text + rest
+                lines = enumerate(io.StringIO(text, newline=""), first)
                 data = b"".join(self._checked(line, number) for number, line in lines)
             yield Lines(data, first)
             first += _line_ends(data)
