@@ -19,7 +19,7 @@ def unpickled(name):
 def test_a_pickled_trainer_trains_as_a_new_one_with_its_options():
     new = trainer(
         40,
-        special_tokens=["<s>", AddedToken("<m>", lstrip=True)],
+        special_tokens=["<s>", AddedToken("<m>", lstrip=True, normalized=False)],
         initial_alphabet=["q"],
         unk_token="[UNK]",
         max_piece_length=3,

@@ -10,7 +10,7 @@ _ODD = -0x61C8864680B583EB  # 2**64 over the golden ratio.
 @helper
 def low_bytes(word: int, count: int) -> int:
     """The lowest `count` bytes, up to 8. It shifts twice, as one shift by 64 is undefined."""
-    return word & (((1 << 4 * count) << 4 * count) - 1)
+    return wide(word & (((1 << 4 * count) << 4 * count) - 1))
 
 
 @helper

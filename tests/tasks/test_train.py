@@ -50,7 +50,8 @@ def test_texts_and_a_tokenizer_object_stand_for_files_and_a_folder(corpus):
 
 
 def test_a_special_token_keeps_its_flags(corpus):
-    huf.train("a.txt", "out", 300, special_tokens=iter([AddedToken("<m>", lstrip=True)]))
+    token = AddedToken("<m>", lstrip=True, normalized=False)
+    huf.train("a.txt", "out", 300, special_tokens=iter([token]))
     assert encode(huf.load_tokenizer("out"), "  <m>") == [1]
 
 
