@@ -1,7 +1,9 @@
 PYTHON ?= python3
-# Two environments, because transformers needs tokenizers 0.23 and a plain install gives 1.x.
+# transformers needs tokenizers 0.23, and a plain install gives 1.x. A third environment has the
+# lowest version that pyproject.toml allows of each dependency, beside transformers 4.
 OLD := .venv-0.23
 NEW := .venv
+LOWEST := .venv-lowest
 PYTEST := -m pytest -q -n 2
 
 .PHONY: demo check test coverage lint benchmark
@@ -12,9 +14,10 @@ demo: $(NEW)/ready
 check: lint
 	$(OLD)/bin/python $(PYTEST) -m "not slow"
 
-test: lint $(NEW)/ready
+test: lint $(NEW)/ready $(LOWEST)/ready
 	$(OLD)/bin/python $(PYTEST)
 	NUMBA_BOUNDSCHECK=1 $(NEW)/bin/python $(PYTEST)
+	$(LOWEST)/bin/python $(PYTEST) -m "not slow"
 
 coverage: $(OLD)/ready
 	NUMBA_DISABLE_JIT=1 $(OLD)/bin/python $(PYTEST) -m "not slow and not compiled" \
@@ -37,4 +40,10 @@ $(NEW)/ready: pyproject.toml
 $(OLD)/ready: pyproject.toml
 	$(PYTHON) -m venv $(OLD)
 	$(OLD)/bin/python -m pip install -q -e ".[dev]" "tokenizers<1" "torch==2.13.0"
+	touch $@
+
+$(LOWEST)/ready: pyproject.toml
+	$(PYTHON) -m venv $(LOWEST)
+	$(PYTHON) .ci/lowest.py > $(LOWEST)/lowest.txt
+	$(LOWEST)/bin/python -m pip install -q -e ".[test]" -r $(LOWEST)/lowest.txt "transformers==4.57.*" jinja2
 	touch $@

@@ -1,8 +1,8 @@
-"""Doctests import every module, and the environment with tokenizers 1.x has no transformers."""
+"""Doctests import every module, and only one environment has transformers 5."""
 
-from importlib.util import find_spec
+from hf_unigram_fix.hf.compat import transformers_major
 
 _NEED_TRANSFORMERS = ["transformers.py", "bridge/transformers_adapter.py", "tasks/retrain.py"]
 collect_ignore = [
-    f"hf_unigram_fix/{name}" for name in _NEED_TRANSFORMERS if not find_spec("transformers")
+    f"hf_unigram_fix/{name}" for name in _NEED_TRANSFORMERS if (transformers_major() or 0) < 5
 ]

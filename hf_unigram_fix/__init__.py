@@ -1,11 +1,13 @@
 """A correct, fast Unigram trainer and SentencePiece-exact conversion for `tokenizers`.
 
-Each name loads its module on first use, so importing the package costs and changes nothing.
+Importing the package teaches `Tokenizer.train` and `Tokenizer.train_from_iterator` to take our
+trainers. Each name loads its module on first use, so the import loads neither Numba nor NumPy.
 """
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from .hf import hook as _hook
 from .version import __version__ as __version__
 
 if TYPE_CHECKING:
@@ -39,6 +41,8 @@ _HOMES = {
     "verify": "tasks.verify",
 }
 __all__ = list(_HOMES)
+
+_hook.install()
 
 
 def __getattr__(name: str) -> Any:

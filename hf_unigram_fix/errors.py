@@ -1,6 +1,7 @@
 """The error that means "the input is wrong", and the checks of what a caller gives us."""
 
 import importlib
+import re
 from collections.abc import Iterable, Mapping
 from difflib import get_close_matches
 from numbers import Integral
@@ -22,6 +23,13 @@ def check_count(name: str, value: object, *, optional: bool = False) -> None:
         raise TypeError(f"{name} must be an integer, not {value!r}.")
     if int(value) < 1:
         raise InputError(f"{name} must be at least 1, not {value}.")
+
+
+def check_text(name: str, values: Iterable[object]) -> None:
+    """Refuse a lone surrogate, which is what a byte that is not UTF-8 becomes in an argument."""
+    for value in values:
+        if isinstance(value, str) and re.search("[\ud800-\udfff]", value):
+            raise InputError(f"{name} holds {value!a}, which is not UTF-8. Spell it in UTF-8.")
 
 
 def check_keywords(function: str, given: Iterable[str], allowed: type) -> None:

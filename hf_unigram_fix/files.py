@@ -1,5 +1,6 @@
 """Writing files so that a failure leaves neither a partial file nor a damaged earlier one."""
 
+import itertools
 import os
 import secrets
 import shutil
@@ -29,6 +30,12 @@ def check_output(path: PathLike, *, folder: bool, inputs: Iterable[PathLike] = (
         raise InputError(f"Cannot write {target}: {nearest} is no writable folder. Name another.")
 
 
+def set_aside(path: Path) -> Path:
+    """Rename a file to the first free name of `name.old`, `name.old2` and so on."""
+    names = (path.with_name(f"{path.name}.old{n if n > 1 else ''}") for n in itertools.count(1))
+    return path.rename(next(name for name in names if not os.path.lexists(name)))
+
+
 def _beside(target: Path) -> Path:
     target.parent.mkdir(parents=True, exist_ok=True)
     return target.with_name(f".{target.name[:100]}.{secrets.token_hex(4)}.tmp")
@@ -51,6 +58,8 @@ def replacing(path: PathLike, *, follow_link: bool = True) -> Iterator[BinaryIO]
     draft = _beside(target)
     try:
         with draft.open("xb") as stream:
+            if target.exists() and not target.is_symlink():
+                shutil.copymode(target, draft)
             yield stream
             _flush(stream)
         os.replace(draft, target)

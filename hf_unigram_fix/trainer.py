@@ -1,28 +1,28 @@
-"""`FixedUnigramTrainer`: the face that stands where the stock trainer stood."""
+"""`FixedUnigramTrainer`: the face that stands where the stock trainer stood.
+
+Its methods import the kernels when they run, so that making a trainer does not load Numba.
+"""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from typing import Any, Unpack
+from typing import TYPE_CHECKING, Unpack
 
 from tokenizers import AddedToken, Tokenizer
 
-from .corpus.counts import WordCounts
 from .corpus.options import CountingKeywords
 from .errors import check_keywords
-from .hf import hook
 from .hf.compat import special_entry, token_object
-from .read.blocks import Texts
+from .hf.hook import PythonTrainer
 from .read.sources import Files
-from .read.texts import open_corpus
-from .tasks.learn import train_in_place
 from .tasks.options import Training, alphabet_of, listed
+
+if TYPE_CHECKING:
+    from .read.blocks import Texts
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class FixedUnigramTrainer(Training):
+class FixedUnigramTrainer(Training, PythonTrainer):
     """Trains a Unigram model. It stands wherever `tokenizers.trainers.UnigramTrainer` does.
-
-    Making one teaches `Tokenizer.train` and `Tokenizer.train_from_iterator` to take it.
 
     Args:
         vocab_size: The size of the vocabulary, with special tokens and byte pieces.
@@ -42,11 +42,6 @@ class FixedUnigramTrainer(Training):
 
     def __post_init__(self) -> None:
         self.check()
-        hook.install(FixedUnigramTrainer)
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        self.__dict__.update(state)  # An option that an old pickle lacks has its class's default.
-        hook.install(FixedUnigramTrainer)  # This may be the first trainer in the process.
 
     def __repr__(self) -> str:
         return f"FixedUnigramTrainer(vocab_size={self.vocab_size}, recipe={self.recipe!r})"
@@ -71,21 +66,30 @@ class FixedUnigramTrainer(Training):
         self, tokenizer: Tokenizer, files: Files, **keywords: Unpack[CountingKeywords]
     ) -> None:
         """Train in place on files, folders or globs. `keywords` are those of `count_words`."""
+        from .read.texts import open_corpus
+        from .tasks.learn import train_in_place
+
         check_keywords("train", keywords, CountingKeywords)
         train_in_place(tokenizer, open_corpus(files, None, keywords), self.counting(keywords), self)
 
     def train_from_iterator(
         self,
         tokenizer: Tokenizer,
-        texts: Texts,
+        texts: "Texts",
         length: int | None = None,
         **keywords: Unpack[CountingKeywords],
     ) -> None:
         """Train in place on strings, or batches of strings. `length` is for the progress bar."""
+        from .read.texts import open_corpus
+        from .tasks.learn import train_in_place
+
         check_keywords("train_from_iterator", keywords, CountingKeywords)
         corpus = open_corpus(None, texts, keywords, length)
         train_in_place(tokenizer, corpus, self.counting(keywords), self)
 
     def train_from_counts(self, tokenizer: Tokenizer, counts: Mapping[str, int]) -> None:
         """Train in place on the counts of words that are already pre-tokenized."""
+        from .corpus.counts import WordCounts
+        from .tasks.learn import train_in_place
+
         train_in_place(tokenizer, WordCounts.of(counts), self.counting({}), self)

@@ -1,3 +1,4 @@
+from importlib.util import find_spec
 from types import SimpleNamespace
 
 import pytest
@@ -5,14 +6,19 @@ import pytest
 from hf_unigram_fix import cli
 from hf_unigram_fix.kernels.workers import Workers
 
-from .support import V1, prose, write_model
+from .support import TRANSFORMERS, prose, write_model
 
-# The 1.x environment has the required dependencies only: transformers and its like need 0.23.
-collect_ignore = (
-    ["test_transformers.py", "test_examples.py", "test_benchmarks.py", "corpus/test_cluster.py"]
-    if V1
-    else []
-)
+# The environment with tokenizers 1.x has no extras, and the oldest has transformers 4.
+collect_ignore = [] if find_spec("distributed") else ["corpus/test_cluster.py"]
+if TRANSFORMERS < 5:
+    collect_ignore += ["test_transformers.py", "test_examples.py", "test_benchmarks.py"]
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if "trained_folder" in getattr(item, "fixturenames", ()):
+            item.add_marker("compiled")
 
 
 @pytest.fixture

@@ -8,22 +8,30 @@ import shutil
 import subprocess
 import sys
 from functools import cache
+from importlib.metadata import version
+from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
 import sentencepiece
 import tokenizers
-from sentencepiece.sentencepiece_model_pb2 import ModelProto
 from tokenizers import Tokenizer
 
 from benchmarks.parity_texts import read_lines
 from hf_unigram_fix import FixedUnigramTrainer
+
+try:
+    from sentencepiece.sentencepiece_model_pb2 import ModelProto
+except Exception:  # It needs a recent protobuf. The oldest environment has transformers' copy.
+    from transformers.utils.sentencepiece_model_pb2_new import ModelProto
 
 ROOT = Path(__file__).parent.parent
 DATA = ROOT.parent / "shared" / "data"
 FIXTURES = Path(__file__).parent / "fixtures"
 V1 = not tokenizers.__version__.startswith("0.")
 needs_023 = pytest.mark.skipif(V1, reason="needs tokenizers 0.23")
+TRANSFORMERS = int(version("transformers").split(".")[0]) if find_spec("transformers") else 0
+needs_transformers = pytest.mark.skipif(TRANSFORMERS < 5, reason="needs transformers 5")
 needs_1x = pytest.mark.skipif(not V1, reason="needs tokenizers 1.x")
 
 METASPACE = {"type": "Metaspace", "replacement": "▁", "prepend_scheme": "always", "split": True}
@@ -69,6 +77,9 @@ def make(pre_tokenizer=METASPACE, *, model=None, **parts):
     )
     whole = {"version": "1.0", "added_tokens": [], "pre_tokenizer": pre_tokenizer, "model": model}
     return Tokenizer.from_str(json.dumps(whole | parts))
+
+
+NO_UNKNOWN = {"unk_id": None, "vocab": [["x", 0.0]]}
 
 
 def added(content, id_=1, **flags):

@@ -1,11 +1,13 @@
 """The import check of `make lint` fails where it should."""
 
 import shutil
+from importlib.util import find_spec
 
 import pytest
 
-from .support import ROOT, copy_of_the_package, needs_023, python
+from .support import ROOT, copy_of_the_package, python
 
+needs_linter = pytest.mark.skipif(not find_spec("importlinter"), reason="needs import-linter")
 LINT = "from importlinter.cli import lint_imports_command as run; run()"
 
 
@@ -14,7 +16,7 @@ def lint(place):
     return python("-c", LINT, "--no-cache", cwd=place)
 
 
-@needs_023  # That environment has the tools for development.
+@needs_linter
 @pytest.mark.parametrize(
     ("module", "line", "contract"),
     [
@@ -38,7 +40,7 @@ def test_a_forbidden_import_or_a_circle_fails_even_inside_a_function(
     assert f"{contract} BROKEN" in result.stdout
 
 
-@needs_023
+@needs_linter
 def test_the_package_passes(tmp_path):
     copy_of_the_package(tmp_path)
     assert lint(tmp_path).returncode == 0

@@ -8,7 +8,17 @@ from tokenizers import Tokenizer
 
 import hf_unigram_fix as huf
 
-from .support import W, encode, hub_file, make, needs_023, pieces, python, real, write_model
+from .support import (
+    W,
+    encode,
+    hub_file,
+    make,
+    needs_transformers,
+    pieces,
+    python,
+    real,
+    write_model,
+)
 
 READING = {
     "text_field": "body",
@@ -135,7 +145,7 @@ def test_the_errors():
             huf.count_words(make(), [files])
 
 
-@needs_023
+@needs_transformers
 def test_the_transformers_module(cyclic_model):
     from transformers import AutoTokenizer
 

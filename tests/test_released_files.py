@@ -7,7 +7,7 @@ from tokenizers import AddedToken
 
 from hf_unigram_fix import InputError, count_words, load_tokenizer
 
-from .support import FIXTURES, W, make, needs_023, pieces, real, tokens, trainer
+from .support import FIXTURES, W, make, needs_transformers, pieces, real, tokens, trainer
 
 TEXT = "aba bab cé"
 
@@ -47,7 +47,7 @@ def test_a_pickled_encoder_gives_sentencepieces_ids(cyclic_model):
     assert unpickled("encoder").encode(TEXT) == real(cyclic_model).encode(TEXT)
 
 
-@needs_023
+@needs_transformers
 def test_pickled_adapters_give_sentencepieces_ids(cyclic_model):
     expected = [1, *real(cyclic_model).encode(TEXT)]
     assert unpickled("adapter").encode(TEXT + "<pad>").ids == [*expected, 12]

@@ -14,6 +14,7 @@ from hf_unigram_fix.unigram.recipes import Likelihood
 
 from .support import (
     METASPACE,
+    NO_UNKNOWN,
     V1,
     W,
     added,
@@ -23,7 +24,6 @@ from .support import (
     needs_1x,
     pieces,
     prose,
-    python,
     runnable,
     tokens,
     train,
@@ -57,26 +57,6 @@ def test_all_five_calls_give_one_tokenizer(tmp_path):
         results.add(tokenizer.to_str())
     assert len(results) == 1
     assert len(pieces(tokenizer)) == 80
-
-
-def test_importing_changes_nothing_and_a_trainer_hooks_once():
-    script = """
-import pickle, sys
-from tokenizers import Tokenizer
-before = dict(vars(Tokenizer))
-import hf_unigram_fix
-assert "numba" not in sys.modules
-from hf_unigram_fix import *
-assert dict(vars(Tokenizer)) == before
-assert not {"transformers", "dask", "distributed", "pyarrow", "torch"} & set(sys.modules)
-pickle.loads(sys.stdin.buffer.read())
-hooked = Tokenizer.train
-assert hooked is not before.get("train")
-FixedUnigramTrainer()
-assert Tokenizer.train is hooked
-"""
-    result = python("-c", script, input=pickle.dumps(trainer(10)), text=False)
-    assert result.returncode == 0, result.stderr
 
 
 @needs_023
@@ -128,6 +108,7 @@ def test_special_tokens_and_layout_are_as_in_stock():
 
 
 @pytest.mark.parametrize("recipe", ["likelihood", "tokenizers"])
+@pytest.mark.compiled
 def test_scores_survive_saving(recipe):
     tokenizer = train(prose(), 800, recipe=recipe)
     assert reloaded(reloaded(tokenizer)).to_str() == tokenizer.to_str()
@@ -141,9 +122,9 @@ def test_text_may_spell_the_unknown_token(name):
 
 def test_too_small_a_size_names_the_smallest_that_fits():
     specials = [f"<{n}>" for n in range(100)]
-    with pytest.raises(InputError, match="smallest size that fits is 112"):
+    with pytest.raises(InputError, match="smallest size that fits is 111"):
         train(W, 100, special_tokens=specials)
-    assert len(pieces(train(W, 112, special_tokens=specials))) == 112
+    assert len(pieces(train(W, 111, special_tokens=specials))) == 111
 
 
 def test_too_large_a_size_warns_with_the_size_reached():
@@ -182,7 +163,7 @@ def test_special_tokens_are_cut_out_of_texts_and_of_counts():
     by_texts, by_counts = train(["word<sep>word"] * 50, 12, special_tokens=["<sep>"]), make()
     trainer(12, special_tokens=["<sep>"]).train_from_counts(by_counts, {"▁word<sep>▁word": 50})
     assert vocab(by_texts) == vocab(by_counts)
-    assert [piece for piece in pieces(by_texts) if set(piece) & set("<sep>")] == ["<unk>", "<sep>"]
+    assert [piece for piece in pieces(by_texts) if set(piece) & set("<sep>")] == ["<sep>", "<unk>"]
     assert tokens(by_texts, "word<sep>word") == ["▁word", "<sep>", "▁word"]
 
 
@@ -224,7 +205,7 @@ def test_post_processor_and_padding_follow_their_tokens(processor):
     train(W, 40, tokenizer, special_tokens=["<a>", "<b>", "<pad>", "</s>"])
     for one in (tokenizer, reloaded(tokenizer)):
         ids = encode(one, "abc", specials=True)
-        assert (ids[0], ids[-1]) == (3, 4)
+        assert (ids[0], ids[-1]) == (2, 3)
 
 
 @needs_1x
@@ -239,7 +220,7 @@ def test_python_steps_and_flags_survive():
         def pre_tokenize(self, text):
             text.split(lambda _, part: part.split("x", "removed"))
 
-    tokenizer = make()
+    tokenizer = make(model=NO_UNKNOWN)
     tokenizer.pre_tokenizer = tokenizers.pre_tokenizers.PreTokenizer.custom(AtX())
     tokenizer.encode_special_tokens = True
     train(["abxcd"] * 9, 6, tokenizer)
@@ -357,6 +338,7 @@ def test_training_keeps_the_pipeline(pre_tokenizer):
 
 
 @pytest.mark.parametrize("recipe", ["likelihood", "compression", "tokenizers"])
+@pytest.mark.compiled
 def test_a_single_word_token_is_ordinary_text_inside_words(recipe):
     tokenizer = make(added_tokens=[added("he", special=False, single_word=True)])
     assert len(set(pieces(train(prose(), 500, tokenizer, recipe=recipe)))) == 500

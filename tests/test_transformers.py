@@ -27,6 +27,7 @@ def before_and_after_saving(tokenizer, folder):
     return tokenizer, loaded
 
 
+@pytest.mark.compiled
 def test_t5_keeps_its_ids_and_sentinels(tmp_path):
     old = pretrained("google-t5/t5-small")
     before = old.backend_tokenizer.to_str()
@@ -68,6 +69,7 @@ def test_xlm_roberta_keeps_its_ids_and_mask(tmp_path):
         )
 
 
+@pytest.mark.compiled
 def test_options_that_the_class_would_undo_survive(tmp_path):
     options = {
         "byte_fallback": True,
@@ -157,3 +159,13 @@ for folder in sys.argv[1:]:
 """
     result = python("-c", script, *(path for path in tmp_path.iterdir() if path.is_dir()))
     assert result.returncode == 0, result.stderr
+
+
+def test_retraining_an_adapter_says_what_to_do(adapter):
+    with pytest.raises(InputError, match="with --standard"):
+        adapter.train_new_from_iterator(prose(), 100)
+
+
+def test_one_flag_for_an_adapter_leaves_the_other_as_it_was():
+    loaded = AutoTokenizer.from_pretrained(FIXTURES / "adapter-1", add_eos_token=True)
+    assert loaded.encode("") == [1, 2]

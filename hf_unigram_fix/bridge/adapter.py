@@ -21,9 +21,11 @@ from ..hf.description import Description
 from ..spm.encoder import Encoder
 from ..spm.model import Model, parse_model
 from .standard import frame
+from .stretches import StretchEncoder
 
-FORMAT = 1
+FORMATS = (1, 2)
 KEY = "sentencepiece_adapter"
+STEP = "_stretch_encoder"
 REFUSAL = "This tokenizer needs the package hf-unigram-fix"
 _VERSION = (
     f"{REFUSAL}. Install hf-unigram-fix, then `import hf_unigram_fix.transformers` before "
@@ -36,16 +38,22 @@ NO_CUSTOM_STEPS = (
 )
 
 
-def adapter_form(model: Model, add_bos: bool, add_eos: bool) -> Description:
-    names = {"type": "WordLevel", "vocab": model.ids, "unk_token": model.pieces[model.unk_id]}
-    saved = {"format": FORMAT, "model": base64.b64encode(model.serialize()).decode()}
-    return frame(model, add_bos, add_eos) | {"version": _VERSION, "model": names, KEY: saved}
+def adapter_form(model: Model, prefix_once: bool, folder_ids: bool) -> Description:
+    """Format 2 is written only where it is needed, so that older releases open all they can."""
+    names = {"type": "WordLevel", "vocab": model.ids, "unk_token": model.unk_piece or ""}
+    saved = {"format": 1, "model": base64.b64encode(model.serialize()).decode()}
+    if prefix_once or folder_ids:
+        prefix, ids = "once" if prefix_once else "always", "folder" if folder_ids else "model"
+        saved |= {"format": 2, "prefix": prefix, "ids": ids}
+    return frame(model) | {"version": _VERSION, "model": names, KEY: saved}
 
 
 @lru_cache(maxsize=2)  # transformers copies a tokenizer while it loads one.
 def _encoder(saved_model: str) -> Encoder:
     try:
-        return Encoder(parse_model(base64.b64decode(saved_model), "The model inside the adapter"))
+        return Encoder(
+            parse_model(base64.b64decode(saved_model.encode()), "The model inside the adapter")
+        )
     except binascii.Error as error:
         raise InputError("The model inside the adapter is damaged. Convert it again.") from error
 
@@ -54,27 +62,21 @@ def encoder_of(description: Description) -> Encoder:
     saved = description[KEY]
     if (
         not isinstance(saved, dict)
-        or saved.get("format") != FORMAT
+        or saved.get("format") not in FORMATS
         or not isinstance(saved.get("model"), str)
     ):
-        raise InputError(f"This adapter is not in format {FORMAT}. Upgrade hf-unigram-fix.")
+        raise InputError(
+            "This adapter is in no format that this release reads. Upgrade hf-unigram-fix."
+        )
     return _encoder(saved["model"])
 
 
-class _PreTokenizer:
-    def __init__(self, encoder: Encoder) -> None:
-        self._encoder = encoder
-
-    def pre_tokenize(self, pretokenized: Any) -> None:
-        pretokenized.tokenize(self._tokens)
-
-    def _tokens(self, text: str) -> list[Any]:
-        ids, starts, stops = self._encoder.encode_with_spans(text)
-        spans = zip(starts.tolist(), stops.tolist(), strict=True)
-        pieces = self._encoder.model.pieces
-        return [
-            tokenizers.Token(id_, pieces[id_], span) for id_, span in zip(ids, spans, strict=True)
-        ]
+def stretch_encoder(description: Description) -> StretchEncoder:
+    encoder, saved, names = encoder_of(description), description[KEY], description["model"]
+    folder_ids = names["vocab"] if saved.get("ids") == "folder" else None
+    if folder_ids is not None and encoder.model.unk_piece not in folder_ids:
+        raise InputError("The adapter's vocabulary has no unknown token. Convert it again.")
+    return StretchEncoder(encoder, saved.get("prefix") == "once", folder_ids)
 
 
 def build_any(description: Description, encode_special_tokens: bool = False) -> Tokenizer:
@@ -85,11 +87,12 @@ def build_any(description: Description, encode_special_tokens: bool = False) -> 
         raise InputError(f"{NO_CUSTOM_STEPS}.")
     standard = {key: value for key, value in description.items() if key != KEY}
     tokenizer = build(standard | {"version": "1.0"})
-    step = _PreTokenizer(encoder_of(description))
+    step = stretch_encoder(description)
     tokenizer.pre_tokenizer = tokenizers.pre_tokenizers.PreTokenizer.custom(step)
     tokenizer.encode_special_tokens = encode_special_tokens
     # The class's own methods for saving raise on a custom step, so the instance gets its own.
     setattr(tokenizer, KEY, description[KEY])
+    setattr(tokenizer, STEP, step)
     for name, method in (("save", _save), ("to_str", _to_str), ("__reduce_ex__", _reduce)):
         setattr(tokenizer, name, partial(method, tokenizer))
     return tokenizer

@@ -14,10 +14,12 @@ from ..errors import InputError
 from ..hf import description as parts
 from ..hf.description import BYTE_PIECES, SPACE_MARK, Description, Step, steps, unknown_token
 from ..hf.lossless import is_guard
+from ..hf.marks import HARD
+from ..hf.splits import GREEDY, HIDDEN, PREFIX_AT_START, USER_DEFINED, WORDS, matching, purpose_of
 from ..spm.model import Kind, Model
 from ..spm.unigram_segmenter import user_defined_score
 from .normalizer import rule_steps_of, with_whitespace_steps
-from .standard import CUTS_HIDDEN, MATCHES_GREEDY, MATCHES_USER_DEFINED, unused_name
+from .standard import unused_name
 
 _FLAGS = (
     "add_dummy_prefix",
@@ -37,11 +39,6 @@ def _refusal(part: str, step: Step, why: str = "") -> InputError:
     )
 
 
-def _matching(pattern: str, pieces: list[str]) -> set[str]:
-    compiled = re.compile(pattern.replace("\\z", "\\Z"))
-    return set(filter(compiled.fullmatch, pieces))
-
-
 def _read_splits(
     members: list[Step], pieces: list[str], model: Step
 ) -> tuple[set[str], set[str], list[Step]]:
@@ -50,8 +47,8 @@ def _read_splits(
     greedy: set[str] = set()
     implied = []
     for step in members:
-        pattern = step.get("pattern", {}).get("Regex", "")
-        isolates = model.get("ignore_merges") and step == parts.split(pattern, "Isolated")
+        purpose, pattern = purpose_of(step)
+        isolates = model.get("ignore_merges") and step.get("behavior") == "Isolated"
         if step == parts.metaspace("never", cut=False):
             implied = [parts.replace(" ", SPACE_MARK)]
         elif step == parts.metaspace("never"):
@@ -60,27 +57,32 @@ def _read_splits(
             implied = [parts.replace(" ", SPACE_MARK)]
         elif step["type"] == "Metaspace":
             raise _refusal("pre-tokenizer", step, ", which adds no mark before a leading space")
-        elif is_guard(step) or pattern.startswith(CUTS_HIDDEN):
-            pass  # SentencePiece never matches the pieces that this step cuts.
-        elif isolates and pattern.startswith(MATCHES_USER_DEFINED):
-            user_defined = _matching(pattern, pieces)
-        elif isolates and pattern.startswith(MATCHES_GREEDY):
-            greedy = _matching(pattern, pieces) - user_defined
+        elif is_guard(step) or purpose in (HIDDEN, WORDS):
+            pass  # SentencePiece never gives a piece that this step cuts.
+        elif isolates and purpose == USER_DEFINED:
+            user_defined = set(matching(pattern, pieces))
+        elif isolates and purpose == GREEDY:
+            greedy = set(matching(pattern, pieces)) - user_defined
         else:
             raise _refusal("pre-tokenizer", step)
     return user_defined, greedy, implied
 
 
-def _with_flags(model: Model, normalizers: list[Step]) -> Model:
+def _essentials(normalizers: list[Step]) -> list[Step]:
+    """The step that hardens marks has two spellings, and the test on probes covers both."""
+    return [step for step in normalizers if step.get("content") != HARD]
+
+
+def _with_flags(model: Model, normalizers: list[Step], prefix_once: bool) -> Model:
     """The model with those whitespace flags for which `convert` would write `normalizers`."""
     blobs = (step["precompiled_charsmap"] for step in normalizers if step["type"] == "Precompiled")
     model = replace(model, charsmap=base64.b64decode(next(blobs, None) or ""))
     rule_steps, _ = rule_steps_of(model)
-    longest = 0
+    longest, normalizers = 0, _essentials(normalizers)
     for flags in product((False, True), repeat=4):
         candidate = replace(model, **dict[str, Any](zip(_FLAGS, flags, strict=True)))
-        expected = with_whitespace_steps(candidate, rule_steps)
-        if expected == normalizers:
+        expected = _essentials(with_whitespace_steps(candidate, rule_steps, prefix_once))
+        if expected == normalizers and (candidate.add_dummy_prefix or not prefix_once):
             return candidate
         same = [ours == theirs for ours, theirs in zip(expected, normalizers, strict=False)]
         longest = max(longest, [*same, False].index(False))
@@ -89,7 +91,9 @@ def _with_flags(model: Model, normalizers: list[Step]) -> Model:
         for step in normalizers
         if step["type"] not in ("Prepend", "Replace", "Precompiled", "NFC")
     ]
-    raise _refusal("normalizer", (foreign or normalizers[longest:] or normalizers[-1:])[0])
+    raise _refusal(
+        "normalizer", (foreign or normalizers[longest:] or normalizers[-1:] or PREFIX_AT_START)[0]
+    )
 
 
 def _bpe_scores(model: Step, pieces: list[str], greedy: set[str]) -> list[float]:
@@ -121,6 +125,23 @@ def with_added_tokens(model: Model, description: Description) -> Model:
     )
 
 
+def under_ids_of(model: Model, description: Description) -> Model:
+    """The model with the ids of an adapter. A piece that only the folder has is never given."""
+    ids, kinds = description["model"]["vocab"], _added_kinds(description)
+    pieces = sorted(ids, key=ids.__getitem__)
+    own = list(map(model.ids.get, pieces))
+    return replace(
+        model,
+        pieces=pieces,
+        scores=[0.0 if id_ is None else model.scores[id_] for id_ in own],
+        kinds=[
+            kinds.get(piece, Kind.UNUSED) if id_ is None else model.kinds[id_]
+            for piece, id_ in zip(pieces, own, strict=True)
+        ],
+        roles={role: piece for role, piece in model.roles.items() if piece in ids},
+    )
+
+
 def to_model(description: Description, roles: dict[str, str]) -> Model:
     """Raises InputError, naming the step, if SentencePiece cannot do what the pipeline does."""
     model = description["model"]
@@ -128,9 +149,13 @@ def to_model(description: Description, roles: dict[str, str]) -> Model:
         raise _refusal("model", {"type": model["type"]})
     ids = parts.model_ids(model)
     pieces = sorted(ids, key=ids.__getitem__)
-    user_defined, greedy, implied = _read_splits(steps(description, "pre_tokenizer"), pieces, model)
+    members = steps(description, "pre_tokenizer")
+    prefix_once = members[: len(PREFIX_AT_START)] == PREFIX_AT_START
+    members = members[len(PREFIX_AT_START) * prefix_once :]
+    user_defined, greedy, implied = _read_splits(members, pieces, model)
     unknown = unknown_token(model)
-    if unknown not in ids or max(ids.values()) != len(ids) - 1:
+    has_unknown = unknown in ids or model.get("byte_fallback")
+    if not has_unknown or sorted(ids.values()) != list(range(len(model["vocab"]))):
         raise InputError(
             "SentencePiece needs an unknown token, and no gap in the ids. Train with an unk_token."
         )
@@ -145,8 +170,8 @@ def to_model(description: Description, roles: dict[str, str]) -> Model:
             if score == user_defined_score(piece)
         }
     kinds = _added_kinds(description) | dict.fromkeys(user_defined, Kind.USER_DEFINED)
+    kinds |= {unknown: Kind.UNKNOWN} if unknown else {}
     kinds |= dict.fromkeys(BYTE_PIECES if model.get("byte_fallback") else (), Kind.BYTE)
-    kinds[str(unknown)] = Kind.UNKNOWN
     for id_, piece in enumerate(pieces):
         if match := _UNUSED_NAME.fullmatch(piece):
             pieces[id_] = "".join(chr(int(point[2:], 16)) for point in match[1].split())
@@ -165,4 +190,4 @@ def to_model(description: Description, roles: dict[str, str]) -> Model:
         byte_fallback=bool(model.get("byte_fallback")),
         roles=roles,
     )
-    return _with_flags(bare, steps(description, "normalizer") + implied)
+    return _with_flags(bare, steps(description, "normalizer") + implied, prefix_once)

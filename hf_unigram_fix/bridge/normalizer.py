@@ -18,14 +18,12 @@ import unicodedata
 from collections.abc import Mapping
 
 from ..hf.description import Step, replace
-from ..hf.patterns import ANY, class_body, escape, longest_of
+from ..hf.marks import ESCAPE, HARD, QUOTED, SOFT, harden_after_matches, harden_outside_matches
+from ..hf.patterns import ANY, class_body, escape
+from ..hf.splits import shield
 from ..spm.charsmap import rules_of
 from ..spm.model import Kind, Model
 
-# Noncharacters of four bytes: `Precompiled` looks up a grapheme as a whole only under six. Marks
-# have two characters, so that the text's own _ESCAPE can be told from them.
-_ESCAPE = "\U0001fffe"
-_SOFT, _HARD, _QUOTED = (_ESCAPE + second for second in "\U0001ffff\U0002fffe\U0002ffff")
 # What NFC may move or join to the left: marks, Hangul vowels and finals, and the yet unassigned.
 _RESTLESS = "\\p{M}\\p{Cn}\u1160-\u11ff"
 # Scripts with compositions that the NFC of tokenizers 0.23 (Unicode 9) does not know.
@@ -45,20 +43,20 @@ def _would_change(piece: str) -> str:
 
 
 def _composed(spelling: str) -> str:
-    return unicodedata.normalize("NFC", spelling.replace(_SOFT, ""))
+    return unicodedata.normalize("NFC", spelling.replace(SOFT, ""))
 
 
 def _joining_steps(rules: Mapping[str, str]) -> list[Step]:
     """Steps that turn each match, once its characters are replaced one by one, into its value."""
-    singles = {ord(key): value + _SOFT for key, value in rules.items() if len(key) == 1}
+    singles = {ord(key): value + SOFT for key, value in rules.items() if len(key) == 1}
     others = {ord(character) for key in rules if len(key) > 1 for character in key} - singles.keys()
-    table = singles | {point: chr(point) + _SOFT for point in others}
+    table = singles | {point: chr(point) + SOFT for point in others}
     values: dict[str, str] = {}
     for key, value in rules.items():
-        if values.setdefault(key.translate(table).removesuffix(_SOFT), value) != value:
+        if values.setdefault(key.translate(table).removesuffix(SOFT), value) != value:
             raise _Inexpressible(f"the normalization rule for {key!r} has no standard form")
 
-    joins = {spelling: value for spelling, value in values.items() if _SOFT in spelling}
+    joins = {spelling: value for spelling, value in values.items() if SOFT in spelling}
     compose = len(joins) > _MOST_REPLACES
     if compose:
         joins = {
@@ -78,7 +76,7 @@ def _joining_steps(rules: Mapping[str, str]) -> list[Step]:
         result = result.replace(spelling, joins[spelling])
     if (_composed(result) if compose else result) != "\0".join(values.values()):
         raise _Inexpressible("its normalization rules disagree with NFC")
-    members = [*(replace(spelling, joins[spelling]) for spelling in ordered), replace(_SOFT, "")]
+    members = [*(replace(spelling, joins[spelling]) for spelling in ordered), replace(SOFT, "")]
     return [*members, {"type": "NFC"}] if compose else members
 
 
@@ -101,27 +99,29 @@ def _rule_steps(model: Model) -> list[Step]:
             raise _Inexpressible(_would_change(piece))
 
     endings = class_body(piece[-1] for piece in protected)
-    matches = [longest_of(protected, f"(?:{_SOFT})?")] if protected else []
-    matches += [f"(?={ANY}{_SOFT}){longest_of(long_keys, _SOFT)}"] if long_keys else []
+    portable = harden_outside_matches(long_keys) if long_keys and not protected else None
     return [
-        replace(_ESCAPE, _QUOTED),
-        replace(f"(?<=[{endings}{touched}])|(?<={ANY})(?=[{touched}])", _SOFT, "Regex"),
-        replace(f"(?:{'|'.join([*matches, ANY])})\\K{_SOFT}", _HARD, "Regex"),
+        replace(ESCAPE, QUOTED),
+        replace(f"(?<=[{endings}{touched}])|(?<={ANY})(?=[{touched}])", SOFT, "Regex"),
+        portable or harden_after_matches(long_keys, protected),
         _precompiled(model),
         *_joining_steps(rules),
-        replace(_HARD, ""),
-        replace(_QUOTED, _ESCAPE),
+        replace(HARD, ""),
+        replace(QUOTED, ESCAPE),
     ]
 
 
-def with_whitespace_steps(model: Model, rule_steps: list[Step]) -> list[Step]:
+def with_whitespace_steps(
+    model: Model, rule_steps: list[Step], prefix_once: bool = False
+) -> list[Step]:
     """The whole normalizer: `rule_steps`, and around them the steps for the whitespace flags.
 
-    The dummy space goes in before the rules where a text that they delete must still get it.
+    The dummy space goes in before the rules where a text that they delete must still get it. With
+    `prefix_once` it is left to the pre-tokenizer, and a space after an added token stays.
     """
     space, squeeze = model.space, model.remove_extra_whitespaces
     suffix = model.add_dummy_prefix and model.whitespace_as_suffix
-    prefix = model.add_dummy_prefix and not suffix
+    prefix = model.add_dummy_prefix and not suffix and not prefix_once
     before, after = [], []
     if suffix and squeeze:
         blanks = [
@@ -134,7 +134,10 @@ def with_whitespace_steps(model: Model, rule_steps: list[Step]) -> list[Step]:
         before.append({"type": "Prepend", "prepend": " " if rule_steps else space})
     if squeeze:
         leading = r"\A +(?=[^ ])" if suffix else LEADING_SPACES
-        after += [replace(leading, "", "Regex"), replace(" {2,}", " ", "Regex")]
+        after += [] if prefix_once else [replace(leading, "", "Regex")]
+        after.append(replace(" {2,}", " ", "Regex"))
+    if prefix_once:
+        after.append(shield(space if squeeze else f" {space}"))
     if model.escape_whitespaces:
         after.append(replace(" ", space))
     if squeeze:

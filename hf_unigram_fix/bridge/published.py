@@ -1,123 +1,160 @@
-"""A SentencePiece model where it is published, with the added tokens that lie beside it."""
+"""A SentencePiece model where it is published, with what the folder around it says.
 
+The model says how to cut text. The folder says which tokens are added, under which ids, in which
+roles, and whether a prefix follows them.
+"""
+
+import re
+from collections import Counter
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 from ..errors import InputError
-from ..files import PathLike
-from ..hf.description import Step, added_token
-from ..hf.folder import TOKENIZER_FILE, Location, content_of
+from ..hf.compat import post_processor_of
+from ..hf.config import read_config
+from ..hf.description import Step, around
+from ..hf.folder import MODEL_FILES, TOKENIZER_FILE
+from ..hf.location import IDS, Location
 from ..spm.model import Kind, Model, read_model
+from .added import Placing, listed_tokens
+from .numbering import completed, folder_vocabulary, language_codes, numbers_otherwise
 
-_USUAL_NAMES = (
-    "tokenizer.model",
-    "spiece.model",
-    "sentencepiece.bpe.model",
-    "sentencepiece.model",
-    "spm.model",
-)
-_FLAGS = ("single_word", "lstrip", "rstrip", "special")
+_T5_FAMILIES = ("t5", "mt5", "umt5", "longt5")
+# The classes of transformers that number the pieces in their own way.
+_RENUMBERING = ("xlmroberta", "camembert", "mbart", "mbart50", "nllb", "pegasus", "plbart", "xglm")
 
 
 def model_files(source: Location) -> list[Path]:
-    if found := source.path if source.path.is_file() else source.find(*_USUAL_NAMES):
+    if found := source.path if source.path.is_file() else source.find(*MODEL_FILES):
         return [found]
-    return sorted(source.path.glob("*.model*")) if source.path.is_dir() else []
+    return sorted(source.path.glob("*.model*")) if source.is_local else []
 
 
 def find_model(source: Location) -> Path:
     if len(found := model_files(source)) != 1:
-        if not source.path.exists():
+        if not source.is_local:
             raise InputError(
                 f"{source.name} is no file, no folder, and no Hub name of a SentencePiece model."
             )
-        listed = ", ".join(path.name for path in found) or f"none of {', '.join(_USUAL_NAMES)}"
+        listed = ", ".join(path.name for path in found) or f"none of {', '.join(MODEL_FILES)}"
         raise InputError(f"{source.name} has {listed}. Name one SentencePiece model file.")
     return found[0]
 
 
 @dataclass
 class Published:
-    model: Model
+    source: Location
     path: Path
-    config: dict[str, Any]
-    added: list[Step] = field(default_factory=list)  # Beyond the model's own special tokens.
+    model: Model
+    config: dict[str, Any] = field(default_factory=dict)
+    family: str = ""  # Of its class in transformers, like "xlmroberta".
+    post_processor: Step | None = None  # That of its `tokenizer.json`.
+    prefix_once: bool = False  # No prefix follows an added token.
+    folder_ids: dict[str, int] | None = None  # If those are wanted, and are not the model's.
+    fits: bool = True  # False if the ids will not be those of the folder's weights.
+    added: list[Step] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
 
 
-def _listed_tokens(source: Location, config: dict[str, Any]) -> list[Step]:
-    lists = (config.get(key) for key in ("additional_special_tokens", "extra_special_tokens"))
-    named = [value for key, value in config.items() if key.endswith("_token")]
-    named += [token for some in lists if isinstance(some, list) for token in some]
-    named += [token for some in lists if isinstance(some, dict) for token in some.values()]
-    special = {name for name in map(content_of, named) if isinstance(name, str)}
-    entries = [
-        *(
-            {"id": id_, "content": name}
-            for name, id_ in source.read_json("added_tokens.json").items()
-        ),
-        *source.read_json(TOKENIZER_FILE).get("added_tokens", ()),
-        *({**entry, "id": id_} for id_, entry in config.get("added_tokens_decoder", {}).items()),
+def _family(source: Location, config: dict[str, Any]) -> str:
+    if config.get("extra_ids"):
+        return "t5"
+    name = re.sub("Tokenizer.*|^PreTrained.*", "", config.get("tokenizer_class") or "")
+    return re.sub(
+        "[-_]", "", name or str(source.read_json("config.json").get("model_type"))
+    ).lower()
+
+
+def _without_twins(model: Model, notes: list[str]) -> Model:
+    """`tokenizers` has one id for a name, and a Unigram model may have a control piece's twice."""
+    twins = {piece for piece, count in Counter(model.pieces).items() if count > 1}
+    if clash := twins & model.of_kind(Kind.BYTE).keys():
+        raise InputError(f"{min(clash)} is both a byte and a piece. Use SentencePieceEncoder.")
+    names = {twin: f"<control {twin}>" for twin in sorted(twins)}
+    notes += [
+        f"{old!r} is also a normal piece, so the special one is {new!r}."
+        for old, new in names.items()
     ]
-    tokens = {}
-    for entry in entries:
-        # Never normalized: the dummy prefix would become part of the token.
-        flags = {flag: bool(entry.get(flag)) for flag in _FLAGS}
-        flags["special"] |= entry["content"] in special
-        tokens[entry["content"]] = added_token(entry["content"], id=int(entry["id"]), **flags)
-    return sorted(tokens.values(), key=lambda token: token["id"])
+    pieces = [
+        names.get(piece, piece) if kind in (Kind.CONTROL, Kind.UNKNOWN) else piece
+        for piece, kind in zip(model.pieces, model.kinds, strict=True)
+    ]
+    roles = {role: names.get(piece, piece) for role, piece in model.roles.items()}
+    return replace(model, pieces=pieces, roles=roles)
 
 
-def open_published(name: PathLike) -> Published:
-    source = Location(name)
-    path = find_model(source)
-    found = Published(model := read_model(path), path, source.config())
+def _follow_the_prefix(found: Published, saved: dict[str, Any]) -> None:
+    config, model = found.config, found.model
+    if config.get("add_prefix_space") is False and not model.whitespace_as_suffix:
+        found.model = model = replace(model, add_dummy_prefix=False)
+    once = config.get("legacy") is False
+    if config.get("legacy") is None:  # Both formats, and every nesting, spell it like this.
+        once = "'first'" in str([saved.get("pre_tokenizer"), saved.get("piece_normalizer")])
+    is_prefix = model.add_dummy_prefix and not model.whitespace_as_suffix
+    found.prefix_once = once and is_prefix and model.escape_whitespaces
+
+
+def _unfit_note(name: str) -> str:
+    return (
+        f"{name} numbers the pieces differently. The ids here are the model's own, and fit no "
+        "weights from there. For those, convert with --ids folder (ids='folder')."
+    )
+
+
+def _look_beside(found: Published) -> None:
+    """A bare file takes nothing from its folder, but its ids may be known to fit no weights."""
+    beside = Location(found.path.parent)
     try:
-        tokens = _listed_tokens(source, found.config)
-    except (KeyError, TypeError, ValueError, AttributeError) as error:
-        raise InputError(
-            f"The added tokens in {name} cannot be read ({error}). Mend them, or name {path}."
-        ) from error
-    shifted = any(model.ids.get(token["content"], token["id"]) != token["id"] for token in tokens)
-    if shifted:
-        found.notes.append(
-            f"{name} numbers its tokens differently. The ids here are the model's own."
+        ids = folder_vocabulary(beside, beside.read_json(TOKENIZER_FILE)) or {}
+    except (InputError, OSError) as error:
+        found.notes.append(f"The ids were not compared with those beside the model: {error}")
+        return
+    normal = found.model.of_kind(Kind.NORMAL).keys()
+    if 2 * len(normal & ids.keys()) > len(normal) and numbers_otherwise(found.model, ids):
+        found.notes.append(_unfit_note(f"The folder of {found.path}"))
+
+
+def open_published(source: Location, ids: str = IDS[0]) -> Published:
+    if ids not in IDS:
+        raise InputError(f"ids must be one of {', '.join(IDS)}, not {ids!r}.")
+    path, notes = find_model(source), list[str]()
+    model = _without_twins(read_model(path), notes)
+    if model.algorithm == "unigram" and Kind.USER_DEFINED in model.kinds:
+        notes.append(
+            "This Unigram model has user-defined pieces, which sentencepiece scored differently "
+            "up to 0.2.1. The ids are those of 0.2.3, so text near such a piece may be cut "
+            "otherwise than when the model was trained."
         )
-    pieces, kinds = list(model.pieces), list(model.kinds)
-    free = len(pieces)
-    for token in tokens:
-        content, id_ = token["content"], token["id"]
-        if content in model.ids:
-            if token["special"] and kinds[model.ids[content]] not in (Kind.CONTROL, Kind.UNKNOWN):
-                found.added.append(token | {"id": model.ids[content]})
-        elif (
-            not shifted
-            and id_ < len(pieces)
-            and kinds[id_] in (Kind.USER_DEFINED, Kind.CONTROL, Kind.UNUSED)
-        ):
-            found.notes.append(
-                f"{content!r} takes the id of {pieces[id_]!r}, as in {name}, so text that "
-                "spells the old piece differs from sentencepiece."
+    if source.path.is_file():
+        if ids == "model":
+            _look_beside(bare := Published(source, path, model, notes=notes))
+            return bare
+        source = Location(path.parent)
+    config, saved = read_config(source), source.read_json(TOKENIZER_FILE)
+    found = Published(source, path, model, config, _family(source, config), notes=notes)
+    vocabulary = folder_vocabulary(source, saved)
+    if saved:
+        found.post_processor = post_processor_of(saved, source.name) or around([], [], {})
+    _follow_the_prefix(found, saved)
+    is_t5 = (
+        found.family in _T5_FAMILIES and not saved and "<extra_id_0>" not in "".join(model.pieces)
+    )
+    tokens = listed_tokens(source, config, saved, is_t5)
+
+    if numbers_otherwise(model, vocabulary) if vocabulary else found.family in _RENUMBERING:
+        if ids == "model":
+            found.fits = False
+            notes.append(_unfit_note(source.name))
+        elif vocabulary is None:
+            raise InputError(
+                f"{source.name} has no {TOKENIZER_FILE} or vocab.json with its ids. Load it with "
+                "AutoTokenizer, call save_pretrained on the folder, and convert again."
             )
-            pieces[id_], kinds[id_] = content, Kind.CONTROL
-            found.added.append(token)
         else:
-            # A tokenizer.json cannot skip an id.
-            gap = () if shifted else range(free, min(id_, free + len(pieces)))
-            found.added += [added_token(f"<reserved {skipped}>", id=skipped) for skipped in gap]
-            free += len(gap)
-            if free != id_ and not shifted:
-                found.notes.append(
-                    f"{content!r} has id {id_} in {name}, which is taken. It gets {free}."
-                )
-            found.added.append(token | {"id": free})
-            free += 1
-    if plain := [token["content"] for token in found.added if not token["special"]]:
-        found.notes.append(
-            f"{name} adds {len(plain)} tokens that are not special, such as {plain[0]!r}. Text "
-            "that spells one gets its id, and so differs from sentencepiece."
-        )
-    roles = {role: pieces[model.ids[piece]] for role, piece in model.roles.items()}
-    found.model = replace(model, pieces=pieces, kinds=kinds, roles=roles)
+            found.folder_ids = completed(vocabulary, model, source.name)
+            tokens = language_codes(vocabulary) + tokens
+    placing = Placing(source.name, found.model, found.folder_ids or found.model.ids, found.fits)
+    placing.place(tokens)
+    found.model, found.added, found.notes = placing.model, placing.added, notes + placing.notes
     return found

@@ -7,18 +7,17 @@ from itertools import accumulate, pairwise
 
 from ..hf import lossless
 from ..hf.description import (
+    BYTE_PIECES,
     Description,
     Step,
     added_token,
     new_description,
     replace,
     sequence,
-    split,
-    template_item,
-    template_processor,
 )
 from ..hf.layout import losing_score
 from ..hf.patterns import ANY, escape, longest_of
+from ..hf.splits import GREEDY, HIDDEN, PREFIX_AT_START, USER_DEFINED, named_split, word_split
 from ..kernels.arrays import pack_strings
 from ..spm.encoder import Encoder
 from ..spm.merge_list import MergePlan, plan_merges
@@ -26,11 +25,6 @@ from ..spm.model import Kind, Model
 from ..spm.tokens import UNKNOWN
 from ..spm.unigram_segmenter import piece_scores
 from .normalizer import LEADING_SPACES, rule_steps_of, with_whitespace_steps
-
-# Each Split's pattern begins with a comment that says what it is for. `export` goes by it.
-MATCHES_USER_DEFINED = "(?#user-defined pieces)"
-MATCHES_GREEDY = "(?#pieces of the top score)"
-CUTS_HIDDEN = "(?#entries that text never gives)"
 
 FLOAT32_TIES = "SentencePiece breaks Unigram ties in float32, and tokenizers in float64"
 
@@ -42,23 +36,8 @@ class Standard:
     plan: MergePlan | None = None
 
 
-def _post_processor(model: Model, add_bos: bool, add_eos: bool) -> Step:
-    bos = [model.roles["bos"]] if add_bos and "bos" in model.roles else []
-    eos = [model.roles["eos"]] if add_eos else []
-
-    def items(name: str, type_id: int) -> list[Step]:
-        return [
-            *(template_item("SpecialToken", token, type_id) for token in bos),
-            template_item("Sequence", name, type_id),
-            *(template_item("SpecialToken", token, type_id) for token in eos),
-        ]
-
-    ids = {token: model.ids[token] for token in bos + eos}
-    return template_processor(items("A", 0), items("A", 0) + items("B", 1), ids)
-
-
-def frame(model: Model, add_bos: bool, add_eos: bool) -> Description:
-    """What every form of a model has: its special tokens, post-processor and decoder."""
+def frame(model: Model) -> Description:
+    """What every form of a model has: its special tokens and its decoder."""
     strip = (
         lossless.STRIP_ONE_SPACE if model.add_dummy_prefix and model.escape_whitespaces else None
     )
@@ -68,7 +47,6 @@ def frame(model: Model, add_bos: bool, add_eos: bool) -> Description:
     return new_description(
         {},
         added_tokens=[added_token(piece, id=id_) for piece, id_ in specials.items()],
-        post_processor=_post_processor(model, add_bos, add_eos),
         decoder=lossless.decoder(strip),
     )
 
@@ -109,21 +87,19 @@ def _cut_whole_entries(
         )
         if place := next((n for n in places if not {entry[:n], entry[n:]} & avoid), None):
             by_place[place].append(entry)
-        elif model.byte_fallback or entry != model.pieces[model.unk_id] or set(ids) != {UNKNOWN}:
+        elif model.byte_fallback or entry != model.unk_piece or set(ids) != {UNKNOWN}:
             uncut.append(entry)
     cuts = [f"(?={longest_of(by_place[place])}\\z){ANY}{{{place}}}" for place in sorted(by_place)]
-    return [split(f"{CUTS_HIDDEN}\\A(?:{'|'.join(cuts)})", "Isolated")] if cuts else [], uncut
+    return [named_split(HIDDEN, f"\\A(?:{'|'.join(cuts)})")] if cuts else [], uncut
 
 
 def _bpe(encoder: Encoder, plan: MergePlan) -> tuple[Step, list[Step], list[str]]:
     model, names = encoder.model, _names(encoder.model)
     user_defined = list(model.of_kind(Kind.USER_DEFINED))
-    splits = (
-        [split(MATCHES_USER_DEFINED + longest_of(user_defined), "Isolated")] if user_defined else []
-    )
+    splits = [named_split(USER_DEFINED, longest_of(user_defined))] if user_defined else []
     if plan.greedy:
         leave_alone = f"\\A{longest_of(user_defined)}\\z|" if user_defined else ""
-        splits.append(split(MATCHES_GREEDY + leave_alone + longest_of(plan.greedy), "Isolated"))
+        splits.append(named_split(GREEDY, leave_alone + longest_of(plan.greedy)))
     emitted = {*plan.tokens, *user_defined}
     hidden = [name for name in names if name not in emitted]
     if splits:
@@ -133,7 +109,7 @@ def _bpe(encoder: Encoder, plan: MergePlan) -> tuple[Step, list[Step], list[str]
     step = {
         "type": "BPE",
         "dropout": None,
-        "unk_token": model.pieces[model.unk_id],
+        "unk_token": model.unk_piece,
         "continuing_subword_prefix": None,
         "end_of_word_suffix": None,
         "fuse_unk": True,
@@ -171,14 +147,24 @@ def _unigram(model: Model) -> tuple[Step, list[Step], list[str]]:
     ]
     step = {
         "type": "Unigram",
-        "unk_id": model.unk_id,
+        # Without an unknown id the model raises before it falls back to bytes. Any id will do.
+        "unk_id": model.unk_id if model.unk_piece else model.ids[BYTE_PIECES[0]],
         "vocab": list(map(list, zip(names, scores, strict=True))),
         "byte_fallback": model.byte_fallback,
     }
-    return step, [split(CUTS_HIDDEN + "|".join(cuts), "MergedWithPrevious")] if cuts else [], wrong
+    return step, [named_split(HIDDEN, "|".join(cuts), "MergedWithPrevious")] if cuts else [], wrong
 
 
-def standard_form(encoder: Encoder, add_bos: bool = True, add_eos: bool = False) -> Standard:
+def _between_words(model: Model) -> list[Step]:
+    """A space that is no piece would fuse with an unknown character before it, so then no cut."""
+    pieces = model.of_kind(Kind.NORMAL, Kind.USER_DEFINED, Kind.UNUSED)
+    if model.space not in model.of_kind(Kind.NORMAL, Kind.USER_DEFINED) and not model.byte_fallback:
+        return []
+    return [word_split(pieces, model.space, suffix=model.whitespace_as_suffix)]
+
+
+def standard_form(encoder: Encoder, prefix_once: bool = False) -> Standard:
+    """With `prefix_once`, no prefix follows an added token."""
     model = encoder.model
     rule_steps, obstacle = rule_steps_of(model)
     plan = plan_merges(model) if model.algorithm == "bpe" else None
@@ -188,8 +174,9 @@ def standard_form(encoder: Encoder, add_bos: bool = True, add_eos: bool = False)
         obstacle,
         f"a typed {wrong[0]!r} would become that piece" if wrong else None,
     ]
-    description = frame(model, add_bos, add_eos) | {
-        "normalizer": sequence("normalizer", with_whitespace_steps(model, rule_steps)),
+    splits = [*(PREFIX_AT_START if prefix_once else ()), *_between_words(model), *splits]
+    description = frame(model) | {
+        "normalizer": sequence("normalizer", with_whitespace_steps(model, rule_steps, prefix_once)),
         "pre_tokenizer": sequence("pre_tokenizer", splits),
         "model": step,
     }

@@ -6,9 +6,17 @@ from pathlib import Path
 from typing import Any
 
 from ..errors import InputError
-from ..hf.folder import read_json
-from .adapter import KEY, REFUSAL, build_any, encoder_of
+from ..hf.compat import transformers_major
+from ..hf.config import content_of
+from ..hf.layout import frame_tokens
+from ..hf.location import read_json
+from .adapter import REFUSAL, STEP, build_any
 
+if (transformers_major() or 5) < 5:
+    raise ImportError(
+        "hf_unigram_fix.transformers needs transformers 5. Upgrade it, or use standard files "
+        "(convert --standard), which transformers 4 loads without this module."
+    )
 try:
     from transformers import AutoTokenizer, PreTrainedConfig, PreTrainedTokenizerFast
 except ModuleNotFoundError as error:
@@ -31,7 +39,12 @@ class SentencePieceAdapterTokenizer(PreTrainedTokenizerFast):  # type: ignore[mi
     @classmethod
     def convert_to_native_format(cls, trust_remote_code: bool = False, **kwargs: Any) -> Any:
         if path := kwargs.pop("tokenizer_file", None):
-            kwargs["tokenizer_object"] = build_any(read_json(Path(path)))
+            kwargs["tokenizer_object"] = build_any(description := read_json(Path(path)))
+            # Given one of the two flags, transformers would take the other for False.
+            if {"add_bos_token", "add_eos_token"} & kwargs.keys():
+                for role, tokens in zip(("bos", "eos"), frame_tokens(description), strict=True):
+                    token = content_of(kwargs.get(f"{role}_token"))
+                    kwargs.setdefault(f"add_{role}_token", token in tokens)
         return kwargs
 
     def __getstate__(self) -> dict[str, Any]:
@@ -50,9 +63,17 @@ class SentencePieceAdapterTokenizer(PreTrainedTokenizerFast):  # type: ignore[mi
 
     def _encode_without_added_tokens(self, text: str) -> list[int]:
         """The inherited method skips the pre-tokenizer, and with it our encoder."""
-        if not hasattr(self.backend_tokenizer, KEY):
-            return list(super()._encode_without_added_tokens(text))
-        return encoder_of({KEY: getattr(self.backend_tokenizer, KEY)}).encode(text)
+        step = getattr(self.backend_tokenizer, STEP, None)
+        return list(step.encode(text) if step else super()._encode_without_added_tokens(text))
+
+    def train_new_from_iterator(self, *args: Any, **kwargs: Any) -> Any:
+        if not hasattr(self.backend_tokenizer, STEP):
+            return super().train_new_from_iterator(*args, **kwargs)
+        raise InputError(
+            "An adapter cannot be retrained, since it holds a finished model. Convert that model "
+            "with --standard, and give the result to "
+            "hf_unigram_fix.transformers.train_new_from_iterator, or to train as its template."
+        )
 
 
 class _NoModelConfig(PreTrainedConfig):  # type: ignore[misc]
@@ -85,13 +106,3 @@ def _register() -> None:
 
 
 _register()
-
-
-def as_transformers_loads(name: str) -> Any:
-    try:
-        return AutoTokenizer.from_pretrained(name, trust_remote_code=False)
-    except Exception as error:  # Each tokenizer class has its own errors.
-        reason = str(error).strip().splitlines()[0]
-        raise InputError(
-            f"transformers cannot load {name} ({reason}). Name its tokenizer.json."
-        ) from error

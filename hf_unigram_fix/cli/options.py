@@ -35,10 +35,19 @@ template = click.option(
     help="Take the pipeline and special tokens from this file, folder or Hub name.",
 )
 
+hub = _all_of(
+    click.option("--revision", metavar="REVISION", help="A branch, tag or commit on the Hub."),
+    click.option("--subfolder", metavar="FOLDER", help="Where in the repository the files are."),
+    click.option("--token", metavar="TOKEN", help="For the Hub. By default, that of your login."),
+)
 reading = _all_of(
     click.option(
-        "--text-field", default=Reading.text_field, metavar="NAME", help="The field with the text."
+        "--text-field",
+        default=Reading.text_field,
+        metavar="NAME",
+        help="The field with the text: a name, a path like a.b, or a column's number.",
     ),
+    switch("--header/--no-header", default=Reading.header, help="Whether a table has a header."),
     click.option(
         "--format",
         "file_format",

@@ -5,7 +5,7 @@ from typing import Unpack
 import click
 
 from ..corpus.options import CountingKeywords
-from ..tasks.options import FOLDER_VOCAB_SIZE, RECIPES, Training, TrainKeywords
+from ..tasks.options import FOLDER_VOCAB_SIZE, RECIPES, ResizeKeywords, Training, TrainKeywords
 from . import options
 from .options import Paths, number, switch
 
@@ -81,11 +81,13 @@ def count(
 @options.output("DIR", "The folder for the new tokenizer and id_map.json.")
 @options.vocab_size(required=True)
 @options.counting
+@options.hub
 def resize(
-    tokenizer: str, files: Paths, output: str, vocab_size: int, **keywords: Unpack[CountingKeywords]
+    tokenizer: str, files: Paths, output: str, vocab_size: int, **keywords: Unpack[ResizeKeywords]
 ) -> None:
     """Grow or shrink a Unigram TOKENIZER to suit FILES."""
-    from ..tasks.resize import ID_MAP_FILE, resize
+    from ..hf.folder import ID_MAP_FILE
+    from ..tasks.resize import resize
 
     result = resize(tokenizer, files, output, vocab_size=vocab_size, **keywords)
     click.echo(

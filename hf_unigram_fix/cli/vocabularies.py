@@ -6,8 +6,10 @@ from typing import Unpack
 
 import click
 
-from ..files import check_output, write_file
+from ..files import write_file
+from ..hf.location import IDS, HubKeywords
 from ..read.options import ReadingKeywords
+from ..tasks.options import VerifyKeywords
 from . import options, text
 from .options import Paths
 
@@ -16,13 +18,33 @@ from .options import Paths
 @click.argument("model")
 @options.folder
 @click.option("--standard", is_flag=True, help="Write a standard file even if it is not exact.")
-@click.option("--add-bos/--no-add-bos", default=True, help="Begin each text with <s>.")
-@click.option("--add-eos/--no-add-eos", default=False, help="End each text with </s>.")
-def convert(model: str, output: str, standard: bool, add_bos: bool, add_eos: bool) -> None:
+@options.switch(
+    "--add-bos/--no-add-bos",
+    default=None,
+    help="Begin each text with <s>. By default as the folder says, or yes.",
+)
+@options.switch(
+    "--add-eos/--no-add-eos",
+    default=None,
+    help="End each text with </s>. By default as the folder says, or no.",
+)
+@click.option("--ids", type=click.Choice(IDS), default=IDS[0], help="Whose ids the pieces get.")
+@options.hub
+def convert(
+    model: str,
+    output: str,
+    standard: bool,
+    add_bos: bool | None,
+    add_eos: bool | None,
+    ids: str,
+    **hub: Unpack[HubKeywords],
+) -> None:
     """Convert a SentencePiece MODEL (a file, a folder or a Hub name), keeping its exact ids."""
     from ..tasks.convert import convert
 
-    result = convert(model, output, add_bos=add_bos, add_eos=add_eos, standard=standard)
+    result = convert(
+        model, output, add_bos=add_bos, add_eos=add_eos, standard=standard, ids=ids, **hub
+    )
     click.echo(text.conversion(result, output))
 
 
@@ -32,13 +54,14 @@ def convert(model: str, output: str, standard: bool, add_bos: bool, add_eos: boo
 @click.argument("files", nargs=-1)
 @options.as_json
 @options.reading
+@options.hub
 def verify(
-    model: str, tokenizer: str, files: Paths, as_json: bool, **reading: Unpack[ReadingKeywords]
+    model: str, tokenizer: str, files: Paths, as_json: bool, **keywords: Unpack[VerifyKeywords]
 ) -> int:
     """Check TOKENIZER against a SentencePiece MODEL. Exits with 1 if any text differs."""
     from ..tasks.verify import verify
 
-    result = verify(model, tokenizer, files, **reading)
+    result = verify(model, tokenizer, files, **keywords)
     if as_json:
         totals = {"texts": result.texts, "differing": result.differing, "share": result.share}
         click.echo(json.dumps(totals | asdict(result), indent=2))
@@ -63,11 +86,11 @@ def compare(
     **reading: Unpack[ReadingKeywords],
 ) -> None:
     """Show what would change on FILES between the tokenizers A and B."""
-    from ..tasks.compare import compare
+    from ..tasks.compare import check_report, compare
     from .page import comparison_page
 
     if html:
-        check_output(html, folder=False, inputs=(a, b, *files))
+        check_report(html, (a, b), files)
     result = compare(a, b, files, **reading)
     if html:
         write_file(html, comparison_page(result).encode())
@@ -77,12 +100,12 @@ def compare(
 @click.command()
 @click.argument("tokenizer")
 @options.output("MODEL", "The .model file to write.")
-def export(tokenizer: str, output: str) -> None:
+@options.hub
+def export(tokenizer: str, output: str, **hub: Unpack[HubKeywords]) -> None:
     """Write TOKENIZER as a SentencePiece model with the same ids."""
     from ..tasks.export import export
 
-    check_output(output, folder=False, inputs=[tokenizer])
-    result = export(tokenizer, output)
+    result = export(tokenizer, output, **hub)
     click.echo(f"Wrote {output}.\n{text.audit(result, ('tokenizer', 'sentencepiece'))}")
     if result.differing:
         click.echo("These are ties, which SentencePiece breaks in float32.")

@@ -98,6 +98,12 @@ class Chunker:
             found = _find_chunks(block, len(block) - SLACK, self._after, starts)
             yield Packed(block, starts[: found + 1])
 
+    def words_of(self, chunks: Packed, counts: Ints) -> Counted:
+        table, (plain, others) = StringCounter(), self.by_rule(chunks, counts)
+        table.add(*plain)
+        self.by_pipeline(*others, table)
+        return table.contents()
+
     def by_rule(self, chunks: Packed, counts: Ints) -> tuple[Counted, Counted]:
         """The words of the chunks that need no pipeline, and the chunks that do."""
         if self._rule is None:

@@ -14,6 +14,7 @@ from ..hf.pipeline import Pipeline
 from ..kernels.arrays import Bytes, Ints, Packed, pack_strings
 from ..kernels.counter import too_large_a_count
 from ..read.options import Reading
+from ..read.sources import COUNTS, find_sources
 from .counts_file import load_counts, save_counts
 from .limits import Limits
 from .tally import Tally, add_up
@@ -53,7 +54,7 @@ class WordCounts(Tally, Mapping[str, int]):
     def load(path: PathLike, tokenizer: Tokenizer | None = None) -> "WordCounts":
         """Read a counts file. A plain list of raw words needs the `tokenizer`, to cut them."""
         pipeline = None if tokenizer is None else Pipeline.from_tokenizer(tokenizer)
-        return WordCounts.of(load_counts(path, pipeline, Reading(), Limits()))
+        return WordCounts.of(load_counts(find_sources(path, COUNTS), pipeline, Reading(), Limits()))
 
     def save(self, path: PathLike) -> None:
         save_counts(self, path)

@@ -1,6 +1,7 @@
-"""The counts file, whose format docs/corpora.md defines, and plain `word<TAB>count` lists."""
+"""The counts file, whose format docs/corpora.md defines."""
 
 import json
+import os
 import re
 from collections.abc import Iterator
 from contextlib import nullcontext
@@ -18,12 +19,12 @@ from ..kernels.counter import StringCounter
 from ..read.archives import compression_module
 from ..read.blocks import TEXT_START
 from ..read.options import Reading
-from ..read.sources import COMPRESSIONS, COUNTS, Files, Source, find_sources
+from ..read.sources import COMPRESSIONS, COUNTS, Source
 from ..read.streams import COUNTS_MARK, Lines, Reader
-from ..read.texts import warn_of_skipped
-from .chunks import Chunker
 from .limits import Limits
+from .recut import as_words_of
 from .tally import Tally
+from .word_list import load_word_list
 
 VERSION = 1
 _ESCAPES = {b"\\": rb"\\", b"\t": rb"\t", b"\n": rb"\n", b"\r": rb"\r"}
@@ -74,23 +75,18 @@ def _facts(reader: Reader, line: bytes) -> dict[str, Any]:
     raise reader.error(1, f"the header is damaged. {_AGAIN}")
 
 
-def _rows(
-    reader: Reader, blocks: Iterator[Lines], ours: bool
-) -> Iterator[tuple[list[bytes], Ints]]:
+def _rows(reader: Reader, blocks: Iterator[Lines]) -> Iterator[tuple[list[bytes], Ints]]:
     for data, first in blocks:
         words, counts = [], []
         for number, line in enumerate(data.splitlines(), first):
-            if not line.strip() or (ours and number == 1):
+            if not line.strip() or number == 1:
                 continue
             word, _, count = line.rpartition(b"\t")
             count = count.strip()
             if not (word and count.isdigit() and len(count) < 20 and int(count) < 1 << 63):
                 problem = f"expected a word, a tab and a count, and found {line.decode()[:40]!r}"
-                if ours:
-                    raise reader.error(number, f"{problem}. {_AGAIN}")
-                reader.bad_record(number, f"{problem}. Drop --counts for a corpus, mend the line")
-                continue
-            if ours and b"\\" in word:
+                raise reader.error(number, f"{problem}. {_AGAIN}")
+            if b"\\" in word:
                 try:
                     word = re.sub(rb"\\.?", lambda match: _UNESCAPES[match[0]], word)
                 except KeyError:
@@ -99,6 +95,11 @@ def _rows(
                 words.append(word)
                 counts.append(int(count))
         yield words, np.array(counts, np.int64)
+
+
+def is_counts_file(path: str) -> bool:
+    reader = Reader(Source(path, COUNTS, os.path.getsize(path)), Reading())
+    return reader.binary().read(len(COUNTS_MARK)) == COUNTS_MARK
 
 
 def _load(source: Source, pipeline: Pipeline | None, reading: Reading) -> Tally:
@@ -111,17 +112,10 @@ def _load(source: Source, pipeline: Pipeline | None, reading: Reading) -> Tally:
                 f"{source.name} has no counts header. If it is a plain list of raw words, give "
                 "the tokenizer too: WordCounts.load(path, tokenizer)."
             )
-        chunker, raw = Chunker(pipeline), StringCounter()
-        for words, weights in _rows(reader, chain([head], blocks), ours=False):
-            raw.add(pack([TEXT_START + word for word in words]), weights)
-        plain, others = chunker.by_rule(*raw.contents())
-        table.add(*plain)
-        chunker.by_pipeline(*others, table)
-        warn_of_skipped(reader.skipped)
-        return Tally(*table.contents(), pipeline.name)
+        return load_word_list(reader, chain([head], blocks), pipeline)
 
     facts = _facts(reader, head.data.splitlines()[0])
-    for words, weights in _rows(reader, chain([head], blocks), ours=True):
+    for words, weights in _rows(reader, chain([head], blocks)):
         table.add(pack(words), weights)
     counts = Tally(*table.contents(), facts["pipeline"], facts["left_out_bytes"])
     if (len(counts), total := sum(counts.counts.tolist())) != (facts["words"], facts["total"]):
@@ -130,11 +124,11 @@ def _load(source: Source, pipeline: Pipeline | None, reading: Reading) -> Tally:
             f"{total:,} times, and its header says {facts['words']:,} and {facts['total']:,}. "
             f"{_AGAIN}."
         )
-    counts.check_pipeline(pipeline.name if pipeline else None, f"The counts in {source.name}")
-    return counts
+    return as_words_of(pipeline, counts, f"The counts in {source.name}") if pipeline else counts
 
 
-def load_counts(files: Files, pipeline: Pipeline | None, reading: Reading, limits: Limits) -> Tally:
+def load_counts(
+    sources: list[Source], pipeline: Pipeline | None, reading: Reading, limits: Limits
+) -> Tally:
     """The sum of counts files, and of plain lists of raw words."""
-    sources = find_sources(files, COUNTS)
     return limits.apply_to_sum(_load(source, pipeline, reading) for source in sources)

@@ -78,9 +78,13 @@ class _Collector:
 
 
 def count_blocks(
-    pipeline: Pipeline, streams: Sequence[Iterable[Bytes]], limits: Limits, threads: int | None
+    pipeline: Pipeline,
+    streams: Sequence[Iterable[Bytes]],
+    limits: Limits,
+    threads: int | None,
+    pipes: Sequence[Iterable[Bytes]] = (),
 ) -> Tally:
-    """Each stream is read by one thread, and a single stream by the calling one."""
+    """Each stream is read by one thread. The calling one reads a single stream, and `pipes`."""
 
     def work(mine: Iterator[Iterable[Bytes]]) -> None:
         chunks = StringCounter()
@@ -95,7 +99,7 @@ def count_blocks(
 
     with ExitStack() as stack, Workers(threads) as workers:
         collector = _Collector(pipeline, limits, stack)
-        workers.share(work, streams)
+        workers.share(work, streams, pipes)
         return collector.result()
 
 
@@ -108,5 +112,7 @@ def count_sources(
 ) -> tuple[Tally, int]:
     """The counts, and the number of bad records skipped."""
     readers = [Reader(source, corpus.reading, advance) for source in corpus.sources]
-    counts = count_blocks(pipeline, list(map(file_blocks, readers)), limits, threads)
+    files = [file_blocks(reader) for reader in readers if reader.source.size is not None]
+    pipes = [file_blocks(reader) for reader in readers if reader.source.size is None]
+    counts = count_blocks(pipeline, files, limits, threads, pipes)
     return counts, sum(reader.skipped for reader in readers)

@@ -2,20 +2,38 @@
 
 import json
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, cast
 
 import tokenizers
 from tokenizers import AddedToken, Tokenizer
 
 from ..errors import InputError
-from .description import PARTS, Description, Step, added_token
+from .description import PARTS, Description, Step, added_token, new_description
 from .format2 import to_format1
+from .layout import frame_tokens, referenced_tokens
 
 V1 = not tokenizers.__version__.startswith("0.")
 CUSTOM: Step = {"type": "Custom"}  # Stands for a step written in Python.
 _FLAGS = ("single_word", "lstrip", "rstrip", "normalized", "special")
 
 Encode = Callable[[Sequence[str]], list[list[int]]]
+
+
+def transformers_major() -> int | None:
+    """The major version of transformers, or None if it is not installed."""
+    from importlib import metadata, util
+
+    return (
+        int(metadata.version("transformers").split(".")[0])
+        if util.find_spec("transformers")
+        else None
+    )
+
+
+def unwrapped(tokenizer: Any) -> Any:
+    """The `Tokenizer` inside a ready-made one, like SentencePieceUnigramTokenizer."""
+    wrapper = getattr(getattr(tokenizers, "implementations", None), "BaseTokenizer", ())
+    return tokenizer._tokenizer if isinstance(tokenizer, wrapper) else tokenizer
 
 
 def custom_parts(tokenizer: Tokenizer) -> dict[str, Any]:
@@ -71,12 +89,29 @@ def build(description: Description) -> Tokenizer:
         tokenizer = Tokenizer.from_str(json.dumps(description))
         if V1:
             tokenizer.compile()  # 1.x checks nothing before this.
-    except Exception as error:
+    except Exception as error:  # tokenizers raises nothing more specific.
         raise InputError(
             f"tokenizers {tokenizers.__version__} refuses this tokenizer: {error}"
             + (". Version 0.23 takes more pipelines." if V1 else "")
         ) from error
     return tokenizer
+
+
+def post_processor_of(saved: dict[str, Any], name: str) -> Step | None:
+    """The post-processor of a `tokenizer.json` in either format, checked by the library."""
+    try:
+        processor = (to_format1(saved) if saved.get("version") == "2.0" else saved).get(
+            "post_processor"
+        )
+        bare = new_description({"type": "BPE", "vocab": {}, "merges": []}, post_processor=processor)
+        Tokenizer.from_str(json.dumps(bare))
+        referenced_tokens(bare), frame_tokens(bare)
+    except Exception as error:  # tokenizers raises nothing more specific.
+        raise InputError(
+            f"The post-processor of {name} cannot be read ({error}). Mend it, or name the "
+            "model's file."
+        ) from error
+    return cast(Step | None, processor)
 
 
 def install_model(tokenizer: Tokenizer, description: Description) -> None:

@@ -1,7 +1,7 @@
 """A tokenizer as plain data: the content of a `tokenizer.json` in format "1.0"."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 Description = dict[str, Any]
@@ -126,3 +126,17 @@ def token_names(description: Description) -> dict[int, str]:
     vocab = description["model"]["vocab"]
     listed = {} if isinstance(vocab, dict) else {id_: entry[0] for id_, entry in enumerate(vocab)}
     return listed | {id_: name for name, id_ in token_ids(description).items()}
+
+
+def around(before: Sequence[str], after: Sequence[str], ids: Mapping[str, int]) -> Step:
+    """A post-processor that puts the same tokens around each text of a pair."""
+
+    def items(name: str, type_id: int) -> list[Step]:
+        return [
+            *(template_item("SpecialToken", token, type_id) for token in before),
+            template_item("Sequence", name, type_id),
+            *(template_item("SpecialToken", token, type_id) for token in after),
+        ]
+
+    used = {token: ids[token] for token in (*before, *after)}
+    return template_processor(items("A", 0), items("A", 0) + items("B", 1), used)

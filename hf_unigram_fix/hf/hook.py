@@ -5,38 +5,37 @@ assigned. Version 1.x has no such methods at all.
 """
 
 import functools
-import threading
+from collections.abc import Callable
 from typing import Any
 
 from tokenizers import Tokenizer
 
-_lock = threading.Lock()
-_installed = False
+
+class PythonTrainer:
+    """The trainers to which the hook hands a call. All others go to `tokenizers` as before."""
+
+    train: Callable[..., None]
+    train_from_iterator: Callable[..., None]
 
 
-def install(trainer_class: type[Any]) -> None:
-    global _installed
-    with _lock:
-        if _installed:
-            return
-        stock_train = getattr(Tokenizer, "train", _missing)
-        stock_from_iterator = getattr(Tokenizer, "train_from_iterator", _missing)
+def install() -> None:
+    stock_train = getattr(Tokenizer, "train", _missing)
+    stock_from_iterator = getattr(Tokenizer, "train_from_iterator", _missing)
 
-        def train(self: Tokenizer, files: Any, trainer: Any = None) -> Any:
-            if isinstance(trainer, trainer_class):
-                return trainer.train(self, files)
-            return stock_train(self, files, trainer)
+    def train(self: Tokenizer, files: Any, trainer: Any = None) -> Any:
+        if isinstance(trainer, PythonTrainer):
+            return trainer.train(self, files)
+        return stock_train(self, files, trainer)
 
-        def train_from_iterator(
-            self: Tokenizer, iterator: Any, trainer: Any = None, length: int | None = None
-        ) -> Any:
-            if isinstance(trainer, trainer_class):
-                return trainer.train_from_iterator(self, iterator, length=length)
-            return stock_from_iterator(self, iterator, trainer, length)
+    def train_from_iterator(
+        self: Tokenizer, iterator: Any, trainer: Any = None, length: int | None = None
+    ) -> Any:
+        if isinstance(trainer, PythonTrainer):
+            return trainer.train_from_iterator(self, iterator, length=length)
+        return stock_from_iterator(self, iterator, trainer, length)
 
-        for ours, stock in ((train, stock_train), (train_from_iterator, stock_from_iterator)):
-            setattr(Tokenizer, ours.__name__, functools.wraps(stock, ("__doc__",))(ours))
-        _installed = True
+    for ours, stock in ((train, stock_train), (train_from_iterator, stock_from_iterator)):
+        setattr(Tokenizer, ours.__name__, functools.wraps(stock, ("__doc__",))(ours))
 
 
 def _missing(*arguments: Any) -> None:

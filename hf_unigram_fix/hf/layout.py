@@ -1,8 +1,9 @@
 """Which id each special token, byte piece and learned piece gets in a trained tokenizer."""
 
 import copy
+import ctypes
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from ..errors import InputError
 from .description import (
@@ -13,12 +14,13 @@ from .description import (
     numbered,
     steps,
     token_ids,
+    token_names,
     unknown_token,
 )
 from .format2 import NAMELESS
 
 _PLACEHOLDER = [["<unk>", 0.0]]  # The vocabulary of a bare `Unigram()`.
-_TOY_SIZE = 10
+_UNNAMED_PAD = "[PAD]"  # What `enable_padding` calls its token when it is given an id alone.
 
 
 def _references(description: Description) -> Iterator[tuple[str, list[int] | Step, int | str]]:
@@ -39,14 +41,42 @@ def referenced_tokens(description: Description) -> list[str]:
     return [token for token, _, _ in _references(description)]
 
 
+def frame_tokens(description: Description) -> tuple[list[str], list[str]]:
+    """The tokens that the post-processor puts before a single text, and those after it."""
+    before, after = list[str](), list[str]()
+    for step in steps(description, "post_processor"):
+        if "cls" in step:
+            before, after = [step["cls"][0], *before], [*after, step["sep"][0]]
+        side = before
+        for item in step.get("single", ()):
+            if "Sequence" in item:
+                side = after
+            else:
+                side += step["special_tokens"].get(item["SpecialToken"]["id"], {}).get("tokens", ())
+    return before, after
+
+
 def with_model(description: Description, model: Step, added: Sequence[Step]) -> Description:
     """A copy with another model and added tokens, and every id rebound to its token."""
     parts = {part: copy.deepcopy(description[part]) for part in ("post_processor", "padding")}
     new = description | parts | {"added_tokens": numbered(added, model), "model": model}
     ids = token_ids(new)
     for token, container, key in _references(new):
-        container[key] = ids[token]  # type: ignore[index]
+        container[key] = ids.get(token, container[key])  # type: ignore[index]
     return new
+
+
+def named_by_id(description: Description) -> Description:
+    """A copy in which a reference to a token that does not exist names the token at its id."""
+    ids, names = token_ids(description), token_names(description)
+    new_names = {
+        token: names.get(container[key], token)  # type: ignore[index]
+        for token, container, key in _references(description)
+        if token not in ids
+    }
+    return (
+        renamed(description, lambda name: new_names.get(name, name)) if new_names else description
+    )
 
 
 def renamed(description: Description, rename: Callable[[str], str]) -> Description:
@@ -72,6 +102,11 @@ def whole_words(added: Sequence[Step]) -> frozenset[str]:
     )
 
 
+def symbol_score(piece: str) -> float:
+    """What SentencePiece scores a user-defined symbol: a float32 that beats any learned piece."""
+    return float(ctypes.c_float(0.1 * (len(piece.encode()) - 1)).value)
+
+
 def losing_score(token: str, lowest: float) -> float:
     """A score at which `token` is never chosen, because its characters together score higher.
 
@@ -85,17 +120,23 @@ def losing_score(token: str, lowest: float) -> float:
 
 @dataclass(frozen=True)
 class Layout:
-    """The vocabulary is `leading`, the byte pieces, the learned pieces, and `trailing`."""
+    """The vocabulary is `leading`, `symbols`, the bytes, the learned pieces, and `trailing`."""
 
     leading: list[str]
     trailing: list[str]
     added: list[Step]
     unk_token: str | None
     byte_fallback: bool
+    symbols: list[str]  # Pieces that are always one token, and unlike added tokens get no prefix.
+    optional_unknown: bool  # Whether the unknown token is only the placeholder of a bare model.
+
+    def without_unknown(self) -> "Layout":
+        leading = [token for token in self.leading if token != self.unk_token]
+        return replace(self, leading=leading, unk_token=None, optional_unknown=False)
 
     @property
     def reserved(self) -> list[str]:
-        return [*self.leading, *self._bytes, *self.trailing]
+        return [*self.leading, *self.symbols, *self._bytes, *self.trailing]
 
     @property
     def _bytes(self) -> list[str]:
@@ -112,7 +153,8 @@ class Layout:
                 for token in tokens
             ]
 
-        vocab = [*scored(self.leading + self._bytes), *learned, *scored(self.trailing)]
+        vocab = [*scored(self.leading), *((piece, symbol_score(piece)) for piece in self.symbols)]
+        vocab += [*scored(self._bytes), *learned, *scored(self.trailing)]
         unk_id = next((i for i, (piece, _) in enumerate(vocab) if piece == self.unk_token), None)
         model = {
             "type": "Unigram",
@@ -128,23 +170,22 @@ def plan_layout(
     specials: Sequence[Step],
     unk_token: str | None,
     byte_fallback: bool | None,
-    vocab_size: int,
+    symbols: Sequence[str],
     keep_front: bool,
 ) -> Layout:
     """Decide which tokens come before the learned pieces, and which after them.
 
-    As in the stock trainer, the unknown token and `specials` come first. A token that the
+    As in the stock trainer, `unk_token` and `specials` come first. An unknown token that is only
+    inherited from the model follows them, since stock would give it no id. A token that the
     tokenizer already has comes before the pieces if it did so before, and otherwise after them,
     as T5's sentinels do. With `keep_front`, the old leading tokens keep their very ids.
     """
-    model = description["model"]
+    model, named = description["model"], unk_token is not None
     if byte_fallback is None:
         byte_fallback = bool(model.get("byte_fallback"))
-    # A bare `Unigram()` comes with <unk>. A tiny vocabulary needs that slot for a learned piece.
-    if unk_token is None and not (model["vocab"] == _PLACEHOLDER and vocab_size < _TOY_SIZE):
-        unk_token = unknown_token(model)
-    if unk_token is None and byte_fallback:
-        unk_token = "<unk>"  # Without one the model raises before it falls back to bytes.
+    if unk_token is None:
+        # Without an unknown token, the model raises before it falls back to bytes.
+        unk_token = unknown_token(model) or ("<unk>" if byte_fallback else None)
 
     added = {token["content"]: token for token in description["added_tokens"]}
     by_id = {token["id"]: content for content, token in added.items()}
@@ -160,12 +201,17 @@ def plan_layout(
         unknown = [] if unk_token is None else [unk_token]
         leading = [*front, *unknown, *(token for token in leading if token not in added)]
     elif unk_token is not None and unk_token not in leading:
-        leading.insert(0, unk_token)
+        leading.insert(0 if named else len(leading), unk_token)
     leading = list(dict.fromkeys([*leading, *front]))
     added |= {token["content"]: token for token in specials}
     for token in referenced_tokens(description):
-        added.setdefault(token, added_token(token))
+        if token != _UNNAMED_PAD or token in referenced_tokens(description | {"padding": None}):
+            added.setdefault(token, added_token(token))
     if "" in added or unk_token == "":
         raise InputError("A special token or unk_token is empty. Give it a name, like '<unk>'.")
     trailing = [token for token in added if token not in leading]
-    return Layout(leading, trailing, list(added.values()), unk_token, byte_fallback)
+    symbols = [piece for piece in dict.fromkeys(symbols) if piece not in {*leading, *trailing}]
+    optional = model["vocab"] == _PLACEHOLDER and not (named or byte_fallback or unk_token in added)
+    return Layout(
+        leading, trailing, list(added.values()), unk_token, byte_fallback, symbols, optional
+    )

@@ -12,9 +12,10 @@ import numpy as np
 import tokenizers
 from tokenizers import Tokenizer
 
-from .compat import CUSTOM, V1, batch_encoder, build, custom_parts, describe
-from .description import BYTE_PIECES, Description, Step, new_description, numbered, steps
+from .compat import CUSTOM, V1, batch_encoder, build, custom_parts, describe, unwrapped
+from .description import BYTE_PIECES, Description, Step, new_description, numbered, sequence, steps
 from .lossless import is_guard
+from .splits import WORDS, purpose_of
 
 
 def _byte_level_alphabet() -> list[str]:
@@ -34,6 +35,7 @@ class Pipeline:
     description: Description  # Only the normalizer, the pre-tokenizer and the added tokens.
     custom: dict[str, Any] = field(default_factory=dict)  # Steps written in Python, on 0.23.
     native: Description | None = None  # On 1.x: the same parts, as that version spells them.
+    origin: "Pipeline | None" = None  # Of the template that it was made from.
 
     @classmethod
     def from_description(cls, description: Description) -> "Pipeline":
@@ -42,6 +44,7 @@ class Pipeline:
 
     @classmethod
     def from_tokenizer(cls, tokenizer: Tokenizer) -> "Pipeline":
+        tokenizer = unwrapped(tokenizer)
         pipeline = cls.from_description(describe(tokenizer))
         if not V1:
             return replace(pipeline, custom=custom_parts(tokenizer))
@@ -51,6 +54,12 @@ class Pipeline:
 
     def with_added(self, tokens: Sequence[Step]) -> "Pipeline":
         return replace(self, description=self.description | {"added_tokens": list(tokens)})
+
+    def only_words(self) -> "Pipeline":
+        """The step that cuts between words, alone. It takes text that is normalized already."""
+        cuts = [s for s in steps(self.description, "pre_tokenizer") if purpose_of(s)[0] == WORDS]
+        parts: Description = {"pre_tokenizer": sequence("pre_tokenizer", cuts), "added_tokens": []}
+        return Pipeline({"normalizer": None, **parts})
 
     @property
     def byte_level(self) -> bool:

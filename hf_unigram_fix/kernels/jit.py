@@ -6,7 +6,9 @@ With NUMBA_DISABLE_JIT=1 both run as plain Python, for a debugger or for coverag
 
 import hashlib
 import sys
+import warnings
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache, wraps
 from pathlib import Path
 from typing import Any, TypeVar, cast
@@ -45,8 +47,9 @@ def kernel(function: F) -> F:
     try:
         compiled = numba.njit(cache=True, nogil=True, **_OPTIONS)(function)
     except RuntimeError:  # No folder is writable, so every process compiles for itself.
+        _warn_of_no_cache()
         return cast(F, numba.njit(nogil=True, **_OPTIONS)(function))
-    _load_without_the_compiler(compiled._cache)
+    _mend_the_cache(compiled._cache)
     return cast(F, compiled)
 
 
@@ -59,18 +62,36 @@ def _with_python_ints(value: Any) -> Any:
     return memoryview(value) if is_array else value
 
 
-def _load_without_the_compiler(store: Any) -> None:
-    """Before it reads cached code, Numba imports its whole compiler, which takes a quarter of a
-    short run. Our kernels need none of it. If the shortcut fails, Numba's own way is taken."""
-    thorough = store.load_overload
+def _mend_the_cache(store: Any) -> None:
+    """Make Numba's store of one kernel quick to read, and keep its faults from ending a run."""
+    thorough, save = store.load_overload, store.save_overload
 
     def load(signature: Any, context: Any) -> Any:
-        try:
-            return store._load_overload(signature, context)
-        except Exception:
-            return thorough(signature, context)
+        # Before it reads cached code, Numba imports its whole compiler, which takes a quarter of
+        # a short run. Our kernels need none of it, so that way is only the second try.
+        for way in (store._load_overload, thorough):
+            with suppress(Exception):  # Unpickling a damaged file can raise anything.
+                return way(signature, context)
+        with suppress(OSError):
+            store.flush()  # An empty index takes the place of a damaged one.
+        return None  # A miss: the kernel is compiled again.
 
-    store.load_overload = load
+    def save_if_possible(signature: Any, result: Any) -> None:
+        try:
+            save(signature, result)
+        except Exception:  # Saving reads the index first, which may be damaged and read-only.
+            _warn_of_no_cache()
+
+    store.load_overload, store.save_overload = load, save_if_possible
+
+
+@cache
+def _warn_of_no_cache() -> None:
+    warnings.warn(
+        "The compiled kernels cannot be saved, so every run compiles them again. Set "
+        "NUMBA_CACHE_DIR to a writable folder with free space.",
+        stacklevel=2,
+    )
 
 
 def helper(function: F) -> F:

@@ -4,7 +4,7 @@ import os
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from itertools import pairwise
+from itertools import chain, pairwise
 from typing import Self, TypeVar
 
 import numpy as np
@@ -49,8 +49,13 @@ class Workers:
         self.stopping.set()
         self._pool.shutdown()
 
-    def share(self, work: Callable[[Iterator[T]], R], tasks: Sequence[T]) -> list[R]:
-        """Call `work` once in each thread, with that thread's share of the tasks."""
+    def share(
+        self, work: Callable[[Iterator[T]], R], tasks: Sequence[T], blocking: Sequence[T] = ()
+    ) -> list[R]:
+        """Call `work` once in each thread, with that thread's share of the tasks.
+
+        The `blocking` tasks may wait for ever, so they go to the one thread that Ctrl-C wakes.
+        """
         queue, lock = iter(tasks), threading.Lock()
 
         def take() -> Iterator[T]:
@@ -62,15 +67,16 @@ class Workers:
                         return
                 yield task
 
-        def run() -> R:
+        def run(first: Sequence[T] = ()) -> R:
             try:
-                return work(take())
+                return work(chain(first, take()))
             except BaseException:
                 self.stopping.set()
                 raise
 
-        others = [self._pool.submit(run) for _ in range(min(self.threads, len(tasks)) - 1)]
-        return [run(), *(other.result() for other in others)]
+        threads = min(self.threads, len(tasks) + bool(blocking))
+        others = [self._pool.submit(run) for _ in range(threads - 1)]
+        return [run(blocking), *(other.result() for other in others)]
 
     def map(self, function: Callable[[T], R], tasks: Iterable[T]) -> list[R]:
         """`function` of each task, in the order of the tasks."""

@@ -13,14 +13,16 @@ from ..errors import InputError
 from ..kernels.arrays import SLACK, Bytes, padded
 from ..kernels.intrinsics import index, load8, trailing_zeros
 from ..kernels.jit import kernel
-from .records import csv_texts, jsonl_texts, parquet_texts
+from .json_records import json_texts
+from .parquet import parquet_texts
 from .streams import BLOCK_SIZE, Reader
+from .tables import table_texts
 
 Texts = Iterable[str | Iterable[str]]
 
 TEXT_START = b"\xff"  # UTF-8 never has this byte.
 
-_RECORDS = {"jsonl": jsonl_texts, "csv": csv_texts, "tsv": csv_texts, "parquet": parquet_texts}
+_RECORDS = {"jsonl": json_texts, "csv": table_texts, "tsv": table_texts, "parquet": parquet_texts}
 _LF, _CR = 0x0A, 0x0D
 _EACH_BYTE = 0x0101010101010101
 

@@ -4,7 +4,7 @@ import glob
 import os
 import re
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from itertools import pairwise
 from pathlib import Path
@@ -15,9 +15,12 @@ from .options import FORMATS
 
 Files = PathLike | Iterable[PathLike]
 
+IsOutput = Callable[[str], bool]
+
 STDIN = "-"
 COUNTS = "counts"  # The format of a source that is read for counts, not for texts.
-_BY_SUFFIX = {".json": "jsonl", ".ndjson": "jsonl", ".pq": "parquet", ".tab": "tsv"}
+_BY_SUFFIX = dict.fromkeys((".json", ".ndjson", ".jl", ".jsonlines", ".ldjson"), "jsonl")
+_BY_SUFFIX |= {".pq": "parquet", ".tab": "tsv"}
 _BY_SUFFIX |= {f".{name}": name for name in FORMATS}
 COMPRESSIONS = {".gz": "gzip", ".xz": "xz", ".bz2": "bzip2", ".zst": "zstd", ".zstd": "zstd"}
 COMPRESSIONS |= {".gzip": "gzip", ".bzip2": "bzip2"}
@@ -59,7 +62,7 @@ def _in_folder(folder: str) -> Iterator[str]:
         yield from (os.path.join(place, name) for name in sorted(names) if not name.startswith("."))
 
 
-def _expand(name: str, file_format: str | None) -> list[str]:
+def _expand(name: str, file_format: str | None, is_output: IsOutput) -> list[str]:
     if name == STDIN:
         return [name]
     path = name if os.path.exists(name) else os.path.expanduser(name)
@@ -67,7 +70,9 @@ def _expand(name: str, file_format: str | None) -> list[str]:
     if not matches:
         raise FileNotFoundError(f"{name} does not exist, and matches no file. Check the path.")
     found = (file for one in matches for file in (_in_folder(one) if os.path.isdir(one) else [one]))
-    if not (files := list(dict.fromkeys(found))):
+    if not (
+        files := [file for file in dict.fromkeys(found) if file == path or not is_output(file)]
+    ):
         raise InputError(f"{name} holds no files. Name the folder that has the corpus.")
     texts = [file for file in files if _format_of(file) == "text"]
     if file_format is None and 0 < len(texts) < len(files):
@@ -79,13 +84,22 @@ def _expand(name: str, file_format: str | None) -> list[str]:
     return files
 
 
-def find_sources(files: Files, file_format: str | None = None) -> list[Source]:
-    """Open folders and globs, and check that every file can be read."""
+def no_output(path: str) -> bool:
+    return False
+
+
+def find_sources(
+    files: Files, file_format: str | None = None, is_output: IsOutput = no_output
+) -> list[Source]:
+    """Open folders and globs, and check that every file can be read.
+
+    A folder or a glob leaves out the files that an earlier run wrote, which `is_output` tells.
+    """
     sources = []
     for given in [files] if isinstance(files, str | os.PathLike) else files:
         if not isinstance(given, str | os.PathLike):
             raise TypeError(f"files must hold paths, not {type(given).__name__}.")
-        for path in _expand(os.fspath(given), file_format):
+        for path in _expand(os.fspath(given), file_format, is_output):
             size = None
             if path != STDIN and (Path(path).is_file() or not Path(path).exists()):
                 with open(path, "rb") as stream:

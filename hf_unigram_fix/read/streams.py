@@ -18,6 +18,7 @@ from .sources import COUNTS, STDIN, Source
 
 MAX_LINE_LENGTH = 1 << 30
 BLOCK_SIZE = 1 << 17  # With larger blocks the heap fragments, and memory creeps up with the file.
+_HEAD_BYTES = 4096
 COUNTS_MARK = b"#hf-unigram-fix-counts"
 
 _MARKS = {  # How a file names its own encoding. UTF-32's first mark begins like UTF-16's.
@@ -47,8 +48,20 @@ def is_plain(source: Source, reading: Reading) -> bool:
     if source.size is None or source.format not in ("text", "jsonl"):
         return False
     with open(source.path, "rb") as stream:
-        head = stream.read(64)
+        head = stream.read(_HEAD_BYTES)
+    if source.format == "jsonl" and _spans_lines(head.decode("utf-8-sig", "ignore")):
+        return False
     return not compression_of(head) and _encoding_of(head, reading) == "utf-8"
+
+
+def _spans_lines(head: str) -> bool:
+    """Whether JSON is one array, or indented objects, and so not one record on each line.
+
+    >>> list(map(_spans_lines, ['[{"a": 1}]', '{\\n  "a": 1', '{"a": 1}\\n', '[1]\\n[2]']))
+    [True, True, False, False]
+    """
+    array_on_a_line = r"\[[^\r\n]*\][ \t]*[\r\n]\s*[\[{\"]"
+    return re.match(rf"\s*(?!{array_on_a_line})(\[|\{{[ \t]*[\r\n])", head) is not None
 
 
 def _encoding_of(head: bytes, reading: Reading) -> str:
@@ -139,7 +152,7 @@ class Reader:
         """The source's bytes, and their encoding."""
         file, encoding = self.binary(), "utf-8"
         if not self.source.start:
-            encoding = _encoding_of(head := file.peek()[:4096], self.reading)
+            encoding = _encoding_of(head := file.peek()[:_HEAD_BYTES], self.reading)
             self._check_head(head, encoding)
             keeps_bom = self.reading.verbatim and self.source.format == "text"
             if head.startswith(codecs.BOM_UTF8) and not keeps_bom:
@@ -165,8 +178,22 @@ class Reader:
                 f"order: {encoding}-le or {encoding}-be."
             )
 
+    def json(self) -> io.BufferedReader | Iterator[Lines]:
+        """The lines of JSON Lines. Other JSON may be one endless line, so it is a UTF-8 stream."""
+        stream, encoding = self._opened()
+        head = stream.peek()[:_HEAD_BYTES].decode(encoding, "ignore")
+        if self.source.start or not _spans_lines(head):
+            return self._lines(stream, encoding)
+        if encoding == "utf-8":
+            return stream
+        text = io.TextIOWrapper(stream, encoding)
+        return io.BufferedReader(_BlockFile(iter(lambda: text.read(BLOCK_SIZE).encode(), b"")))
+
     def lines(self) -> Iterator[Lines]:
-        (stream, encoding), first = self._opened(), 1
+        yield from self._lines(*self._opened())
+
+    def _lines(self, stream: io.BufferedReader, encoding: str) -> Iterator[Lines]:
+        first = 1
         # Latin-1 maps each byte to itself, so UTF-8 passes through it without being encoded again.
         decode, encode = ("latin-1", "latin-1") if encoding == "utf-8" else (encoding, "utf-8")
         newline = "\n" if self.reading.verbatim else ""

@@ -8,7 +8,7 @@ from ..errors import options_from
 from ..kernels.arrays import SLACK, Bytes
 from .blocks import TEXT_START, Texts, file_blocks, iterator_blocks
 from .options import Reading
-from .sources import Files, Source, find_sources
+from .sources import COUNTS, Files, IsOutput, Source, find_sources, no_output
 from .streams import Reader
 
 
@@ -30,14 +30,21 @@ def open_corpus(
     texts: Texts | None,
     keywords: Mapping[str, object],
     length: int | None = None,
+    is_output: IsOutput = no_output,
+    counts: bool = False,
 ) -> Corpus:
     """Check the paths and the reading options among `keywords`. Nothing is read yet."""
     reading = options_from(Reading, keywords)
     if files is not None and texts is None:
-        return FileCorpus(find_sources(files, reading.file_format), reading)
+        file_format = COUNTS if counts else reading.file_format
+        return FileCorpus(find_sources(files, file_format, is_output), reading)
     if texts is not None and files is None:
         return TextCorpus(texts, length)
     raise TypeError("Give the corpus as either `files` or `texts`.")
+
+
+def paths_of(corpus: Corpus) -> list[str]:
+    return [source.path for source in corpus.sources] if isinstance(corpus, FileCorpus) else []
 
 
 def _batches(blocks: Iterable[Bytes]) -> Iterator[list[str]]:

@@ -5,11 +5,13 @@ from functools import lru_cache
 
 import numpy as np
 
+from ..errors import InputError
 from ..kernels.arrays import Bytes, Ints, padded
 
 LABEL = 0x800000FF  # A unit that holds a value has the top bit set, so it equals no byte.
 HAS_VALUE = 1 << 8
 VALUE = 0x7FFFFFFF
+_MOST_KEY_BYTES = 1 << 25  # All keys and their prefixes. nmt_nfkc has a tenth of this.
 
 
 class Charsmap:
@@ -30,6 +32,9 @@ class Charsmap:
             raise ValueError("its normalization rules are damaged")
         values = units[self.bases[~is_value & (units & HAS_VALUE > 0)]] & VALUE
         if len(values) and values.max() >= len(self._pool):
+            raise ValueError("its normalization rules are damaged")
+        is_text = self._pool.decode(errors="ignore").encode() == self._pool
+        if not is_text or (self.pool[values] & 0xC0 == 0x80).any():
             raise ValueError("its normalization rules are damaged")
 
     def _find(self, key: str) -> int | None:
@@ -62,7 +67,11 @@ class Charsmap:
             node: self._value(node) for node in inner[self.units[inner] & HAS_VALUE > 0].tolist()
         }
         bases, rules, level = self.bases.tolist(), dict[str, str](), [(b"", 0)]
+        work = 0
         while level:
+            work += sum(len(key) for key, _ in level)
+            if work > _MOST_KEY_BYTES:
+                raise ValueError("the rules run in a circle")
             level = [
                 (key + byte, child)
                 for key, node in level
@@ -74,4 +83,7 @@ class Charsmap:
 
 @lru_cache(maxsize=1)  # A conversion asks twice, and nmt_nfkc has 225,000 rules.
 def rules_of(blob: bytes) -> Mapping[str, str]:
-    return Charsmap(blob).rules()
+    try:
+        return Charsmap(blob).rules()
+    except ValueError as error:
+        raise InputError("The normalization rules are damaged. Fetch the model again.") from error

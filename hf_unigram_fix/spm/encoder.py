@@ -11,8 +11,9 @@ from ..files import PathLike
 from ..kernels.arrays import Ints, Packed, offsets_of, pack
 from ..kernels.workers import Workers, slices, usable_cores
 from .bpe_segmenter import BpeSegmenter
+from .charsmap import Charsmap
 from .model import Kind, Model, read_model
-from .normalizer import build_normalizer, normalize
+from .normalizer import Normalizer, build_normalizer, normalize
 from .tokens import Tokens, new_tokens, resolve_unknowns
 from .unigram_segmenter import UnigramSegmenter
 
@@ -38,7 +39,7 @@ class Encoder:
     def __init__(self, model: Model) -> None:
         self.model = model
         self.segment = BpeSegmenter(model) if model.algorithm == "bpe" else UnigramSegmenter(model)
-        self._normalizer = build_normalizer(model)
+        self._normalizer, self._charsmap = build_normalizer(model), Charsmap(model.charsmap)
         self._unk_id = model.unk_id
         byte_ids = [id_ for _, id_ in sorted(model.of_kind(Kind.BYTE).items())]
         self._byte_ids = np.array(byte_ids, np.int32)
@@ -76,10 +77,24 @@ class Encoder:
         )
         return resolved
 
-    def encode_with_spans(self, text: str) -> tuple[list[int], Ints, Ints]:
+    def _rules(self, text: str, continues: bool) -> Normalizer:
+        """A text that `continues` another gets no prefix, unless that stands for its own space."""
+        rules = self._normalizer
+        if not continues:
+            return rules
+        lost = rules.squeeze and (self._charsmap.get(text[:1]) or text[:1]) == " "
+        return rules._replace(prefix=rules.prefix and lost)
+
+    def surfaces(self, text: str, continues: bool = False) -> list[bytes]:
+        """The normalized text of each token, which for an unknown one is not its piece."""
+        normalized, _ = normalize(self._rules(text, continues), pack(_utf8([text])))
+        tokens = self._tokens(normalized)
+        return Packed(normalized.data, offsets_of(tokens.lengths[: tokens.offsets[-1]])).split()
+
+    def encode_with_spans(self, text: str, continues: bool = False) -> tuple[list[int], Ints, Ints]:
         """The ids, and for each the bytes of `text` that it starts and stops at."""
-        packed = pack(_utf8([text]))
-        normalized, origins = normalize(self._normalizer, packed, track=True)
+        packed, rules = pack(_utf8([text])), self._rules(text, continues)
+        normalized, origins = normalize(rules, packed, track=True)
         tokens = self._tokens(normalized)
         count, size = tokens.offsets[-1], normalized.offsets[-1]
         edges = offsets_of(tokens.lengths[:count])
@@ -89,7 +104,7 @@ class Encoder:
         origins = np.maximum.accumulate(np.where(inside, 0, origins))
         starts = origins[edges[:-1]]
         stops = origins[np.minimum(np.searchsorted(origins, origins[edges[1:] - 1], "right"), size)]
-        if self._normalizer.prefix and count and edges[1] <= len(self._normalizer.space):
+        if rules.prefix and count and edges[1] <= len(rules.space):
             stops[0] = starts[0]  # The dummy prefix alone covers no text.
         # A dummy suffix covers the last character: tokenizers mistakes an empty span at the end.
         last = packed.offsets[-1] - len(text[-1:].encode())

@@ -1,20 +1,23 @@
 """A `.model` file as plain data."""
 
 import re
+from collections import Counter
 from dataclasses import dataclass, field
 from enum import IntEnum
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from google.protobuf.message import DecodeError
-from sentencepiece.sentencepiece_model_pb2 import ModelProto, TrainerSpec
 
 from ..errors import InputError
 from ..files import PathLike
 from .charsmap import Charsmap
+from .schema import ModelProto
 
 _MAX_FILE_BYTES = 1 << 30
+_ALGORITHMS = {1: "unigram", 2: "bpe", 3: "word", 4: "char"}
 _OTHER_FILES = {
     rb"version https://git-lfs": "a Git LFS pointer, not the model. Run `git lfs pull`",
     rb"([A-Za-z0-9+/]+=* \d+\r?\n){2}": "a tiktoken file, not a SentencePiece model. Load it with "
@@ -53,7 +56,12 @@ class Model:
 
     @property
     def unk_id(self) -> int:
-        return self.kinds.index(Kind.UNKNOWN)
+        """-1 for a model that has byte fallback and no unknown piece."""
+        return self.kinds.index(Kind.UNKNOWN) if Kind.UNKNOWN in self.kinds else -1
+
+    @property
+    def unk_piece(self) -> str | None:
+        return next(iter(self.of_kind(Kind.UNKNOWN)), None)
 
     @property
     def space(self) -> str:
@@ -65,17 +73,17 @@ class Model:
     def serialize(self) -> bytes:
         proto = ModelProto()
         for piece, score, kind in zip(self.pieces, self.scores, self.kinds, strict=True):
-            proto.pieces.add(piece=piece, score=score, type=int(kind))
+            proto.pieces.add(piece=piece.encode(), score=score, type=int(kind))
         trainer, normalizer = proto.trainer_spec, proto.normalizer_spec
-        trainer.model_type = TrainerSpec.ModelType.Value(self.algorithm.upper())
+        trainer.model_type = {name: n for n, name in _ALGORITHMS.items()}[self.algorithm]
         trainer.vocab_size, trainer.byte_fallback = len(self.pieces), self.byte_fallback
         trainer.treat_whitespace_as_suffix = self.whitespace_as_suffix
-        trainer.unk_id, trainer.unk_piece = self.unk_id, self.pieces[self.unk_id]
+        trainer.unk_id, trainer.unk_piece = self.unk_id, (self.unk_piece or "<unk>").encode()
         for role in ("bos", "eos", "pad"):
             setattr(trainer, f"{role}_id", self.ids.get(self.roles.get(role, ""), -1))
             if role in self.roles:
-                setattr(trainer, f"{role}_piece", self.roles[role])
-        normalizer.name = "user_defined" if self.charsmap else "identity"
+                setattr(trainer, f"{role}_piece", self.roles[role].encode())
+        normalizer.name = b"user_defined" if self.charsmap else b"identity"
         normalizer.precompiled_charsmap = self.charsmap
         normalizer.add_dummy_prefix = self.add_dummy_prefix
         normalizer.remove_extra_whitespaces = self.remove_extra_whitespaces
@@ -83,11 +91,11 @@ class Model:
         return bytes(proto.SerializeToString())
 
 
-def _parse_proto(data: bytes) -> ModelProto:
+def _parse_proto(data: bytes) -> Any:
     proto = ModelProto()
     try:
         proto.ParseFromString(data)
-    except (DecodeError, UnicodeDecodeError):
+    except DecodeError:
         raise ValueError("it is cut off, or is not a SentencePiece model") from None
     # The settings follow the pieces, so a file cut between two fields parses, and lacks them.
     if not proto.HasField("normalizer_spec") and (
@@ -99,12 +107,15 @@ def _parse_proto(data: bytes) -> ModelProto:
 
 def _check(model: Model) -> None:
     """What sentencepiece itself demands of a model."""
-    if not all(isinstance(piece, str) and piece for piece in model.pieces):
-        raise ValueError("a piece is empty or not UTF-8")
+    if not all(model.pieces):
+        raise ValueError("a piece is empty")
     if len(model.ids) < len(model.pieces):
-        twice = next(piece for id_, piece in enumerate(model.pieces) if model.ids[piece] != id_)
-        raise ValueError(f"it lists the piece {twice!r} twice")
-    if model.kinds.count(Kind.UNKNOWN) != 1:
+        # Unigram keeps the pieces that text can give apart from the others, so one may be both.
+        apart = (Kind.UNKNOWN, Kind.CONTROL, Kind.BYTE) if model.algorithm == "unigram" else ()
+        entries = Counter(zip(model.pieces, (kind in apart for kind in model.kinds), strict=True))
+        if (most := entries.most_common(1)[0])[1] > 1:
+            raise ValueError(f"it lists the piece {most[0][0]!r} twice")
+    if model.kinds.count(Kind.UNKNOWN) not in (1, 1 - model.byte_fallback):
         raise ValueError("it does not have exactly one unknown piece")
     bytes_wanted = {f"<0x{byte:02X}>" for byte in range(256 * model.byte_fallback)}
     if model.of_kind(Kind.BYTE).keys() != bytes_wanted:
@@ -121,18 +132,18 @@ def parse_model(data: bytes, name: str) -> Model:
     try:
         proto = _parse_proto(data)
         trainer, normalizer = proto.trainer_spec, proto.normalizer_spec
-        pieces = [entry.piece for entry in proto.pieces]
+        pieces = [entry.piece.decode() for entry in proto.pieces]
         by_number = {kind.value: kind for kind in Kind}  # Much faster than calling Kind.
-        kinds = [by_number[entry.type] for entry in proto.pieces]
+        kinds = [by_number.get(entry.type, Kind.NORMAL) for entry in proto.pieces]
         if trainer.byte_fallback and "\0" in pieces:
             kinds[pieces.index("\0")] = Kind.UNUSED  # As sentencepiece does on loading.
         controls = {
             piece for piece, kind in zip(pieces, kinds, strict=True) if kind == Kind.CONTROL
         }
         usual = {"bos": "<s>", "eos": "</s>", "pad": "<pad>"}
-        roles = {role: getattr(trainer, f"{role}_piece") or usual[role] for role in usual}
+        roles = {role: getattr(trainer, f"{role}_piece").decode() or usual[role] for role in usual}
         model = Model(
-            algorithm=TrainerSpec.ModelType.Name(trainer.model_type).lower(),
+            algorithm=_ALGORITHMS.get(trainer.model_type, "unigram"),
             pieces=pieces,
             scores=[entry.score for entry in proto.pieces],
             kinds=kinds,
@@ -146,8 +157,9 @@ def parse_model(data: bytes, name: str) -> Model:
         )
         _check(model)
     except ValueError as error:
+        reason = "it holds text that is not UTF-8" if isinstance(error, UnicodeError) else error
         raise InputError(
-            f"{name} cannot be used: {error}. Check which file goes where, or fetch it again."
+            f"{name} cannot be used: {reason}. Check which file goes where, or fetch it again."
         ) from None
     if model.algorithm not in ("bpe", "unigram"):
         raise InputError(

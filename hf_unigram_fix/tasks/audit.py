@@ -1,6 +1,6 @@
 """Differential testing: where do two encoders part, and on how little text?"""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -41,7 +41,8 @@ class Audit:
         return self.differing / max(self.texts, 1)
 
 
-def real_sentencepiece(model: Path | bytes) -> Encode:
+def real_sentencepiece(model: Path | bytes, ids: Mapping[str, int] | None = None) -> Encode:
+    """With `ids`, each piece is looked up there, and one that is missing is the unknown piece."""
     import sentencepiece
 
     sentencepiece.set_min_log_level(2)  # It warns of a NUL piece on every load.
@@ -51,7 +52,13 @@ def real_sentencepiece(model: Path | bytes) -> Encode:
     except (RuntimeError, OSError, ValueError) as error:
         name = model if isinstance(model, Path) else "the model"
         raise InputError(f"sentencepiece refuses {name}: {error}") from error
-    return lambda texts: list(processor.encode(list(texts)))
+    if ids is None:
+        return lambda texts: list(processor.encode(list(texts)))
+    unknown = ids[processor.id_to_piece(processor.unk_id())]
+    return lambda texts: [
+        [ids.get(piece, unknown) for piece in pieces]
+        for pieces in processor.encode(list(texts), out_type=str)
+    ]
 
 
 def _failing(expected: Encode, actual: Encode, texts: list[str]) -> list[str]:

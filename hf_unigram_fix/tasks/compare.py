@@ -7,17 +7,19 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import chain
+from pathlib import Path
 from typing import Unpack
 
 import numpy as np
 
 from ..bridge.adapter import build_any
 from ..errors import InputError, check_keywords
+from ..files import PathLike, check_output
 from ..hf.compat import batch_encoder
 from ..hf.description import BYTE_PIECES, token_names, unknown_token
 from ..read.blocks import Texts
 from ..read.options import ReadingKeywords
-from ..read.sources import Files
+from ..read.sources import Files, find_sources
 from ..read.texts import open_corpus, read_texts
 from .load import AnyTokenizer, open_folder
 
@@ -108,6 +110,14 @@ def _drawn(texts: Iterable[str]) -> list[str]:
         set(texts),
         key=lambda text: (len(text) < 40, zlib.crc32(text.encode()), text),
     )
+
+
+def check_report(report: PathLike, tokenizers: Iterable[str], files: Files) -> None:
+    """Refuse a page that would take the place of a corpus file, or of a tokenizer's."""
+    inputs = [source.path for source in find_sources(files, "text")]
+    for name in filter(os.path.exists, tokenizers):
+        inputs += [name, *(str(path) for path in Path(name).glob("*") if path.suffix != ".html")]
+    check_output(report, folder=False, inputs=inputs)
 
 
 def compare(

@@ -1,12 +1,13 @@
 """Counting the words of a corpus."""
 
+import os
 from collections.abc import Sequence
 from typing import Unpack
 
 from tokenizers import Tokenizer
 
 from ..corpus.counts import WordCounts
-from ..corpus.counts_file import save_counts
+from ..corpus.counts_file import is_counts_file, save_counts
 from ..corpus.gather import gather_words
 from ..corpus.options import Counting, CountingKeywords
 from ..errors import InputError, check_keywords, options_from
@@ -14,7 +15,7 @@ from ..files import PathLike, check_output
 from ..hf.pipeline import Pipeline
 from ..read.blocks import Texts
 from ..read.sources import Files
-from ..read.texts import open_corpus
+from ..read.texts import open_corpus, paths_of
 from .template import open_template
 
 
@@ -43,10 +44,14 @@ def count_to_file(
     files: Sequence[PathLike], output: PathLike, template: str | None, keywords: CountingKeywords
 ) -> int:
     """Write the counts file that `train` with this template takes. Returns its number of words."""
-    check_output(output, folder=False, inputs=files)
-    corpus, counting = open_corpus(files, None, keywords), options_from(Counting, keywords)
-    pipeline = Pipeline.from_description(open_template(template).description)
-    if not (tally := gather_words(pipeline, corpus, counting)):
+
+    def is_earlier_output(path: str) -> bool:
+        return os.path.realpath(path) == os.path.realpath(output) and is_counts_file(path)
+
+    like, counting = open_template(template), options_from(Counting, keywords)
+    corpus = open_corpus(files, None, keywords, is_output=is_earlier_output)
+    check_output(output, folder=False, inputs=[*paths_of(corpus), *like.folder.sources])
+    if not (tally := gather_words(like.pipeline, corpus, counting)):
         raise InputError("The corpus is empty: it has no words. Check the files and the options.")
     save_counts(tally, output)
     return len(tally)

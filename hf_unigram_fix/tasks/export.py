@@ -3,12 +3,15 @@
 import math
 import re
 import warnings
+from pathlib import Path
+from typing import Unpack
 
 from ..bridge.adapter import KEY, build_any, encoder_of
-from ..bridge.export import to_model, with_added_tokens
-from ..errors import InputError
+from ..bridge.export import to_model, under_ids_of, with_added_tokens
+from ..errors import InputError, check_keywords
 from ..files import PathLike, check_output, write_file
 from ..hf.compat import batch_encoder
+from ..hf.location import Hub, HubKeywords
 from ..hf.patterns import longest_of
 from ..spm.model import Model
 from ..spm.probes import probes
@@ -25,19 +28,24 @@ def _is_tie(model: Model, case: Difference) -> bool:
     return model.algorithm == "unigram" and math.isclose(one, other, rel_tol=1e-5)
 
 
-def export(tokenizer: AnyTokenizer, output: PathLike) -> Audit:
+def export(tokenizer: AnyTokenizer, output: PathLike, **hub: Unpack[HubKeywords]) -> Audit:
     """Write a SentencePiece model with the tokenizer's ids, and return its test on probes.
 
     Special tokens become control pieces, which SentencePiece does not match in text. Other added
     tokens become user-defined pieces.
     """
-    check_output(output, folder=False)
-    folder = open_folder(tokenizer)
+    check_keywords("export", hub, HubKeywords)
+    folder = open_folder(tokenizer, Hub(**hub))
+    check_output(output, folder=False, inputs=folder.sources)
+    if Path(output).suffix in (".json", ".jinja") and Path(output).exists():
+        raise InputError(f"{output} is a file of another kind. Name an output like NAME.model.")
     description = folder.description
     if KEY in description:
         model = encoder_of(description).model
+        if description[KEY].get("ids") == "folder":
+            model = under_ids_of(model, description)
     else:
-        config = folder.new_config()
+        config = folder.roles()
         roles = {role: config.get(f"{role}_token") for role in ("bos", "eos", "pad")}
         model = to_model(description, {role: name for role, name in roles.items() if name})
     model = with_added_tokens(model, description)

@@ -8,14 +8,16 @@ from dataclasses import replace
 import numpy as np
 from tokenizers import Tokenizer
 
+from ..corpus.bounds import within_bounds
 from ..corpus.gather import gather_words
 from ..corpus.options import Counting
+from ..corpus.recut import as_words_of
 from ..corpus.tally import Tally
 from ..errors import InputError
-from ..hf.compat import describe, install_model, special_entry
+from ..hf.compat import describe, install_model, special_entry, unwrapped
 from ..hf.description import Description, Step, steps
 from ..hf.layout import Layout, plan_layout, whole_words
-from ..hf.lossless import decoding_bytes
+from ..hf.lossless import decoding_bytes, guarded, has_guard
 from ..hf.pipeline import BYTE_LEVEL_ALPHABET, Pipeline
 from ..kernels.arrays import Flags
 from ..kernels.workers import Workers
@@ -26,6 +28,7 @@ from ..unigram.recipes import Compression, Likelihood
 from ..unigram.stock import Stock
 from ..unigram.words import Words, build_words, covered_characters
 from .options import RECIPES, Training
+from .template import Template
 
 _CLASSES: tuple[Callable[[Job], Recipe], ...] = (Likelihood, Compression, Stock)
 _RECIPE_CLASSES = dict(zip(RECIPES, _CLASSES, strict=True))
@@ -36,25 +39,25 @@ def train_in_place(
 ) -> None:
     """Give `tokenizer` a new model. It is changed only at the very end, so an error leaves it."""
     training.check()  # A trainer's options can be assigned after it was made.
-    description = describe(tokenizer)
+    description = describe(tokenizer := unwrapped(tokenizer))
     if (kind := description["model"]["type"]) != "Unigram":
         raise InputError(
-            f"FixedUnigramTrainer trains a Unigram model, and this tokenizer has {kind}. "
+            f"FixedUnigramTrainer can only train a Unigram model, and this tokenizer has {kind}. "
             "Give it a tokenizers.models.Unigram."
         )
-    layout = _layout(description, training, keep_front=False)
-    pieces = _pieces(Pipeline.from_tokenizer(tokenizer), layout, corpus, counting, training)
-    install_model(tokenizer, layout.apply(description, pieces))
+    layout = _layout(description, training, [], keep_front=False)
+    pipeline = Pipeline.from_tokenizer(tokenizer)
+    install_model(tokenizer, _learn(description, pipeline, layout, corpus, counting, training))
 
 
 def trained_like(
-    template: Description, corpus: Corpus | Tally, counting: Counting, training: Training
+    template: Template, corpus: Corpus | Tally, counting: Counting, training: Training
 ) -> Description:
     """A new tokenizer with the pipeline of `template`, whose model may be of any kind.
 
     The template's leading special tokens keep their ids, and those of `training` follow them.
     """
-    pipeline = Pipeline.from_description(template)
+    description, pipeline = template.folder.description, template.pipeline
     if pipeline.byte_level:
         alphabet = [*training.initial_alphabet, *BYTE_LEVEL_ALPHABET]
         training = replace(training, initial_alphabet=alphabet)
@@ -63,39 +66,51 @@ def trained_like(
             "Use the result with 0.23, or train without the template.",
             stacklevel=3,
         )
-    if any(step["type"] in ("WordPiece", "BPEDecoder") for step in steps(template, "decoder")):
+    if any(step["type"] in ("WordPiece", "BPEDecoder") for step in steps(description, "decoder")):
         warnings.warn(
             "The template marks words in a way that Unigram pieces do not, so decoding will not "
             "restore them. Train without the template if you need to decode.",
             stacklevel=3,
         )
-    layout = _layout(template, training, keep_front=True)
-    pieces = _pieces(pipeline, layout, corpus, counting, training)
-    return decoding_bytes(layout.apply(template, pieces))
+    layout = _layout(description, training, template.symbols, keep_front=True)
+    trained = decoding_bytes(_learn(description, pipeline, layout, corpus, counting, training))
+    return guarded(trained) if has_guard(trained) else trained
 
 
-def _layout(description: Description, training: Training, keep_front: bool) -> Layout:
+def _layout(
+    description: Description, training: Training, symbols: list[str], keep_front: bool
+) -> Layout:
     specials = list(map(special_entry, training.special_tokens))
     layout = plan_layout(
         description,
         specials,
         training.unk_token,
         training.byte_fallback,
-        training.vocab_size,
+        symbols,
         keep_front,
     )
-    if training.character_coverage < 1 and layout.unk_token is None:
-        raise InputError("character_coverage below 1 needs an unk_token, or byte_fallback=True.")
+    if training.character_coverage < 1:
+        if layout.unk_token is None:
+            raise InputError(
+                "character_coverage below 1 needs an unk_token, or byte_fallback=True."
+            )
+        return replace(layout, optional_unknown=False)
+    if layout.optional_unknown and training.recipe == "tokenizers":
+        return layout.without_unknown()
     return layout
 
 
-def words_of(
-    pipeline: Pipeline, corpus: Corpus | Tally, counting: Counting, reserved: Iterable[str]
-) -> Words:
+def tally_of(pipeline: Pipeline, corpus: Corpus | Tally, counting: Counting) -> Tally:
+    return (
+        as_words_of(pipeline, corpus)
+        if isinstance(corpus, Tally)
+        else gather_words(pipeline, corpus, counting)
+    )
+
+
+def words_of(tally: Tally, added: list[Step], reserved: Iterable[str]) -> Words:
     """The engine's input. No piece may hold a `reserved` token, so those are cut out."""
-    tally = corpus if isinstance(corpus, Tally) else gather_words(pipeline, corpus, counting)
-    tally.check_pipeline(pipeline.name)
-    tally = tally.without(set(reserved) - whole_words(pipeline.description["added_tokens"]))
+    tally = within_bounds(tally.without(set(reserved) - whole_words(added)))
     if not tally:
         raise InputError("The corpus is empty: it has no words. Check the files or the iterator.")
     return build_words(tally.words, tally.counts)
@@ -123,14 +138,25 @@ def running(
         )
 
 
-def _pieces(
+def _learn(
+    description: Description,
     pipeline: Pipeline,
     layout: Layout,
     corpus: Corpus | Tally,
     counting: Counting,
     training: Training,
-) -> Vocabulary:
-    words = words_of(pipeline.with_added(layout.added), corpus, counting, layout.reserved)
+) -> Description:
+    tally = tally_of(pipeline.with_added(layout.added), corpus, counting)
+    words = words_of(tally, layout.added, layout.reserved)
+    characters = {*map(chr, words.alphabet), *training.initial_alphabet}
+    if layout.optional_unknown and len({*characters, *layout.reserved}) > training.vocab_size:
+        layout = layout.without_unknown()
+        words = words_of(tally, layout.added, layout.reserved)
+    del tally  # The engine needs the memory.
+    return layout.apply(description, _pieces(words, layout, training))
+
+
+def _pieces(words: Words, layout: Layout, training: Training) -> Vocabulary:
     required = set(training.initial_alphabet) - set(layout.reserved)
     covered = covered_characters(words, training.character_coverage)
     covered |= np.isin(words.alphabet, [ord(character) for character in required])

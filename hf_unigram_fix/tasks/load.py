@@ -1,20 +1,24 @@
 """Opening any tokenizer: an object, a file, a folder or a Hub name."""
 
+import base64
 import os
 import re
 from pathlib import Path
-from typing import Any
+from typing import Any, Unpack
 
 from tokenizers import Tokenizer
 
 from ..bridge.adapter import KEY, build_any, describe_any
 from ..bridge.published import model_files
-from ..errors import InputError
+from ..errors import InputError, check_keywords
 from ..files import PathLike
-from ..hf.compat import build, custom_parts, describe
+from ..hf.compat import V1, custom_parts, unwrapped
+from ..hf.config import read_config, transformers_config
 from ..hf.description import Description
-from ..hf.folder import TOKENIZER_FILE, Folder, Location, read_json, transformers_config
-from .convert import converted_folder
+from ..hf.folder import TOKENIZER_FILE, Folder
+from ..hf.location import Hub, HubKeywords, Location, read_json
+from ..spm.charsmap import rules_of
+from .convert import Converting, converted_folder
 
 AnyTokenizer = Any  # A path, a Hub name, or a tokenizer of `tokenizers` or of transformers.
 
@@ -26,40 +30,58 @@ def _is_json(path: Path) -> bool:
         )
 
 
+def _check_rules(node: Any) -> None:
+    """`tokenizers` panics on normalization rules that are missing or damaged."""
+    if isinstance(node, dict) and "Precompiled" in node.values():
+        try:
+            blob = base64.b64decode(node["precompiled_charsmap"].encode(), validate=True)
+        except (KeyError, AttributeError, ValueError):
+            blob = b""
+        if not blob:
+            raise InputError("Its precompiled_charsmap is empty or damaged. Fetch the file again.")
+        rules_of(blob)
+    for member in (
+        node.values() if isinstance(node, dict) else node if isinstance(node, list) else ()
+    ):
+        _check_rules(member)
+
+
 def _read(path: Path) -> Description:
     saved = read_json(path)
-    if KEY in saved:
-        return saved
     if not isinstance(saved.get("model"), dict):
         raise InputError(f"{path} has no model, so it is no {TOKENIZER_FILE}. Name that file.")
     try:
-        description = describe(build(saved))  # The library fills in what old files leave out.
+        _check_rules(saved.get("normalizer"))
+        # The library checks the file, and fills in what old files leave out.
+        description = describe_any(build_any(saved)) if KEY not in saved or not V1 else saved
     except InputError as error:
         raise InputError(f"{path}: {error}") from error
-    if description["model"]["type"] == "Unigram":  # Its parser can move a score's last digit.
+    if description["model"].get("type") == "Unigram":  # Its parser can move a score's last digit.
         description["model"]["vocab"] = saved["model"]["vocab"]
     return description
 
 
-def open_folder(tokenizer: AnyTokenizer, *, standard: bool = False) -> Folder:
+def open_folder(
+    tokenizer: AnyTokenizer, hub: Hub | None = None, *, standard: bool = False
+) -> Folder:
     """A SentencePiece model without a `tokenizer.json` is converted, as `standard` says."""
     if not isinstance(tokenizer, str | os.PathLike):
-        backend = getattr(tokenizer, "backend_tokenizer", tokenizer)
+        backend = unwrapped(getattr(tokenizer, "backend_tokenizer", tokenizer))
         description = describe_any(backend)
         if KEY not in description and (custom := custom_parts(backend)):
             raise InputError(
                 f"The tokenizer's {next(iter(custom))} is Python code. Use one that can be saved."
             )
         return Folder(description, transformers_config(tokenizer))
-    source = Location(tokenizer)
+    source = Location(tokenizer, hub)
     path = source.path if source.path.is_file() else source.find(TOKENIZER_FILE)
     if path is not None and _is_json(path):
-        return Folder(_read(path), source.config())
+        return Folder(_read(path), read_config(source), tuple(source.found))
     if path is not None and not re.search(r"\.model|\.spm|^[^.]*$", path.name):
         raise InputError(
             f"{path} is no {TOKENIZER_FILE} and no .model file. Tokenizers go before the corpus."
         )
-    if path is None and not source.path.exists() and not model_files(source):
+    if path is None and not source.is_local and not model_files(source):
         raise InputError(
             f"{source.name} is no file, no folder, and no Hub name of a tokenizer. Check the name."
         )
@@ -67,9 +89,10 @@ def open_folder(tokenizer: AnyTokenizer, *, standard: bool = False) -> Folder:
         raise InputError(
             f"{source.name} has no {TOKENIZER_FILE} and no .model file. Name a tokenizer's folder."
         )
-    return converted_folder(tokenizer, standard=standard)
+    return converted_folder(source, Converting(standard=standard))
 
 
-def load_tokenizer(path: PathLike) -> Tokenizer:
+def load_tokenizer(path: PathLike, **hub: Unpack[HubKeywords]) -> Tokenizer:
     """Load a `tokenizer.json` from a file, a folder or a Hub name. It may be a saved adapter."""
-    return build_any(open_folder(path).description)
+    check_keywords("load_tokenizer", hub, HubKeywords)
+    return build_any(open_folder(path, Hub(**hub)).description)

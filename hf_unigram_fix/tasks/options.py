@@ -8,7 +8,9 @@ from typing import Any, TypedDict
 from tokenizers import AddedToken
 
 from ..corpus.options import Counting, CountingKeywords
-from ..errors import InputError, check_count, options_from
+from ..errors import InputError, check_count, check_text, options_from
+from ..hf.location import HubKeywords
+from ..read.options import ReadingKeywords
 
 RECIPES = ("likelihood", "compression", "tokenizers")
 FOLDER_VOCAB_SIZE = 32_000  # The default of `train`. A trainer has the stock trainer's default.
@@ -31,6 +33,14 @@ class TrainingKeywords(TypedDict, total=False):
 
 class TrainKeywords(TrainingKeywords, CountingKeywords):
     """All that `train` takes."""
+
+
+class ResizeKeywords(CountingKeywords, HubKeywords):
+    """All that `resize` takes."""
+
+
+class VerifyKeywords(ReadingKeywords, HubKeywords):
+    """All that `verify` takes."""
 
 
 @dataclass(kw_only=True, eq=False)
@@ -72,6 +82,7 @@ class Training:
         ):
             if not isinstance(getattr(self, name), kinds):
                 raise TypeError(f"{name} must be {wanted}, not {getattr(self, name)!r}.")
+        check_text("unk_token", [self.unk_token])
         if not 0 < (share := self.shrinking_factor) < 1:
             raise InputError(f"shrinking_factor must be above 0 and below 1, not {share}.")
         if not 0 < (share := self.character_coverage) <= 1:
@@ -84,7 +95,8 @@ def listed(name: str, tokens: Iterable[str | AddedToken]) -> list[str | AddedTok
     """The tokens as a list. A bare string is refused, as it would pass for its characters."""
     if isinstance(tokens, str):
         raise TypeError(f"{name} must be a list, like [{tokens!r}].")
-    return list(tokens)
+    check_text(name, tokens := list(tokens))
+    return tokens
 
 
 def alphabet_of(characters: Iterable[str]) -> list[str]:
@@ -96,4 +108,5 @@ def alphabet_of(characters: Iterable[str]) -> list[str]:
     characters = list(characters)
     if not all(isinstance(character, str) for character in characters):
         raise TypeError("initial_alphabet must hold strings.")
+    check_text("initial_alphabet", characters)
     return sorted({character[0] for character in characters if character})

@@ -6,23 +6,25 @@ from typing import Unpack
 import numpy as np
 
 from ..bridge.adapter import KEY
-from ..corpus.options import Counting, CountingKeywords
+from ..corpus.options import Counting
 from ..errors import InputError, check_keywords, options_from
 from ..files import PathLike, check_output
-from ..hf.description import BYTE_PIECES, to_json, token_names, unknown_token
-from ..hf.folder import Folder
-from ..hf.layout import losing_score, referenced_tokens, with_model
-from ..hf.pipeline import Pipeline
+from ..hf.description import BYTE_PIECES, SPACE_MARK, to_json, token_names, unknown_token
+from ..hf.folder import ID_MAP_FILE, Folder, check_folder, written_to
+from ..hf.layout import losing_score, named_by_id, referenced_tokens, with_model
+from ..hf.location import Hub
+from ..hf.pipeline import BYTE_LEVEL_ALPHABET, Pipeline
 from ..read.blocks import Texts
 from ..read.sources import Files
-from ..read.texts import open_corpus
+from ..read.texts import open_corpus, paths_of
 from ..unigram.engine import Job, Vocabulary
 from ..unigram.resizing import Grow, Shrink
-from .learn import running, warn_if_short, words_of
+from .learn import running, tally_of, warn_if_short, words_of
 from .load import AnyTokenizer, open_folder
-from .options import Training
+from .options import ResizeKeywords, Training
 
-ID_MAP_FILE, ID_MAP_FORMAT = "id_map.json", 1
+ID_MAP_FORMAT = 1
+_MOST_SCORE = 1e6
 
 
 @dataclass(frozen=True)
@@ -32,14 +34,16 @@ class Resizing:
     old_to_new: dict[int, int]  # For each token that stays.
 
 
-def _shrunk(job: Job, old: Vocabulary, size: int, reserved: int) -> set[str]:
+def _shrunk(job: Job, old: Vocabulary, size: int, reserved: int, pipeline: Pipeline) -> set[str]:
     """The `size - reserved` pieces to keep."""
-    kept = set(map(chr, job.words.alphabet)) & dict(old).keys()
+    # Without these, text outside the corpus would no longer decode to itself.
+    needed = BYTE_LEVEL_ALPHABET if pipeline.byte_level else [SPACE_MARK]
+    kept = {*map(chr, job.words.alphabet), *needed} & dict(old).keys()
     room = size - reserved - len(kept)
     if room < 0:
         raise InputError(
             f"vocab_size={size} is too small. The smallest size that fits is {size - room}: "
-            f"{len(kept)} characters of the corpus, and {reserved} special tokens and byte pieces."
+            f"{len(kept)} characters, and {reserved} special tokens and byte pieces."
         )
     kept |= {piece for piece, _ in Shrink(replace(job, room=room), old).train()}
     # Room that the corpus leaves goes to the pieces that were likeliest before.
@@ -55,22 +59,26 @@ def resize(
     vocab_size: int,
     texts: Texts | None = None,
     length: int | None = None,
-    **keywords: Unpack[CountingKeywords],
+    **keywords: Unpack[ResizeKeywords],
 ) -> Resizing:
     """Write a Unigram tokenizer with `vocab_size` tokens to the folder `output`.
 
     Growing keeps every id and appends the pieces that help most on the corpus. Shrinking keeps
     the special tokens, the corpus's characters, and the pieces that it needs most, in their old
-    order. `texts`, `length` and `keywords` are as for `count_words`.
+    order. `texts`, `length` and `keywords` are as for `count_words` and `load_tokenizer`.
     """
-    check_keywords("resize", keywords, CountingKeywords)
+    check_keywords("resize", keywords, ResizeKeywords)
     if output is None:
         raise TypeError("resize needs `output`, the folder to write.")
-    corpus, counting = open_corpus(files, texts, keywords, length), options_from(Counting, keywords)
+    corpus, counting = (
+        open_corpus(files, texts, keywords, length, written_to(output)),
+        options_from(Counting, keywords),
+    )
     threads, show = counting.num_threads, counting.show_progress
     training = Training(vocab_size=vocab_size, num_threads=threads, show_progress=show)
     check_output(output, folder=True)
-    folder = open_folder(tokenizer, standard=True)
+    check_folder(output, paths_of(corpus))
+    folder = open_folder(tokenizer, options_from(Hub, keywords), standard=True)
     description, model = folder.description, folder.description["model"]
     if KEY in description:
         raise InputError(
@@ -79,11 +87,18 @@ def resize(
     if model["type"] != "Unigram":
         raise InputError(f"resize takes a Unigram tokenizer, and this one has {model['type']}.")
 
+    if not all(abs(score) < _MOST_SCORE for _, score in model["vocab"]):
+        raise InputError(
+            f"A score is beyond {_MOST_SCORE:g}, so it is no log probability. Mend it."
+        )
+    description = named_by_id(description)
     names, added = token_names(description), description["added_tokens"]
     reserved = {token["content"] for token in added}
     reserved |= {unknown_token(model), *referenced_tokens(description)}
     reserved |= set(BYTE_PIECES if model.get("byte_fallback") else ())
     vocab = [(piece, score) for piece, score in model["vocab"]]
+    if any(score < 0 for _, score in vocab):  # Then one that is not was set by hand, as a symbol's.
+        reserved |= {piece for piece, score in vocab if score >= 0}
     if not (old := [entry for entry in vocab if entry[0] not in reserved]):
         raise InputError("The tokenizer has no learned pieces yet. Train it instead.")
     # Added tokens beyond the model's pieces join them, so that new pieces do not take their ids.
@@ -91,13 +106,14 @@ def resize(
     vocab += [(names[id_], losing_score(names[id_], lowest)) for id_ in sorted(names)[len(vocab) :]]
     fixed, stay = [piece for piece, _ in vocab if piece in reserved], list(range(len(vocab)))
 
-    words = words_of(Pipeline.from_description(description), corpus, counting, fixed)
+    pipeline = Pipeline.from_description(description)
+    words = words_of(tally_of(pipeline, corpus, counting), added, filter(None, fixed))
     covered = np.ones(len(words.alphabet), np.bool_)
     with running(words, covered, vocab_size - len(vocab), added, training) as job:
         if vocab_size > len(vocab):
             vocab += sorted(Grow(job, old).train(), key=lambda entry: (-entry[1], entry[0]))
         elif vocab_size < len(vocab):
-            kept = _shrunk(job, old, vocab_size, len(fixed)) | reserved
+            kept = _shrunk(job, old, vocab_size, len(fixed), pipeline) | reserved
             stay = [id_ for id_ in stay if vocab[id_][0] in kept]
             vocab = [vocab[id_] for id_ in stay]
     warn_if_short(len(vocab), vocab_size)

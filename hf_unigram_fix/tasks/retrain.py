@@ -9,13 +9,15 @@ from transformers import PreTrainedTokenizerFast
 from ..bridge.adapter import KEY, describe_any
 from ..errors import InputError, check_keywords
 from ..hf.compat import describe
+from ..hf.config import EXTRA_TOKENS, ROLES, content_of, transformers_config
 from ..hf.description import PARTS, steps
-from ..hf.folder import Folder, content_of, transformers_config
+from ..hf.folder import Folder
 from ..hf.layout import renamed
 from ..read.blocks import Texts
 from ..read.texts import TextCorpus
 from .learn import trained_like
 from .options import Training, TrainingKeywords, listed
+from .template import as_template
 
 
 def _behaviour(tokenizer: Any) -> object:
@@ -81,7 +83,9 @@ def train_new_from_iterator(
     # transformers leaves the padding and truncation of the last call in the backend.
     description = renamed(description, rename) | {"padding": None, "truncation": None}
     config = transformers_config(old)
-    config |= {key: rename(value) for key, value in config.items() if "_token" in key}
+    config |= {
+        key: rename(value) for key, value in config.items() if key in (*ROLES, *EXTRA_TOKENS)
+    }
     training = Training(vocab_size=vocab_size, **trainer_options)
     training.special_tokens = new_specials = [
         *listed("new_special_tokens", new_special_tokens or ()),
@@ -89,5 +93,6 @@ def train_new_from_iterator(
         *filter(None, [training.unk_token]),
     ]
     config["extra_special_tokens"] = [*config.get("extra_special_tokens", ()), *new_specials]
-    new = trained_like(description, TextCorpus(texts, length), training.counting({}), training)
+    template = as_template(Folder(description))
+    new = trained_like(template, TextCorpus(texts, length), training.counting({}), training)
     return _of_class(old, Folder(new, config))

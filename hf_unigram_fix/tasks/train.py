@@ -10,16 +10,14 @@ from ..corpus.options import Counting
 from ..corpus.tally import Tally
 from ..errors import InputError, check_keywords, options_from
 from ..files import PathLike, check_output
-from ..hf import lossless
-from ..hf.folder import Folder, content_of
-from ..hf.pipeline import Pipeline
+from ..hf.config import content_of
+from ..hf.folder import Folder, check_folder, written_to
 from ..read.blocks import Texts
-from ..read.options import Reading
 from ..read.sources import Files
-from ..read.texts import open_corpus
+from ..read.texts import FileCorpus, open_corpus, paths_of
 from .learn import trained_like
 from .options import FOLDER_VOCAB_SIZE, Training, TrainKeywords
-from .template import open_template
+from .template import Template, open_template
 
 
 @dataclass(frozen=True)
@@ -27,13 +25,11 @@ class Trained:
     vocab_size: int  # What was reached. It is less than was asked for if the corpus is too small.
 
 
-def _loaded(files: Files | None, template: Folder, reading: Reading, counting: Counting) -> Tally:
-    if files is None:
-        raise TypeError("counts=True says that `files` are counts files. Give those files.")
+def _loaded(corpus: FileCorpus, template: Template, counting: Counting) -> Tally:
     if counting.client is not None or counting.scheduler is not None:
         raise InputError("--scheduler is for counting, and --counts counts nothing. Drop one.")
-    pipeline = Pipeline.from_description(template.description)
-    tally = load_counts(files, pipeline, reading, Limits(counting.min_count, counting.max_words))
+    limits = Limits(counting.min_count, counting.max_words)
+    tally = load_counts(corpus.sources, template.pipeline, corpus.reading, limits)
     warn_of_left_out(tally)
     return tally
 
@@ -67,14 +63,10 @@ def train(
     training = options_from(Training, {**keywords, "vocab_size": vocab_size})
     counting = training.counting(keywords)
     specials = list(map(content_of, training.special_tokens))
-    folder = open_template(template, training.unk_token, specials)
-    corpus = (
-        _loaded(files, folder, options_from(Reading, keywords), counting)
-        if counts
-        else open_corpus(files, texts, keywords)
-    )
-    description = trained_like(folder.description, corpus, counting, training)
-    if template is None or lossless.has_guard(description):
-        description = lossless.guarded(description)
-    Folder(description, folder.config).save(output)
+    like = open_template(template, training.unk_token, specials)
+    corpus = open_corpus(files, texts, keywords, is_output=written_to(output), counts=counts)
+    check_folder(output, paths_of(corpus))
+    words = _loaded(corpus, like, counting) if counts and isinstance(corpus, FileCorpus) else corpus
+    description = trained_like(like, words, counting, training)
+    Folder(description, like.folder.config).save(output)
     return Trained(len(description["model"]["vocab"]))

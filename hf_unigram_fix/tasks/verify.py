@@ -4,23 +4,25 @@ import os
 import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass
-from importlib.util import find_spec
 from typing import Unpack
 
 from ..bridge.adapter import build_any
+from ..bridge.auto import as_transformers_loads
 from ..bridge.published import find_model
-from ..errors import InputError, check_keywords
+from ..errors import InputError, check_keywords, options_from
 from ..files import PathLike
-from ..hf.compat import batch_encoder
+from ..hf.compat import batch_encoder, transformers_major
+from ..hf.config import read_config
 from ..hf.description import token_names
-from ..hf.folder import ADAPTER_CLASS, TOKENIZER_FILE, Location
-from ..read.options import ReadingKeywords
+from ..hf.folder import ADAPTER_CLASS, TOKENIZER_FILE
+from ..hf.location import Hub, Location
 from ..read.sources import Files
 from ..read.texts import open_corpus, read_texts
 from ..spm.model import read_model
 from ..spm.probes import probes
 from .audit import Audit, audit, real_sentencepiece
 from .load import AnyTokenizer, open_folder
+from .options import VerifyKeywords
 
 _PROBES = 5000
 _BLOCK = 20
@@ -32,25 +34,26 @@ class Verification(Audit):
     loaded_as: str = TOKENIZER_FILE  # Or the transformers class that built the pipeline.
 
 
-def _as_users_get_it(tokenizer: AnyTokenizer) -> tuple[AnyTokenizer, str]:
+def _as_users_get_it(tokenizer: AnyTokenizer, hub: Hub | None) -> tuple[AnyTokenizer, str]:
     """Classes like LlamaTokenizer build their own pipeline, whatever `tokenizer.json` says, and a
     model's config can make AutoTokenizer pick one."""
     if not isinstance(tokenizer, str | os.PathLike):
         return tokenizer, type(tokenizer).__name__
-    source = Location(tokenizer)
-    named = source.config().get("tokenizer_class")
+    source = Location(tokenizer, hub)
+    named = read_config(source).get("tokenizer_class")
     if named in (None, *_KEEP_THE_PIPELINE) and not source.find("config.json"):
         return tokenizer, TOKENIZER_FILE
-    if find_spec("transformers") is None:
+    if transformers_major() is None:
         warnings.warn(
             f"transformers is not installed, so this checks the files in {source.name}, and not "
             "the pipeline that AutoTokenizer may build in their place.",
             stacklevel=3,
         )
         return tokenizer, TOKENIZER_FILE
-    from ..bridge.transformers_adapter import as_transformers_loads
-
-    loaded = as_transformers_loads(source.name)
+    try:
+        loaded = as_transformers_loads(source)
+    except InputError as error:
+        raise InputError(f"{error} Name its {TOKENIZER_FILE}.") from error
     if not hasattr(loaded, "backend_tokenizer"):
         raise InputError(
             f"{source.name} loads as {type(loaded).__name__}, which has no tokenizers backend to "
@@ -63,18 +66,21 @@ def verify(
     model: PathLike,
     tokenizer: AnyTokenizer,
     files: Files | None = None,
-    **reading: Unpack[ReadingKeywords],
+    **keywords: Unpack[VerifyKeywords],
 ) -> Verification:
     """Compare a tokenizer's ids with sentencepiece's, on probes made from the model and on `files`.
 
-    Special tokens are neither added nor matched in the text. `reading` is as for `count_words`.
+    Special tokens are neither added nor matched in the text. `keywords` are those for reading
+    files, and those for the Hub, which hold for `model`, and for a `tokenizer` of the same name.
     """
-    check_keywords("verify", reading, ReadingKeywords)
-    corpus = read_texts(open_corpus(files, None, reading)) if files else ()
-    path = find_model(Location(model))
+    check_keywords("verify", keywords, VerifyKeywords)
+    corpus = read_texts(open_corpus(files, None, keywords)) if files else ()
+    hub = options_from(Hub, keywords)
+    path = find_model(Location(model, hub))
     reference = read_model(path)
-    tokenizer, loaded_as = _as_users_get_it(tokenizer)
-    description = open_folder(tokenizer).description
+    its_hub = hub if tokenizer == model else None
+    tokenizer, loaded_as = _as_users_get_it(tokenizer, its_hub)
+    description = open_folder(tokenizer, its_hub).description
 
     def batches() -> Iterator[tuple[str, list[str]]]:
         yield "probes", probes(reference, _PROBES)

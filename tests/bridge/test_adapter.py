@@ -9,6 +9,7 @@ from tokenizers import Tokenizer
 
 from benchmarks.parity_texts import awkward_strings
 from hf_unigram_fix import InputError, from_sentencepiece, load_tokenizer
+from hf_unigram_fix.bridge.adapter import STEP
 
 from ..support import FIXTURES, encode, needs_023, needs_1x, prose, real, train_sentencepiece
 
@@ -31,7 +32,7 @@ def test_version_1_points_to_the_alternatives(cyclic_model):
 def test_format_1_opens_and_a_later_one_is_refused(cyclic_model, tmp_path):
     assert encode(load_tokenizer(SAVED), "aba bab") == real(cyclic_model).encode("aba bab")
     saved = json.loads((SAVED / "tokenizer.json").read_bytes())
-    saved["sentencepiece_adapter"]["format"] = 2
+    saved["sentencepiece_adapter"]["format"] = 3
     (tmp_path / "tokenizer.json").write_text(json.dumps(saved))
     with pytest.raises(InputError, match="Upgrade"):
         load_tokenizer(tmp_path)
@@ -55,7 +56,7 @@ def test_it_saves_pickles_and_copies_with_its_changes(cyclic_model, tmp_path):
 
 @needs_023
 def test_it_is_freed(cyclic_model):
-    reference = weakref.ref(from_sentencepiece(cyclic_model))
+    reference = weakref.ref(getattr(from_sentencepiece(cyclic_model), STEP))
     gc.collect()
     assert reference() is None
 

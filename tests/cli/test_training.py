@@ -75,6 +75,7 @@ def test_a_trained_folder_as_a_template_gives_itself(run, trained_folder, prose_
     assert load(tmp_path).to_str() == load(trained_folder).to_str()
 
 
+@pytest.mark.compiled
 def test_options_reach_the_trainer(run, prose_file, tmp_path):
     options = ["--special-token", "[PAD]", "--special-token", "[UNK]", "--unk-token", "[UNK]"]
     options += [
@@ -93,6 +94,7 @@ def test_options_reach_the_trainer(run, prose_file, tmp_path):
     assert max(map(len, learned[2:])) == 3
 
 
+@pytest.mark.compiled
 def test_a_template_from_the_hub_keeps_its_ids(run, prose_file, tmp_path):
     hub_file("google-t5/t5-small", "tokenizer.json")
     run(
@@ -102,6 +104,7 @@ def test_a_template_from_the_hub_keeps_its_ids(run, prose_file, tmp_path):
     assert tokens(load(tmp_path), "ｔｈｅ  the") == ["▁the", "▁the"]
 
 
+@pytest.mark.compiled
 def test_a_byte_level_template_is_lossless_and_warns_of_version_1(run, prose_file, tmp_path):
     template = hub_file("openai-community/gpt2", "tokenizer.json")
     result = run(
@@ -114,6 +117,7 @@ def test_a_byte_level_template_is_lossless_and_warns_of_version_1(run, prose_fil
 
 
 @pytest.mark.parametrize("name", ["trained-1", "saved-by-1.x.json"])
+@pytest.mark.compiled
 def test_a_template_in_either_format_gives_format_1(name, run, prose_file, tmp_path):
     assert (
         run(
@@ -148,6 +152,9 @@ def test_a_template_in_either_format_gives_format_1(name, run, prose_file, tmp_p
         ("counts-1.tsv --counts", "one --template"),
         ("a.txt -o a.txt", "a.txt is a file"),
         ("a.txt -o a.txt/out", "no writable folder"),
+        ("a.txt --special-token a\udcff", "not UTF-8"),
+        ("a.txt --unk-token a\udcff", "not UTF-8"),
+        ("a.txt --initial-alphabet \udcff", "not UTF-8"),
         ("a.txt --frobnicate", "--frobnicate"),
     ],
 )
@@ -169,6 +176,7 @@ def test_a_mistake_gets_one_line(arguments, message, run, tmp_path, monkeypatch)
     assert not (tmp_path / "out").exists()
 
 
+@pytest.mark.compiled
 def test_pieces_that_look_like_bytes_decode_as_typed(run, tmp_path):
     (tmp_path / "a.txt").write_text(
         "\n".join(line.replace(", ", "<0xa0>") for line in prose()), "utf-8"
@@ -177,6 +185,7 @@ def test_pieces_that_look_like_bytes_decode_as_typed(run, tmp_path):
     assert runnable(load(tmp_path)).decode(encode(load(tmp_path), "a<0xa0>b")) == "a<0xa0>b"
 
 
+@pytest.mark.compiled
 def test_a_template_learns_to_decode_bytes(run, prose_file, tmp_path):
     template = FIXTURES / "saved-by-1.x.json"
     run(

@@ -27,6 +27,7 @@ def test_counts_are_those_of_a_plain_counter():
     assert pickle.loads(pickle.dumps(counts)) == counts
 
 
+@pytest.mark.compiled
 def test_saved_shards_add_up_to_the_same_tokenizer(tmp_path):
     for shard in range(3):
         count_words(make(), texts=prose()[shard::3]).save(tmp_path / f"{shard}.tsv.gz")
@@ -102,6 +103,7 @@ def test_a_plain_list_goes_through_the_pipeline(tmp_path):
 
 @pytest.mark.parametrize("full", [1 << 20, 300], ids=["in memory", "spilled"])
 @pytest.mark.parametrize(("min_count", "max_words"), [(8, None), (1, 1000), (2, 50)])
+@pytest.mark.compiled
 def test_limits_keep_exactly_the_most_frequent_words(min_count, max_words, full, monkeypatch):
     texts = prose() * 3
     whole = dict(count_words(make(), texts=texts))

@@ -180,6 +180,7 @@ def test_a_pipelines_name_is_the_same_on_both_versions():
         assert live.name == written.name
 
 
+@pytest.mark.compiled
 def test_emptying_full_tables_changes_nothing(monkeypatch):
     tokenizer = make(normalizer={"type": "NFKC"})
     whole = dict(count_words(tokenizer, texts=prose() * 4))

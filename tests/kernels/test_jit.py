@@ -83,3 +83,19 @@ print(ascii(huf.from_sentencepiece("bpe.model", standard=True).to_str()))
     )
     assert plain.returncode == 0, plain.stderr
     assert plain.stdout == compiled.stdout
+
+
+@pytest.mark.compiled
+@pytest.mark.slow
+def test_a_damaged_or_unwritable_cache_costs_only_time(tmp_path):
+    env = COMPILED | {"NUMBA_CACHE_DIR": str(tmp_path)}
+    right = python("-c", SLOT, env=env).stdout
+    for pattern, kept in (("*.nbi", 0), ("*.nbi", 40), ("*.nbc", 0), ("*.nbc", 999)):
+        for path in tmp_path.rglob(pattern):
+            path.write_bytes(path.read_bytes()[:kept])
+        result = python("-c", SLOT, env=env)
+        assert (result.stdout, "compiling" in result.stderr) == (right, True)
+    assert "compiling" not in python("-c", SLOT, env=env).stderr
+    full = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (99, 99))\n"
+    result = python("-c", full + SLOT, env=env | {"NUMBA_CACHE_DIR": str(tmp_path / "new")})
+    assert (result.stdout, "NUMBA_CACHE_DIR" in result.stderr) == (right, True)

@@ -24,6 +24,7 @@ else:
 
 LINES = [line + "\n" for line in [*prose()[:400], 'é, "quoted"; 語\ttab', "a\u2028b\x85c\x0cd"]]
 TEXT = "".join(LINES)
+RECORDS = [{"id": 1.5, "text": line} for line in [*LINES, None]]
 PACKERS = {"gz": gzip.compress, "xz": lzma.compress, "bz2": bz2.compress, "zst": zstd.compress}
 
 
@@ -73,6 +74,14 @@ FORMS = {
         jsonl("TEXT", ensure_ascii=False).replace("\n", "\r\n\r\n").encode("utf-8-sig")
     ),
     "a.json.zst": lambda: zstd.compress(jsonl().encode("utf-16")),
+    "a.jl": lambda: jsonl().encode(),
+    "a.jsonlines": lambda: jsonl().encode(),
+    "array.json": lambda: json.dumps(RECORDS).encode(),
+    "indented-array.jsonl.gz": lambda: gzip.compress(
+        json.dumps(RECORDS, indent=1).encode("utf-16")
+    ),
+    "strings.json": lambda: json.dumps(LINES, indent=0, ensure_ascii=False).encode("utf-8-sig"),
+    "indented.json": lambda: "\r\n".join(json.dumps(one, indent=2) for one in RECORDS).encode(),
     "a.csv": lambda: table().encode(),
     "semicolons.csv": lambda: table(";", ("Id", " Text ")).encode("utf-8-sig"),
     "excel.csv": lambda: ("sep=;\r\n" + table(";") + ";\r\n\r\n").encode("utf-16"),
@@ -106,6 +115,7 @@ def test_every_form_gives_the_same_texts(name, block, counts_of, monkeypatch):
     assert counts_of(name, FORMS[name]()) == clean()
 
 
+@pytest.mark.compiled
 def test_a_messy_file_gives_the_same_tokenizer(tmp_path):
     results = set()
     for name in ("clean.txt", "utf16.txt", "semicolons.csv", "a.json.zst"):
@@ -171,7 +181,7 @@ BAD_RECORDS = [
         b'{"text": "ok"}\n{"id": 1, "body": "a"}',
         "line 2: there is no field 'text'.*'id', 'body'",
     ),
-    ("a.jsonl", b'{"text": "ok"}\n{"text": ["a"]}', "line 2: .* holds list"),
+    ("a.jsonl", b'{"text": "ok"}\n{"text": [1]}', "line 2: .* holds int"),
     ("a.jsonl", b'{"text": "ok"}\n{"text": "\\ud800"}', "line 2: .*surrogate"),
     ("a.jsonl", b'{"text": "ok"}\n' + b"[" * 200_000, "line 2: .*nested too deeply"),
     ("a.csv", b"id,text\n1,ok\n2,a,b\n", "line 3: 3 fields, but the header has 2"),
@@ -199,6 +209,7 @@ def test_a_bad_record_is_named_or_skipped_on_request(name, content, message, cou
         ("a.parquet", lambda: parquet([1, 2]), "holds int64"),
         ("a.parquet", lambda: parquet()[:-99], "cut off or damaged"),
         ("a.txt", lambda: TEXT.encode("utf-16-le"), "UTF-16 without a byte order mark"),
+        ("a.json", lambda: json.dumps(RECORDS).encode()[:-9], "record 403: broken JSON"),
         ("a.zip", zipped, "zip archive"),
     ],
 )

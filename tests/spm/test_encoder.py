@@ -3,12 +3,11 @@ import random
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from sentencepiece.sentencepiece_model_pb2 import ModelProto
 
 from hf_unigram_fix import InputError, SentencePieceEncoder
 
 from ..naive import bpe as naive
-from ..support import differing, prose, real, shared, train_sentencepiece, write_model
+from ..support import ModelProto, differing, prose, real, shared, train_sentencepiece, write_model
 
 LLAMA_TIES = {"____": [903, 22359], "......": [13035, 636], "~~~~": [3695, 7377, 30022]}
 INDENTED = "\n" + " " * 20 + "if"

@@ -7,7 +7,16 @@ from tokenizers import Tokenizer
 from hf_unigram_fix import convert, verify
 from hf_unigram_fix.tasks import convert as module
 
-from ..support import V1, encode, needs_023, prose, real, shared, train_sentencepiece, write_model
+from ..support import (
+    V1,
+    encode,
+    needs_transformers,
+    prose,
+    real,
+    shared,
+    train_sentencepiece,
+    write_model,
+)
 
 
 @pytest.fixture(scope="module")
@@ -68,7 +77,9 @@ def test_standard_says_how_the_file_differs(run, cyclic_model, tmp_path):
 def test_a_conversion_that_sentencepiece_contradicts_is_not_written(
     run, model, tmp_path, monkeypatch
 ):
-    monkeypatch.setattr(module, "real_sentencepiece", lambda path: lambda texts: [[1]] * len(texts))
+    monkeypatch.setattr(
+        module, "real_sentencepiece", lambda *model: lambda texts: [[1]] * len(texts)
+    )
     assert "nothing was written" in run("convert", model, "-o", tmp_path / "out").err
     assert not (tmp_path / "out").exists()
 
@@ -116,7 +127,7 @@ def test_verify_catches_merges_ranked_by_id(run, tmp_path):
     assert smallest["expected_ids"] == real(path).encode(smallest["text"]) != smallest["actual_ids"]
 
 
-@needs_023
+@needs_transformers
 @pytest.mark.slow
 def test_verify_catches_the_llama_class_on_code(run, tmp_path):
     path = shared("models/llama2.model")
@@ -136,14 +147,14 @@ def test_verify_leaves_a_tokenizer_object_alone(tmp_path):
     assert V1 or not tokenizer.encode_special_tokens
 
 
-@needs_023
+@needs_transformers
 def test_verify_sees_a_class_that_a_models_config_forces(model, tmp_path):
     convert(model, tmp_path)
     (tmp_path / "config.json").write_text('{"model_type": "qwen2"}')
     assert verify(model, tmp_path).differing
 
 
-@needs_023
+@needs_transformers
 def test_named_templates_and_tokens_reach_transformers(model, tmp_path):
     from transformers import AutoTokenizer
 

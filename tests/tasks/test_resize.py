@@ -90,6 +90,7 @@ def test_the_default_pipeline_stays_lossless(size, run, trained_folder, tmp_path
 
 
 @pytest.mark.parametrize("recipe", ["likelihood", "compression"])
+@pytest.mark.compiled
 def test_growing_keeps_the_ids_of_added_tokens(recipe, tmp_path):
     old = train(prose(), 500, recipe=recipe)
     old.add_tokens(["zebra"])
@@ -114,6 +115,7 @@ def test_what_cannot_be_done_is_refused(trained_folder, tmp_path):
     assert not list(tmp_path.iterdir())
 
 
+@pytest.mark.compiled
 def test_an_added_token_does_not_start_to_match_inside_words(tmp_path):
     old = train(prose(), 500)
     old.add_tokens([AddedToken("xcep", single_word=True)])

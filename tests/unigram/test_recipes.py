@@ -10,6 +10,7 @@ from hf_unigram_fix.unigram.stock import Stock
 
 from ..support import (
     METASPACE,
+    NO_UNKNOWN,
     W,
     corpus,
     encode_all,
@@ -39,7 +40,7 @@ def stock(texts, size, tokenizer):
 
 
 def from_counts(counts, size, **options):
-    tokenizer = make(None)
+    tokenizer = make(None, model=NO_UNKNOWN)
     trainer(size, **options).train_from_counts(tokenizer, counts)
     return pieces(tokenizer)
 
@@ -60,7 +61,9 @@ def test_the_fix_is_the_only_difference_from_stock(size, pre_tokenizer):
     ported = dict(
         vocab(train(texts, size, make(pre_tokenizer), recipe=partial(Stock, loss=stock_loss)))
     )
-    fixed = set(pieces(train(texts, size, make(pre_tokenizer), recipe="tokenizers")))
+    fixed = set(
+        pieces(train(texts, size, make(pre_tokenizer), recipe="tokenizers", unk_token="<unk>"))
+    )
     assert len(theirs.keys() & ported.keys()) >= 0.995 * size
     assert len(theirs.keys() & fixed) < len(theirs.keys() & ported.keys())
     assert max(abs(theirs[piece] - ported[piece]) for piece in theirs.keys() & ported.keys()) < 0.01
@@ -74,10 +77,11 @@ def test_the_fix_keeps_bb_where_stock_keeps_cbb():
 
 
 def test_a_long_piece_beats_a_more_frequent_short_one():
-    learned = from_counts({"abcdef": 50, "xyz": 110}, 11)
-    assert [piece for piece in learned if len(piece) > 1] == ["<unk>", "abcdef"]
+    learned = from_counts({"abcdef": 50, "xyz": 110}, 10)
+    assert [piece for piece in learned if len(piece) > 1] == ["abcdef"]
 
 
+@pytest.mark.compiled
 def test_the_default_recipe_prunes_by_the_corrected_loss():
     buggy = train(prose(), 500, recipe=partial(Likelihood, loss=stock_loss))
     assert set(pieces(buggy)) != set(pieces(train(prose(), 500)))
@@ -85,7 +89,8 @@ def test_the_default_recipe_prunes_by_the_corrected_loss():
 
 @both_recipes
 def test_frequent_words_become_pieces(recipe):
-    assert tokens(train(["the cat"] * 1000, 8, recipe=recipe), "the cat") == ["▁the", "▁cat"]
+    tokenizer = train(["the cat"] * 1000, 8, make(model=NO_UNKNOWN), recipe=recipe)
+    assert tokens(tokenizer, "the cat") == ["▁the", "▁cat"]
 
 
 @both_recipes
@@ -111,6 +116,7 @@ def test_tiny_corpora_end(recipe, text, size):
 
 
 @pytest.mark.parametrize("recipe", ["likelihood", "compression", "tokenizers"])
+@pytest.mark.compiled
 def test_order_and_threads_do_not_change_a_byte(recipe):
     texts = prose()
     first = train(texts, 1500, recipe=recipe, num_threads=1).to_str()

@@ -1,0 +1,71 @@
+"""The texts of JSON: one record on each line, one array of records, or indented records."""
+
+import codecs
+import io
+import json
+from collections.abc import Iterator
+from typing import Any
+
+from .fields import texts_at
+from .streams import Lines, Reader
+
+_TOO_DEEP = "the JSON is nested too deeply. Flatten the record"
+
+
+def _texts_of(record: Any, field: str) -> list[bytes]:
+    """Raises ValueError with the problem and the remedy. A bare string is its own text."""
+    if not isinstance(record, dict | list | str | None):
+        raise ValueError("the record is no JSON object. Put the text in an object")
+    try:
+        return texts_at(record, "" if isinstance(record, str) else field, field)
+    except RecursionError:
+        raise ValueError(_TOO_DEEP) from None
+
+
+def _parsed(line: bytes) -> Any:
+    try:
+        return json.loads(line.removeprefix(codecs.BOM_UTF8).decode())
+    except RecursionError:
+        raise ValueError(_TOO_DEEP) from None
+    except json.JSONDecodeError as error:
+        reason = f"{error.msg}: column {error.colno}"
+        raise ValueError(f"broken JSON ({reason}). Put one whole object on each line") from None
+
+
+def _line_texts(reader: Reader, blocks: Iterator[Lines]) -> Iterator[bytes]:
+    field = reader.reading.field
+    for data, first in blocks:
+        for number, line in enumerate(data.splitlines(), first):
+            try:
+                if line.strip():
+                    yield from _texts_of(_parsed(line), field)
+            except ValueError as problem:
+                reader.bad_record(number, str(problem))
+
+
+def _stream_texts(reader: Reader, stream: io.BufferedReader) -> Iterator[bytes]:
+    import ijson
+
+    number, is_array = 0, stream.peek().lstrip().startswith(b"[")
+    records = ijson.items(stream, "item" if is_array else "", multiple_values=not is_array)
+    try:
+        for number, record in enumerate(records, 1):
+            try:
+                yield from _texts_of(record, reader.reading.field)
+            except ValueError as problem:
+                reader.bad_record(number, str(problem), "record")
+    except (ijson.JSONError, UnicodeError, ArithmeticError) as error:
+        # The parser cannot find the next record after damage, so this is never skipped.
+        reason = " ".join(str(error).partition("\n")[0].split())[:80]
+        message = (
+            f"broken JSON ({reason}). Mend the file, or name its encoding (encoding=, --encoding)"
+        )
+        raise reader.error(number + 1, message, "record") from error
+
+
+def json_texts(reader: Reader) -> Iterator[bytes]:
+    content = reader.json()
+    if isinstance(content, io.BufferedReader):
+        yield from _stream_texts(reader, content)
+    else:
+        yield from _line_texts(reader, content)

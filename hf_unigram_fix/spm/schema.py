@@ -1,0 +1,68 @@
+"""The fields of SentencePiece's `ModelProto` that we use.
+
+The schema module of sentencepiece loads only on the protobuf that it was generated with or a newer
+one. This one is built at run time, so any protobuf will do. Other fields pass through unread.
+"""
+
+from typing import Any
+
+from google.protobuf import descriptor_pb2, descriptor_pool, message_factory
+
+# For each message, its fields: (number, type, default). Pieces are bytes, because a damaged one
+# must not fail inside the parser.
+_MESSAGES: dict[str, dict[str, tuple[int, str, str | None]]] = {
+    "Piece": {"piece": (1, "bytes", None), "score": (2, "float", None), "type": (3, "int32", "1")},
+    "TrainerSpec": {
+        "model_type": (3, "int32", "1"),
+        "vocab_size": (4, "int32", "8000"),
+        "split_by_unicode_script": (21, "bool", "true"),
+        "split_by_whitespace": (22, "bool", "true"),
+        "split_by_number": (23, "bool", "true"),
+        "treat_whitespace_as_suffix": (24, "bool", None),
+        "split_digits": (25, "bool", None),
+        "byte_fallback": (35, "bool", None),
+        "unk_id": (40, "int32", None),
+        "bos_id": (41, "int32", "1"),
+        "eos_id": (42, "int32", "2"),
+        "pad_id": (43, "int32", "-1"),
+        "unk_piece": (45, "bytes", "<unk>"),
+        "bos_piece": (46, "bytes", "<s>"),
+        "eos_piece": (47, "bytes", "</s>"),
+        "pad_piece": (48, "bytes", "<pad>"),
+    },
+    "NormalizerSpec": {
+        "name": (1, "bytes", None),
+        "precompiled_charsmap": (2, "bytes", None),
+        "add_dummy_prefix": (3, "bool", "true"),
+        "remove_extra_whitespaces": (4, "bool", "true"),
+        "escape_whitespaces": (5, "bool", "true"),
+    },
+    "ModelProto": {
+        "pieces": (1, "Piece", None),
+        "trainer_spec": (2, "TrainerSpec", None),
+        "normalizer_spec": (3, "NormalizerSpec", None),
+    },
+}
+
+
+def _classes() -> dict[str, Any]:
+    file = descriptor_pb2.FileDescriptorProto(name="model.proto", syntax="proto2")
+    for message_name, fields in _MESSAGES.items():
+        message = file.message_type.add(name=message_name)
+        for name, (number, kind, default) in fields.items():
+            field: Any = message.field.add(name=name, number=number, default_value=default)
+            field.label = field.LABEL_REPEATED if name == "pieces" else field.LABEL_OPTIONAL
+            if kind in _MESSAGES:
+                field.type, field.type_name = field.TYPE_MESSAGE, f".{kind}"
+            else:
+                field.type = getattr(field, f"TYPE_{kind.upper()}")
+    pool = descriptor_pool.DescriptorPool()  # Of our own, so that no other schema clashes.
+    pool.AddSerializedFile(file.SerializeToString())
+    found = map(pool.FindMessageTypeByName, _MESSAGES)
+    return {message.name: message_factory.GetMessageClass(message) for message in found}
+
+
+_CLASSES = (
+    _classes()
+)  # All are kept: protobuf 4 crashes once an inner message's class is collected.
+ModelProto = _CLASSES["ModelProto"]

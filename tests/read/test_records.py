@@ -1,0 +1,94 @@
+import csv
+import io
+import json
+import sys
+from itertools import permutations
+
+import pytest
+
+from hf_unigram_fix import InputError, WordCounts, count_words
+
+from ..support import make
+from .test_readers import LINES, clean, counts_of, parquet, table  # noqa: F401
+
+# ruff: noqa: F811
+
+CHAT = [{"role": "user", "content": "a"}, {"role": "tool"}, {"role": "bot", "content": "b"}]
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("a.jsonl", lambda: json.dumps({"messages": CHAT}).encode()),
+        ("a.json", lambda: json.dumps([{"Messages": CHAT}], indent=2).encode()),
+        ("a.parquet", lambda: parquet([CHAT, None], "messages")),
+    ],
+)
+def test_a_path_through_a_list_gives_a_text_for_each_member(name, content, counts_of):
+    assert counts_of(name, content(), text_field="messages.content") == {"a": 1, "b": 1}
+    with pytest.raises(InputError, match=r"holds objects.*'messages\.content'"):
+        counts_of(name, content(), text_field="messages")
+    with pytest.raises(InputError, match="no field 'contents'"):
+        counts_of(name, content(), text_field="messages.contents")
+
+
+def test_a_field_with_exactly_the_name_wins(counts_of):
+    assert counts_of("a.jl", b'{"a": {"b": "x"}, "a.b": "y"}', text_field="a.b") == {"y": 1}
+    assert counts_of("a.csv", b"2,1\nx,y\n", text_field="1") == {"y": 1}
+    assert counts_of("a.csv", b"id,body\nx,y\n", text_field=2) == {"y": 1}
+
+
+@pytest.mark.parametrize(("name", "mark"), [("a.tsv", "\t"), ("a.csv", ","), ("a.csv", ";")])
+def test_a_table_without_a_header(name, mark, counts_of):
+    content = table(mark).split("\r\n", 1)[1].encode()
+    assert counts_of(name, content, header=False, text_field="2") == clean()
+    with pytest.raises(InputError, match="--no-header"):
+        counts_of(name, content)
+    with pytest.raises(InputError, match="from 1 to 2"):
+        counts_of(name, content, header=False)
+
+
+def test_the_flags_for_a_table_without_a_header(run, tmp_path):
+    (tmp_path / "a.tsv").write_text("a,b\tc\na,b\td\n")
+    run("count", tmp_path / "a.tsv", "-o", tmp_path / "out", "--no-header", "--text-field", 1)
+    assert [(word.strip("▁"), n) for word, n in WordCounts.load(tmp_path / "out").items()] == [
+        ("a,b", 2)
+    ]
+
+
+def test_a_space_after_each_delimiter_is_no_text(counts_of):
+    assert counts_of("a.csv", b'id, text\n1, "a, b"\n2, c\n') == {"a, b": 1, "c": 1}
+
+
+def test_two_delimiters_that_both_fit_are_not_guessed(counts_of):
+    content = b"1,5;a\n2,5;b\n"
+    with pytest.raises(InputError, match="both fit"):
+        counts_of("a.csv", content, header=False, text_field=2)
+    assert counts_of("a.csv", b"sep=;\n" + content, header=False, text_field=2) == {"a": 1, "b": 1}
+
+
+@pytest.mark.parametrize("rows", sorted(set(permutations(['"Yes"', '"No," she said', '"Yes"']))))
+def test_a_tsv_has_one_dialect_whatever_the_order(rows, counts_of, monkeypatch):
+    content, expected = "\n".join(["text", *rows]).encode(), {'"Yes"': 2, '"No," she said': 1}
+    assert counts_of("a.tsv", content) == expected
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(content)))
+    assert count_words(make(None), "-", file_format="tsv") == expected
+
+
+def test_the_limit_of_pythons_csv_module_stays(counts_of):
+    assert counts_of("a.csv", b"text\n" + b"a" * 200_000)
+    assert csv.field_size_limit() == 131_072
+
+
+def test_a_word_list_from_a_spreadsheet(tmp_path):
+    (path := tmp_path / "a.tsv").write_text('the\t1200.0\t\r\n"a""b"\t"7"\r\n\t\t\r\n')
+    assert WordCounts.load(path, make()) == {"▁the": 1200, '▁a"b': 7}
+    path.write_text('"Yes"\t3\n"No\t2\n')
+    assert WordCounts.load(path, make()) == {'▁"Yes"': 3, '▁"No': 2}
+
+
+@pytest.mark.parametrize("row", ["the\t5000\t7", "the\t1.000", "the\t1.5", "the 5", "\t5"])
+def test_a_doubtful_row_of_a_word_list_is_refused(row, tmp_path):
+    (path := tmp_path / "a.tsv").write_text(f"a\t1\n{row}\n")
+    with pytest.raises(InputError, match="line 2: expected a word"):
+        WordCounts.load(path, make())
