@@ -18,7 +18,7 @@ HUB_MODELS = {
 
 
 @click.command()
-@click.argument("parts", nargs=-1, type=click.Choice(["peers", "scaling", "parity"]))
+@click.argument("parts", nargs=-1, type=click.Choice(["peers", "scaling", "parity", "model"]))
 @click.option(
     "--corpus",
     "given",
@@ -38,7 +38,9 @@ HUB_MODELS = {
     "--chart", type=Path, default=ROOT / "build" / "benchmark.svg", help="Where to draw the chart."
 )
 @click.option("--threads", default=2)
-@click.option("--repeats", default=3)
+@click.option("--repeats", default=3, help="Runs of each job, or seeds of each language model.")
+@click.option("--model-megabytes", default=5.4, help="The text for the language model.")
+@click.option("--model-vocab-size", default=4096)
 def main(
     parts: tuple[str, ...],
     given: tuple[tuple[Path, Path, int], ...],
@@ -47,8 +49,13 @@ def main(
     chart: Path,
     threads: int,
     repeats: int,
+    model_megabytes: float,
+    model_vocab_size: int,
 ) -> None:
-    """Run PARTS, by default `peers`, and print Markdown tables. `scaling` takes the last corpus."""
+    """Run PARTS, by default `peers`, and print Markdown tables.
+
+    `scaling` and `model`, the language model, take the last corpus.
+    """
     corpora = [
         peers.Corpus(train.name.split(".")[0], train, test, size) for train, test, size in given
     ]
@@ -74,6 +81,11 @@ def main(
             print(scaling.counting(corpora[-1], folder, threads, repeats))
             if (llama := data / "models" / "llama2.model").exists():
                 print(scaling.encoding(llama, threads))
+        if "model" in parts:
+            from . import language_model
+
+            sizes = (model_megabytes, model_vocab_size, repeats)
+            print(language_model.report(corpora[-1], folder, threads, *sizes))
         if "parity" in parts:
             from huggingface_hub import hf_hub_download
 

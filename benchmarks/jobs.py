@@ -12,6 +12,12 @@ from collections.abc import Iterator
 from .measure import peak_megabytes
 
 THREADS = int(os.environ.get("THREADS", "2"))
+RULES = {
+    "byte_fallback": True,
+    "split_by_unicode_script": True,
+    "split_digits": True,
+    "character_coverage": "auto",
+}
 
 
 def lines(path: str) -> Iterator[str]:
@@ -21,40 +27,42 @@ def lines(path: str) -> Iterator[str]:
             yield line.rstrip("\n")
 
 
-def train_sentencepiece(path: str, size: int, output: str) -> None:
+def train_sentencepiece(kind: str, path: str, size: int, output: str) -> None:
+    """Under production rules. Only its BPE takes automatic coverage from Python."""
     import sentencepiece
 
+    coverage = {"auto_character_coverage": True} if kind == "bpe" else {"character_coverage": 1.0}
     with open(output, "wb") as model:
         sentencepiece.SentencePieceTrainer.train(
             input=path,
             model_writer=model,
+            model_type=kind,
             vocab_size=size,
-            character_coverage=1.0,
+            byte_fallback=True,
+            split_digits=True,
             normalization_rule_name="identity",
-            split_by_unicode_script=False,
-            split_by_number=False,
             max_sentence_length=1 << 20,
             bos_id=-1,
             eos_id=-1,
             num_threads=THREADS,
             minloglevel=2,
+            **coverage,
         )
 
 
 def train_tokenizers(name: str, path: str, size: int, output: str) -> None:
+    """Our recipes under production rules. The stock trainer has none, nor has the fix alone."""
     from tokenizers import Tokenizer, models, pre_tokenizers, trainers
 
-    model, options = models.Unigram(), {"vocab_size": size, "show_progress": False}
-    if name == "bpe":
-        model = models.BPE(unk_token="<unk>", fuse_unk=True)
-        trainer = trainers.BpeTrainer(special_tokens=["<unk>"], **options)
-    elif name == "stock":
-        trainer = trainers.UnigramTrainer(unk_token="<unk>", **options)
+    options = {"vocab_size": size, "unk_token": "<unk>", "show_progress": False}
+    if name == "stock":
+        trainer = trainers.UnigramTrainer(**options)
     else:
         from hf_unigram_fix import FixedUnigramTrainer
 
-        trainer = FixedUnigramTrainer(recipe=name, num_threads=THREADS, **options)
-    tokenizer = Tokenizer(model)
+        rules = {} if name == "tokenizers" else RULES
+        trainer = FixedUnigramTrainer(recipe=name, num_threads=THREADS, **options, **rules)
+    tokenizer = Tokenizer(models.Unigram())
     tokenizer.pre_tokenizer = pre_tokenizers.Metaspace()
     tokenizer.train_from_iterator(lines(path), trainer)
     tokenizer.save(output)
@@ -92,8 +100,8 @@ if __name__ == "__main__":
     match sys.argv[1:]:
         case ["count", path, pipeline]:
             print(count(path, pipeline))
-        case ["sentencepiece", path, size, output]:
-            train_sentencepiece(path, int(size), output)
+        case ["sentencepiece" | "bpe" as name, path, size, output]:
+            train_sentencepiece("bpe" if name == "bpe" else "unigram", path, int(size), output)
         case ["command", path, size, output]:
             train_command(path, int(size), output)
         case [name, path, size, output]:

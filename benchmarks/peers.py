@@ -1,15 +1,11 @@
 """Training beside the peers: time, memory, and quality on held-out text."""
 
-import json
 import lzma
 import math
 import sys
-from collections import Counter
-from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
-import numpy as np
 import sentencepiece
 from tokenizers import Tokenizer
 
@@ -19,12 +15,13 @@ from .parity_texts import read_lines
 TRAINERS = {
     "likelihood": "`likelihood`",
     "compression": "`compression`",
-    "tokenizers": "`tokenizers` (the fix alone)",
+    "sentencepiece": "SentencePiece Unigram",
+    "bpe": "SentencePiece BPE",
     "command": "`hf-unigram-fix train`",
-    "stock": "stock Unigram",
-    "sentencepiece": "SentencePiece",
-    "bpe": "stock BPE",
+    "tokenizers": "No rules: `tokenizers` (the fix alone)",
+    "stock": "No rules: stock Unigram",
 }
+SENTENCEPIECE = ("sentencepiece", "bpe")
 _LONG_SECONDS = 30  # A longer run evens out the noise by itself, and is not repeated.
 
 
@@ -38,7 +35,6 @@ class Corpus(NamedTuple):
 class Result(NamedTuple):
     cost: Cost
     tokens: int | None = None
-    log_likelihood: float | None = None
 
 
 def plain_copy(path: Path, folder: Path) -> Path:
@@ -48,20 +44,11 @@ def plain_copy(path: Path, folder: Path) -> Path:
     return copy
 
 
-def _quality(name: str, output: Path, texts: list[str]) -> tuple[int, float | None]:
-    """Each library encodes for itself. Id 0 is the unknown token, the same for all, and is free."""
-    if name == "sentencepiece":
-        model = sentencepiece.SentencePieceProcessor(str(output))
-        encoded, scores = model.encode(texts), model.get_score(list(range(len(model))))
-    else:
-        encoded = [one.ids for one in Tokenizer.from_file(str(output)).encode_batch(texts)]
-        vocab = json.loads(output.read_bytes())["model"]["vocab"]
-        scores = None if name == "bpe" else [score for _, score in vocab]
-    uses = Counter(chain.from_iterable(encoded))
-    if scores is None:
-        return uses.total(), None
-    total = np.logaddexp.reduce(scores[1:])
-    return uses.total(), sum(count * (scores[id_] - total) for id_, count in uses.items() if id_)
+def encoded(name: str, output: Path, texts: list[str]) -> list[list[int]]:
+    """Each library encodes for itself."""
+    if name in SENTENCEPIECE:
+        return sentencepiece.SentencePieceProcessor(str(output)).encode(texts)
+    return [one.ids for one in Tokenizer.from_file(str(output)).encode_batch_fast(texts)]
 
 
 def measure(corpus: Corpus, folder: Path, threads: int, repeats: int) -> dict[str, Result]:
@@ -75,9 +62,9 @@ def measure(corpus: Corpus, folder: Path, threads: int, repeats: int) -> dict[st
             print(error, file=sys.stderr)
             continue
         costs += [run(job, threads) for _ in range(repeats - 1) if costs[0].seconds < _LONG_SECONDS]
-        # The command's lossless pipeline spends ids on bytes, so its quality is not like for like.
-        quality = () if name == "command" else _quality(name, output, texts)
-        results[name] = Result(sorted(costs)[len(costs) // 2], *quality)
+        # The command learns line ends and no prefix, so its tokens are not like for like.
+        tokens = None if name == "command" else sum(map(len, encoded(name, output, texts)))
+        results[name] = Result(sorted(costs)[len(costs) // 2], tokens)
     return results
 
 
@@ -88,7 +75,7 @@ def _against(results: dict[str, Result], name: str, peers: tuple[str, ...]) -> f
 def report(runs: dict[Corpus, dict[str, Result]]) -> str:
     rows = []
     for corpus, results in runs.items():
-        for number, (name, (cost, tokens, likelihood)) in enumerate(results.items()):
+        for number, (name, (cost, tokens)) in enumerate(results.items()):
             rows.append(
                 (
                     "" if number else f"{corpus.name}, {corpus.size:,}",
@@ -97,18 +84,14 @@ def report(runs: dict[Corpus, dict[str, Result]]) -> str:
                     f"{results['sentencepiece'].cost.seconds / cost.seconds:.1f}x",
                     f"{cost.megabytes:.0f}",
                     f"{tokens:,}" if tokens else "",
-                    f"{likelihood:,.0f}" if likelihood else "",
                 )
             )
-    header = ("Corpus, size", "Trainer", "Seconds", "Speed", "MB", "Tokens", "Log-likelihood")
+    header = ("Corpus, size", "Trainer", "Seconds", "Speed", "MB", "Tokens")
     changes = []
     for label, name, peers in (
-        ("`likelihood` against the better Unigram peer", "likelihood", ("stock", "sentencepiece")),
-        (
-            "`compression` against the best of all peers",
-            "compression",
-            ("stock", "sentencepiece", "bpe"),
-        ),
+        ("`likelihood` against SentencePiece Unigram", "likelihood", ("sentencepiece",)),
+        ("`likelihood` against the better SentencePiece", "likelihood", SENTENCEPIECE),
+        ("`compression` against the better SentencePiece", "compression", SENTENCEPIECE),
         ("The fix alone against stock", "tokenizers", ("stock",)),
     ):
         if all(results.keys() & peers for results in runs.values()):
@@ -126,7 +109,6 @@ def draw(runs: dict[Corpus, dict[str, Result]], path: Path) -> None:
     colours = {
         "likelihood": "#2f6fbd",
         "compression": "#7db3e8",
-        "stock": "#444444",
         "bpe": "#b5b5b5",
     }
     figure = Figure(figsize=(10, 3.4), layout="constrained")
@@ -137,23 +119,23 @@ def draw(runs: dict[Corpus, dict[str, Result]], path: Path) -> None:
             for n, results in enumerate(runs.values())
             if name in results
         ]
-        xs = [n + 0.21 * (place - 1.5) for n, _, _ in both]
-        style = {"width": 0.2, "color": colour}
+        xs = [n + 0.27 * (place - 1) for n, _, _ in both]
+        style = {"width": 0.25, "color": colour}
         times = [peer.cost.seconds / one.cost.seconds for _, one, peer in both]
         saved = [100 * (1 - one.tokens / peer.tokens) for _, one, peer in both]
         speed.bar_label(
             speed.bar(xs, times, label=TRAINERS[name].strip("`"), **style), fmt="%.1f", size=8
         )
         tokens.bar_label(tokens.bar(xs, saved, **style), fmt="%.1f", size=8)
-    speed.set_title("Training speed, times SentencePiece's", size=11)
-    tokens.set_title("Held-out tokens, % fewer than SentencePiece's", size=11)
+    speed.set_title("Training speed, times SentencePiece Unigram's", size=11)
+    tokens.set_title("Held-out tokens, % fewer than SentencePiece Unigram's", size=11)
     for axes, level in ((speed, 1), (tokens, 0)):
         axes.set_xticks(
             range(len(runs)), [f"{corpus.name}\n{corpus.size:,} pieces" for corpus in runs]
         )
         axes.axhline(level, color="#d9822b", linewidth=1, zorder=0)
         axes.spines[["top", "right"]].set_visible(False)
-    figure.legend(loc="outside lower center", ncols=4, frameon=False)
+    figure.legend(loc="outside lower center", ncols=3, frameon=False)
     with rc_context({"svg.fonttype": "none", "svg.hashsalt": "0"}):
         figure.savefig(
             path, metadata={"Date": None, "Creator": None} if path.suffix == ".svg" else None

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from .tasks.convert import convert as convert
     from .tasks.convert import from_sentencepiece as from_sentencepiece
     from .tasks.count import count_words as count_words
+    from .tasks.evaluate import evaluate as evaluate
     from .tasks.export import export as export
     from .tasks.load import load_tokenizer as load_tokenizer
     from .tasks.resize import resize as resize
@@ -33,6 +34,7 @@ _HOMES = {
     "compare": "tasks.compare",
     "convert": "tasks.convert",
     "count_words": "tasks.count",
+    "evaluate": "tasks.evaluate",
     "export": "tasks.export",
     "from_sentencepiece": "tasks.convert",
     "load_tokenizer": "tasks.load",

@@ -1,10 +1,11 @@
 """The error that means "the input is wrong", and the checks of what a caller gives us."""
 
 import importlib
+import math
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from difflib import get_close_matches
-from numbers import Integral
+from numbers import Integral, Real
 from types import ModuleType
 from typing import TypeVar
 
@@ -23,6 +24,19 @@ def check_count(name: str, value: object, *, optional: bool = False) -> None:
         raise TypeError(f"{name} must be an integer, not {value!r}.")
     if int(value) < 1:
         raise InputError(f"{name} must be at least 1, not {value}.")
+
+
+def check_choice(name: str, value: object, choices: Collection[str]) -> None:
+    """Refuse an option that is neither None nor one of `choices`."""
+    if value not in (None, *choices):
+        raise InputError(f"{name} is {value!r}. Use one of {', '.join(choices)}.")
+
+
+def check_weight(name: str, value: object) -> None:
+    if isinstance(value, bool) or not isinstance(value, Real):
+        raise TypeError(f"{name} must be a number, not {value!r}.")
+    if not 0 < float(value) < math.inf:
+        raise InputError(f"{name} must be a positive number, not {value}.")
 
 
 def check_text(name: str, values: Iterable[object]) -> None:

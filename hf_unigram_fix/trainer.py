@@ -36,7 +36,10 @@ class FixedUnigramTrainer(Training, PythonTrainer):
         recipe: "likelihood", "compression" (the fewest tokens), or "tokenizers" (stock's
             algorithm with the corrected loss, and no other change).
         byte_fallback: Whether unknown characters become bytes. By default, as in the model.
-        character_coverage: The share of the text whose characters become pieces.
+        character_coverage: The share of the text whose characters become pieces. With "auto"
+            and byte fallback, characters compete with longer pieces.
+        split_by_unicode_script: No piece mixes scripts, or letters with punctuation.
+        split_digits: Each digit is a piece of its own.
         num_threads: By default, all cores. The result does not depend on it.
     """
 

@@ -10,10 +10,14 @@ def test_the_benchmark_runs_on_any_files(tmp_path):
     for name, part in (("own.txt", texts[::2]), ("test.txt", texts[1::2])):
         (tmp_path / name).write_text("\n".join(part), encoding="utf-8")
     corpus = ("--corpus", tmp_path / "own.txt", tmp_path / "test.txt", 600)
-    result = python("-m", "benchmarks", *corpus, "--repeats", 1, "--chart", tmp_path / "chart.svg")
+    options = ("--repeats", 1, "--chart", tmp_path / "chart.svg", "--model-vocab-size", 500)
+    result = python("-m", "benchmarks", *corpus, *options, "peers", "model")
     assert result.returncode == 0, result.stderr
-    rows = [line.split(" | ") for line in result.stdout.splitlines()[2:9]]
+    rows = [line.removesuffix(" |").split(" | ") for line in result.stdout.splitlines()[2:9]]
     tokens = {row[1]: int(row[5].replace(",", "")) for row in rows if row[5]}
     assert len(tokens) == 6
-    assert min(tokens, key=tokens.get) == "`compression`"
+    assert tokens["`compression`"] < tokens["`likelihood`"] < tokens["SentencePiece Unigram"]
     assert "600 pieces" in (tmp_path / "chart.svg").read_text("utf-8")
+
+    bits = [float(line.split(" | ")[2]) for line in result.stdout.strip().splitlines()[-4:]]
+    assert all(2 < one < 5.5 for one in bits)

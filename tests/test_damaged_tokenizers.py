@@ -42,6 +42,7 @@ CONFIG = {
     "extra_special_tokens": {"image_token": "<image>"},
     "bos_token": {"content": "<s>"},
     "eos_token": "</s>",
+    "piece_rules": {"format": 1, "split_digits": True, "character_coverage": "auto"},
     "chat_template": [{"name": "default", "template": "a"}],
     "tokenizer_class": "LlamaTokenizer",
     **{"legacy": False, "add_bos_token": True, "add_prefix_space": True, "extra_ids": 2},
@@ -54,6 +55,7 @@ COMMANDS = [
     "resize in a.txt -o out --vocab-size 30 --no-progress",
     "train a.txt --template in -o out --vocab-size 300 --no-progress",
     "compare in in a.txt",
+    "evaluate a.txt -t in",
     "verify in/tokenizer.model in/tokenizer.json",
 ]
 pytestmark = pytest.mark.compiled

@@ -35,7 +35,7 @@ def _refusal(part: str, step: Step, why: str = "") -> InputError:
     shown = "" if settings == "{}" else f" {settings[:90]}{'...' * (len(settings) > 90)}"
     return InputError(
         f"SentencePiece cannot express the {part} {step['type']}{shown}{why}. Export takes the "
-        "default pipeline of `hf-unigram-fix train`, and standard files from `convert`."
+        "presets of `hf-unigram-fix train`, and standard files from `convert`."
     )
 
 

@@ -13,15 +13,17 @@ takes the longest match. Decomposed Vietnamese loses its tone marks that way. Th
 """
 
 import base64
+import dataclasses
 import re
 import unicodedata
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
+from ..errors import InputError
 from ..hf.description import Step, replace
 from ..hf.marks import ESCAPE, HARD, QUOTED, SOFT, harden_after_matches, harden_outside_matches
 from ..hf.patterns import ANY, class_body, escape
 from ..hf.splits import shield
-from ..spm.charsmap import rules_of
+from ..spm.charsmap import built_in_rules, rules_of
 from ..spm.model import Kind, Model
 
 # What NFC may move or join to the left: marks, Hangul vowels and finals, and the yet unassigned.
@@ -156,3 +158,18 @@ def rule_steps_of(model: Model) -> tuple[list[Step], str | None]:
         return _rule_steps(model) if model.charsmap else [], obstacle
     except _Inexpressible as error:
         return [_precompiled(model)], str(error)
+
+
+def built_in_normalizer(
+    name: str, prefix: bool, squeeze: bool, symbols: Sequence[str]
+) -> list[Step]:
+    """The whole normalizer for one of SentencePiece's own sets of rules."""
+    kinds = [Kind.USER_DEFINED] * len(symbols)
+    model = Model(
+        "unigram", list(symbols), [0.0] * len(symbols), kinds, charsmap=built_in_rules(name)
+    )
+    model = dataclasses.replace(model, add_dummy_prefix=prefix, remove_extra_whitespaces=squeeze)
+    rule_steps, obstacle = rule_steps_of(model)
+    if obstacle:
+        raise InputError(f"With the normalization {name}, {obstacle}. Drop or respell it.")
+    return with_whitespace_steps(model, rule_steps)

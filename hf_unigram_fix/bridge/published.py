@@ -115,20 +115,11 @@ def _look_beside(found: Published) -> None:
         found.notes.append(_unfit_note(f"The folder of {found.path}"))
 
 
-def open_published(source: Location, ids: str = IDS[0]) -> Published:
-    if ids not in IDS:
-        raise InputError(f"ids must be one of {', '.join(IDS)}, not {ids!r}.")
-    path, notes = find_model(source), list[str]()
-    model = _without_twins(read_model(path), notes)
-    if model.algorithm == "unigram" and Kind.USER_DEFINED in model.kinds:
-        notes.append(
-            "This Unigram model has user-defined pieces, which sentencepiece scored differently "
-            "up to 0.2.1. The ids are those of 0.2.3, so text near such a piece may be cut "
-            "otherwise than when the model was trained."
-        )
+def _with_folder(bare: Published, ids: str) -> Published:
+    source, path, model, notes = bare.source, bare.path, bare.model, bare.notes
     if source.path.is_file():
         if ids == "model":
-            _look_beside(bare := Published(source, path, model, notes=notes))
+            _look_beside(bare)
             return bare
         source = Location(path.parent)
     config, saved = read_config(source), source.read_json(TOKENIZER_FILE)
@@ -157,4 +148,19 @@ def open_published(source: Location, ids: str = IDS[0]) -> Published:
     placing = Placing(source.name, found.model, found.folder_ids or found.model.ids, found.fits)
     placing.place(tokens)
     found.model, found.added, found.notes = placing.model, placing.added, notes + placing.notes
+    return found
+
+
+def open_published(source: Location, ids: str = IDS[0]) -> Published:
+    if ids not in IDS:
+        raise InputError(f"ids must be one of {', '.join(IDS)}, not {ids!r}.")
+    path, notes = find_model(source), list[str]()
+    model = _without_twins(own := read_model(path), notes)
+    found = _with_folder(Published(source, path, model, notes=notes), ids)
+    if own.algorithm == "unigram" and Kind.USER_DEFINED in own.kinds:
+        found.notes.append(
+            "This Unigram model has user-defined pieces, which sentencepiece scored differently "
+            "up to 0.2.1. The ids are those of 0.2.3, so text near such a piece may be cut "
+            "otherwise than when the model was trained."
+        )
     return found

@@ -13,13 +13,13 @@ from ..errors import InputError
 from ..version import __version__
 from .text import printable
 from .training import count, resize, train
-from .vocabularies import compare, convert, export, verify
+from .vocabularies import compare, convert, evaluate, export, verify
 
 _TROUBLE, _INTERRUPTED = 2, 130  # `verify` exits with 1 for a difference, as diff does.
 
 
 @click.group(
-    commands=[train, count, convert, verify, compare, resize, export],
+    commands=[train, count, convert, verify, evaluate, compare, resize, export],
     context_settings={"help_option_names": ["-h", "--help"], "show_default": True},
 )
 @click.version_option(__version__, prog_name="hf-unigram-fix")

@@ -7,7 +7,8 @@ from typing import Any
 import click
 
 from ..corpus.options import Counting
-from ..read.options import FORMATS, Reading
+from ..read.options import FORMATS, TEXT_UNITS, Reading
+from ..tasks.options import AUTO, NORMALIZATIONS, PRESETS, SPACES
 
 Paths = tuple[str, ...]
 Command = Callable[..., Any]
@@ -19,6 +20,14 @@ switch = partial(click.option, is_flag=True)
 
 def _all_of(*flags: Flag) -> Flag:
     return lambda command: reduce(lambda decorated, flag: flag(decorated), flags[::-1], command)
+
+
+def coverage(text: str) -> float | str:
+    return text if text == AUTO else float(text)
+
+
+def numbers(text: str) -> list[float]:
+    return list(map(float, text.split(",")))
 
 
 def output(metavar: str, what: str) -> Flag:
@@ -35,6 +44,31 @@ template = click.option(
     help="Take the pipeline and special tokens from this file, folder or Hub name.",
 )
 
+preset = _all_of(
+    click.option(
+        "--preset",
+        type=click.Choice(list(PRESETS)),
+        help="By default llm, or none with a template.",
+    ),
+    click.option(
+        "--normalize", type=click.Choice(NORMALIZATIONS), help="In place of the preset's rules."
+    ),
+    switch("--prefix-space/--no-prefix-space", default=None, help="Put ▁ before each text."),
+    click.option(
+        "--spaces",
+        type=click.Choice(SPACES),
+        help="Runs of spaces may be pieces, are one ▁ each, or become one.",
+    ),
+)
+rules = _all_of(
+    switch(
+        "--split-scripts/--no-split-scripts",
+        "split_by_unicode_script",
+        default=None,
+        help="No piece mixes scripts, or letters with punctuation.",
+    ),
+    switch("--split-digits/--no-split-digits", default=None, help="Each digit is its own piece."),
+)
 hub = _all_of(
     click.option("--revision", metavar="REVISION", help="A branch, tag or commit on the Hub."),
     click.option("--subfolder", metavar="FOLDER", help="Where in the repository the files are."),
@@ -46,6 +80,11 @@ reading = _all_of(
         default=Reading.text_field,
         metavar="NAME",
         help="The field with the text: a name, a path like a.b, or a column's number.",
+    ),
+    click.option(
+        "--text-unit",
+        type=click.Choice(TEXT_UNITS),
+        help="What one text of a plain file is. By default a line, or as the preset says.",
     ),
     switch("--header/--no-header", default=Reading.header, help="Whether a table has a header."),
     click.option(

@@ -7,6 +7,7 @@ if TYPE_CHECKING:
     from ..tasks.audit import Audit
     from ..tasks.compare import Comparison, Side
     from ..tasks.convert import Conversion
+    from ..tasks.evaluate import Evaluation, Report
 
 
 def printable(text: str) -> str:
@@ -94,4 +95,63 @@ def comparison(result: "Comparison") -> str:
     for sample in result.samples[:3]:
         lines += ["", printable(sample.text), f"  A ({len(sample.a)}): {_pieces(sample.a)}"]
         lines += [f"  B ({len(sample.b)}): {_pieces(sample.b)}"]
+    return "\n".join(lines)
+
+
+EVALUATION_COLUMNS = {
+    "Tokens": "{0.tokens:,}",
+    "Bytes/token": "{0.bytes_per_token:.2f}",
+    "Tokens/word": "{0.tokens_per_word:.2f}",
+    "Unknown": "{0.unknown_rate:.2%}",
+    "Byte pieces": "{0.byte_fallback_rate:.2%}",
+    "Lossy texts": "{0.lossy_share:.1%}",
+    "Vocab used": "{0.vocabulary_used:.1%}",
+    "Rényi": "{0.renyi_efficiency:.3f}",
+}
+
+
+def evaluation_tables(result: "Evaluation") -> list[tuple[str, list[list[str]]]]:
+    """For each source, its title and a row for each tokenizer."""
+    tables = []
+    for number, source in enumerate(result.tokenizers[0].sources):
+        rows = [
+            [
+                printable(one.name),
+                *(cell.format(one.sources[number]) for cell in EVALUATION_COLUMNS.values()),
+            ]
+            for one in result.tokenizers
+        ]
+        tables.append(
+            (f"{printable(source.name)}: {source.texts:,} texts, {source.bytes:,} bytes", rows)
+        )
+    return tables
+
+
+def suspects(report: "Report", most: int) -> dict[str, list[str]]:
+    """Some pieces of each suspect kind, from all over the list, under a title with their number."""
+    kinds = {
+        "unreachable": report.unreachable,
+        "hardly seen in this text": [piece for piece, _ in report.hardly_seen],
+    }
+    return {
+        f"{len(pieces):,} of {report.vocab_size:,} {kind}": pieces[:: max(len(pieces) // most, 1)][
+            :most
+        ]
+        for kind, pieces in kinds.items()
+    }
+
+
+def evaluation(result: "Evaluation") -> str:
+    lines = []
+    for title, rows in evaluation_tables(result):
+        rows = [["", *EVALUATION_COLUMNS], *rows]
+        widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+        cells = ([name.ljust(widths[0]), *map(str.rjust, rest, widths[1:])] for name, *rest in rows)
+        lines += [title, *("  " + "  ".join(row) for row in cells), ""]
+    for report in result.tokenizers:
+        lines.append(f"Suspect pieces of {printable(report.name)}")
+        lines += [
+            f"  {title}{': ' * bool(some)}{_pieces(some)}"
+            for title, some in suspects(report, 12).items()
+        ]
     return "\n".join(lines)

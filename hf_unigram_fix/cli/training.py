@@ -4,10 +4,17 @@ from typing import Unpack
 
 import click
 
-from ..corpus.options import CountingKeywords
-from ..tasks.options import FOLDER_VOCAB_SIZE, RECIPES, ResizeKeywords, Training, TrainKeywords
+from ..tasks.options import (
+    FOLDER_VOCAB_SIZE,
+    RECIPES,
+    CountKeywords,
+    ResizeKeywords,
+    Training,
+    TrainKeywords,
+)
 from . import options
 from .options import Paths, number, switch
+from .text import printable
 
 
 @click.command()
@@ -17,6 +24,8 @@ from .options import Paths, number, switch
 @click.option(
     "--recipe", type=click.Choice(RECIPES), default=Training.recipe, help="How pieces are chosen."
 )
+@options.preset
+@options.rules
 @options.template
 @switch("--counts", help="FILES are counts files, or word<TAB>count lists.")
 @click.option(
@@ -31,12 +40,39 @@ from .options import Paths, number, switch
     "--initial-alphabet", default="", metavar="CHARACTERS", help="Include these in any case."
 )
 @switch(
-    "--byte-fallback/--no-byte-fallback", default=None, help="By default on, or as in the template."
+    "--byte-fallback/--no-byte-fallback",
+    default=None,
+    help="By default as the preset or the template has it.",
 )
 @click.option(
     "--character-coverage",
-    default=Training.character_coverage,
-    help="The share of the text whose characters become pieces.",
+    type=options.coverage,
+    metavar="SHARE|auto",
+    help="The share of the text whose characters become pieces. With auto, they compete.",
+)
+@switch("--add-bos/--no-add-bos", default=None, help="Begin each text with <s>.")
+@switch("--add-eos/--no-add-eos", default=None, help="End each text with </s>.")
+@click.option(
+    "--user-symbol",
+    "user_symbols",
+    multiple=True,
+    metavar="TEXT",
+    help="Ordinary text that is always one token. Repeat it for each.",
+)
+@number(
+    "--reserved", type=click.IntRange(min=0), default=0, help="Spare special tokens, for later use."
+)
+@click.option(
+    "--chat-template", metavar="FILE", help="A Jinja template to save with the tokenizer."
+)
+@click.option(
+    "--weights",
+    type=options.numbers,
+    metavar="W,W,...",
+    help="How many times each of FILES counts.",
+)
+@click.option(
+    "--temperature", type=float, metavar="T", help="Above 1, it evens out the shares of FILES."
 )
 @number("--max-piece-length", default=Training.max_piece_length, help="In characters.")
 @click.option(
@@ -57,16 +93,20 @@ def train(
     from ..tasks.train import train
 
     result = train(files, output, vocab_size, template=template, counts=counts, **keywords)
+    for share in result.shares:
+        name = printable(share.name)
+        click.echo(f"{name}: {share.before:.1%} of the text, and {share.after:.1%} after weighting")
     click.echo(f"Wrote {result.vocab_size:,} tokens to {output}.")
 
 
 @click.command()
 @options.files
 @options.output("COUNTS.tsv", "The counts file to write.")
+@options.preset
 @options.template
 @options.counting
 def count(
-    files: Paths, output: str, template: str | None, **keywords: Unpack[CountingKeywords]
+    files: Paths, output: str, template: str | None, **keywords: Unpack[CountKeywords]
 ) -> None:
     """Count the words of FILES, for `train --counts`."""
     from ..tasks.count import count_to_file
@@ -80,6 +120,7 @@ def count(
 @options.files
 @options.output("DIR", "The folder for the new tokenizer and id_map.json.")
 @options.vocab_size(required=True)
+@options.rules
 @options.counting
 @options.hub
 def resize(

@@ -1,4 +1,4 @@
-"""The commands on finished vocabularies: convert, verify, compare and export."""
+"""The commands on finished vocabularies: convert, verify, evaluate, compare and export."""
 
 import json
 from dataclasses import asdict
@@ -68,6 +68,40 @@ def verify(
     else:
         click.echo(f"Loaded as {result.loaded_as}.\n{text.audit(result)}")
     return 1 if result.differing else 0
+
+
+@click.command()
+@options.files
+@click.option(
+    "-t",
+    "--tokenizer",
+    "tokenizers",
+    multiple=True,
+    required=True,
+    metavar="TOKENIZER",
+    help="A file, a folder or a Hub name. Repeat it for each.",
+)
+@options.as_json
+@click.option("--html", metavar="REPORT", help="Also write a page with a chart.")
+@options.reading
+def evaluate(
+    files: Paths,
+    tokenizers: Paths,
+    as_json: bool,
+    html: str | None,
+    **reading: Unpack[ReadingKeywords],
+) -> None:
+    """Measure tokenizers on each of FILES, and name their suspect pieces."""
+    from ..tasks.compare import check_report
+    from ..tasks.evaluate import evaluate
+    from .page import evaluation_page
+
+    if html:
+        check_report(html, tokenizers, files)
+    result = evaluate(tokenizers, files, **reading)
+    if html:
+        write_file(html, evaluation_page(result).encode())
+    click.echo(json.dumps(asdict(result), indent=2) if as_json else text.evaluation(result))
 
 
 @click.command()

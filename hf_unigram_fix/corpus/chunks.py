@@ -45,6 +45,7 @@ class _Rule(NamedTuple):
     mark: Bytes
     first_mark: Bytes
     suspects: Flags  # By two bytes: whether the pipeline must see a chunk that holds them.
+    runs: bool  # Whether the spaces that follow the first byte become marks too.
 
 
 @kernel
@@ -58,7 +59,12 @@ def _apply_rule(chunks: Packed, rule: _Rule, words: Packed, plain: Flags) -> int
         for byte in mark:
             words.data[at] = byte
             at += 1
-        suspect = first and stop - start == 1
+        while rule.runs and start + 1 < stop and chunks.data[start + 1] == _SPACE:
+            for byte in rule.mark:
+                words.data[at] = byte
+                at += 1
+            start += 1
+        suspect = first and stop - chunks.offsets[chunk] == 1
         for source in range(start + 1, stop):
             words.data[index(at)] = byte = chunks.data[index(source)]
             suspect |= rule.suspects[byte, chunks.data[index(source + 1)]]
@@ -87,7 +93,7 @@ class Chunker:
             for text in map(str.encode, (" ", *cuts.exceptions)):
                 suspects[tuple(text[:2])] = True
             marks = (padded(mark.encode())[:-SLACK] for mark in (cuts.mark, cuts.first_mark))
-            self._rule = _Rule(next(marks), next(marks), suspects)
+            self._rule = _Rule(next(marks), next(marks), suspects, cuts.runs)
 
     def chunks(self, blocks: Iterable[Bytes]) -> Iterator[Packed]:
         """The chunks of each block. They share one buffer, so use each before taking the next."""
@@ -108,7 +114,8 @@ class Chunker:
         """The words of the chunks that need no pipeline, and the chunks that do."""
         if self._rule is None:
             return (pack([]), counts[:0]), (chunks, counts)
-        data = np.empty(len(chunks.data) + 4 * chunks.size, np.uint8)
+        marks = chunks.size + (np.count_nonzero(chunks.data == _SPACE) if self._rule.runs else 0)
+        data = np.empty(len(chunks.data) + 4 * marks, np.uint8)
         words, plain = Packed(data, np.zeros_like(chunks.offsets)), np.empty(chunks.size, np.bool_)
         found = _apply_rule(chunks, self._rule, words, plain)
         others = np.flatnonzero(~plain)

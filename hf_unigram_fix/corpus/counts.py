@@ -1,6 +1,7 @@
 """`WordCounts`: a tally as users see it, a mapping that adds up, saves and loads."""
 
 from collections.abc import Iterator, Mapping
+from dataclasses import fields
 from functools import cached_property
 from numbers import Integral
 from typing import Any
@@ -20,19 +21,21 @@ from .limits import Limits
 from .tally import Tally, add_up
 
 
-class WordCounts(Tally, Mapping[str, int]):
-    """How often each word occurs, as `count_words` returns it. Add two with `+`.
+class WordCounts(Tally, Mapping[str, float]):
+    """How often each word occurs, as `count_words` returns it. Add with `+`, and weigh with `*`.
 
     The words stay packed in arrays until someone looks one up.
 
     >>> dict(WordCounts.of({"a": 1, "b": 2}) + {"a": 4})
     {'a': 5, 'b': 2}
+    >>> dict(WordCounts.of({"a": 1, "b": 2}) * 1.5)
+    {'b': 3, 'a': 1.5}
     """
 
     @classmethod
     def of(cls, counts: Tally | Mapping[str, int]) -> "WordCounts":
         if isinstance(counts, Tally):
-            return cls(counts.words, counts.counts, counts.pipeline, counts.left_out_bytes)
+            return cls(*(getattr(counts, field.name) for field in fields(Tally)))
         if not isinstance(counts, Mapping):
             raise TypeError(f"counts must map words to counts, and is {type(counts).__name__}.")
         for word, count in counts.items():
@@ -60,11 +63,14 @@ class WordCounts(Tally, Mapping[str, int]):
         save_counts(self, path)
 
     @cached_property
-    def _dict(self) -> dict[str, int]:
+    def _dict(self) -> dict[str, float]:
         ranked = self.subset(self.ranking())
-        return dict(zip(ranked.words.strings(), ranked.counts.tolist(), strict=True))
+        values = ranked.weighted.tolist()
+        if self.weights is not None:
+            values = [int(value) if value.is_integer() else value for value in values]
+        return dict(zip(ranked.words.strings(), values, strict=True))
 
-    def __getitem__(self, word: str) -> int:
+    def __getitem__(self, word: str) -> float:
         return self._dict[word]
 
     def __iter__(self) -> Iterator[str]:
@@ -78,8 +84,15 @@ class WordCounts(Tally, Mapping[str, int]):
     def __radd__(self, other: Any) -> "WordCounts":
         return self if other == 0 else self.__add__(other)  # sum() starts from 0.
 
+    def __mul__(self, weight: float) -> "WordCounts":
+        """Training still knows how often each word was seen, and doubts a rare one as before."""
+        return WordCounts.of(self.times(weight))
+
+    __rmul__ = __mul__
+
     def __reduce__(self) -> tuple[Any, ...]:
-        return _restore, (*self.words, self.counts, self.pipeline, self.left_out_bytes)
+        weights = () if self.weights is None else (self.weights,)
+        return _restore, (*self.words, self.counts, self.pipeline, self.left_out_bytes, *weights)
 
     def __repr__(self) -> str:
         return f"<WordCounts of {len(self):,} words from the pipeline [{self.pipeline}]>"

@@ -8,8 +8,10 @@ that is known to behave so says which bytes may precede the cut. Any other step 
 import base64
 from typing import NamedTuple
 
-from ..hf.description import SPACE_MARK, Description, Step, split, steps
-from ..hf.lossless import PREPEND
+from ..hf.description import SPACE_MARK, Description, Step, replace, split, steps
+from ..hf.lossless import MARK_SPACES, PREPEND
+from ..hf.marks import without_marks
+from ..hf.splits import BEFORE_SPACES
 from ..spm.charsmap import Charsmap
 
 _ANY = frozenset(range(0xF8))
@@ -21,7 +23,11 @@ _NONE: frozenset[int] = frozenset()
 
 _BY_CHARACTER = {"NFC", "NFD", "NFKC", "NFKD", "Lowercase", "StripAccents", "Nmt", "BertNormalizer"}
 _DROP_WHITESPACE = {"Whitespace", "WhitespaceSplit", "BertPreTokenizer"}
-_SPACE_RUNS = {" {2,}", " +", r"\s+"}
+_SQUEEZES = {(" {2,}", " "), (" +", " "), (r"\s+", " ")}
+_LEADING_SPACES = replace(r"\A +", "", "Regex")
+_TRAILING_MARKS = replace(f"(?<!{SPACE_MARK}){SPACE_MARK}+\\z", "", "Regex")
+# The bytes that end neither a space nor its mark.
+_NO_SPACE = _ANY - {0x20, SPACE_MARK.encode()[-1]}
 # The characters that take the next one, even a space, into their grapheme.
 _PREFIXED = (
     "\u0600\u0601\u0602\u0603\u0604\u0605\u06dd\u070f\u0890\u0891\u08e2\u0d4e"
@@ -37,6 +43,7 @@ class Cuts(NamedTuple):
     mark: str | None = None
     first_mark: str = ""
     exceptions: tuple[str, ...] = ()
+    runs: bool = False  # A chunk begins with a whole run of spaces, and each gets its mark.
 
 
 def _keeps_ascii_and_spaces(step: Step) -> bool:
@@ -55,11 +62,17 @@ def _through_normalizers(members: list[Step]) -> tuple[frozenset[int], str]:
         literal = pattern.get("String")
         if kind == "Prepend" and step["prepend"] in (" ", SPACE_MARK):
             after &= _ASCII if position else _ANY  # Prepend skips a chunk that became empty.
+        elif step == _TRAILING_MARKS:
+            after &= _ASCII
         elif space != " ":
             return _NONE, space
         elif kind in _BY_CHARACTER or (kind == "Precompiled" and _keeps_ascii_and_spaces(step)):
             pass
-        elif kind == "Strip" or (pattern.get("Regex") in _SPACE_RUNS and content == " "):
+        elif (
+            kind == "Strip"
+            or step == _LEADING_SPACES
+            or (pattern.get("Regex"), content) in _SQUEEZES
+        ):
             after &= _ASCII if position else _SOLID
         elif literal == " " and content == SPACE_MARK:
             space = SPACE_MARK
@@ -88,6 +101,8 @@ def _through_pre_tokenizers(members: list[Step], space: str, normalized: bool) -
         space, "MergedWithNext", "String"
     ):
         return _ANY
+    if first == BEFORE_SPACES and space == SPACE_MARK:
+        return _ASCII if normalized else _NO_SPACE
     if kind == "ByteLevel" and first.get("use_regex", True) and space == " ":
         return _ASCII if normalized else _SOLID  # Its pattern looks at whole runs of whitespace.
     return _NONE
@@ -95,7 +110,10 @@ def _through_pre_tokenizers(members: list[Step], space: str, normalized: bool) -
 
 def _around_added_tokens(tokens: list[Step], normalizers: list[Step]) -> frozenset[int]:
     after = _ANY
-    looks_at_edges = any(step["type"] in ("Prepend", "Strip") for step in normalizers)
+    looks_at_edges = any(
+        step["type"] in ("Prepend", "Strip") or step in (_LEADING_SPACES, _TRAILING_MARKS)
+        for step in normalizers
+    )
     for token in tokens:
         content = token["content"]
         changes = token["normalized"] and normalizers
@@ -113,18 +131,25 @@ def _around_added_tokens(tokens: list[Step], normalizers: list[Step]) -> frozens
 def find_cuts(description: Description) -> Cuts:
     if "piece_normalizer" in description:
         return Cuts(_NONE)
-    normalizers, members = steps(description, "normalizer"), steps(description, "pre_tokenizer")
-    tokens = description["added_tokens"]
-    after, space = _through_normalizers(normalizers)
-    after &= _through_pre_tokenizers(members, space, bool(normalizers))
-    after &= _around_added_tokens(tokens, normalizers)
-
-    if not after or members[0]["type"] != "Metaspace" or len(members) > 1:
-        return Cuts(after)
-    mark = members[0]["replacement"]
-    if normalizers and (normalizers != [PREPEND] or mark != SPACE_MARK):
-        return Cuts(after)
-    prefixed = normalizers or members[0]["prepend_scheme"] != "never"
-    return Cuts(
-        after, mark, mark if prefixed else "", (mark, *(token["content"] for token in tokens))
+    normalizers, members = (
+        without_marks(steps(description, "normalizer")),
+        steps(description, "pre_tokenizer"),
     )
+    tokens, only_marks = (
+        description["added_tokens"],
+        normalizers in ([MARK_SPACES], [PREPEND, MARK_SPACES]),
+    )
+    after, space = _through_normalizers(normalizers)
+    after &= _through_pre_tokenizers(members, space, bool(normalizers) and not only_marks)
+    after &= _around_added_tokens(tokens, normalizers)
+    if not after or len(members) > 1:
+        return Cuts(after)
+    first, contents = members[0], [token["content"] for token in tokens]
+    if first == BEFORE_SPACES and only_marks:
+        prefix = SPACE_MARK * (PREPEND in normalizers)
+        return Cuts(after, SPACE_MARK, prefix, (SPACE_MARK, *contents), runs=True)
+    mark = first["replacement"] if first["type"] == "Metaspace" else None
+    if mark is None or (normalizers and (normalizers != [PREPEND] or mark != SPACE_MARK)):
+        return Cuts(after)
+    prefixed = normalizers or first["prepend_scheme"] != "never"
+    return Cuts(after, mark, mark if prefixed else "", (mark, *contents))

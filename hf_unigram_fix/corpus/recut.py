@@ -1,15 +1,16 @@
 """Using counts under another pipeline than the one that made them, where that is sound."""
 
 import base64
+import re
+from dataclasses import replace
+from itertools import chain
 
 from ..hf.description import Step, sequence, split, steps
 from ..hf.marks import ENDS_OF_MATCHES, harden_after_matches
 from ..hf.pipeline import Pipeline
 from ..hf.splits import COMMENTS, WORDS, purpose_of
-from ..kernels.arrays import pack
-from ..read.blocks import TEXT_START
+from ..kernels.arrays import pack_strings
 from ..spm.charsmap import rules_of
-from .chunks import Chunker
 from .tally import Tally
 
 
@@ -36,9 +37,11 @@ def _coarser_names(pipeline: Pipeline) -> set[str]:
 
 def as_words_of(pipeline: Pipeline, tally: Tally, whose: str = "The counts") -> Tally:
     """Raises InputError if the words of `tally` cannot stand for those of `pipeline`."""
-    if tally.pipeline in (None, pipeline.name) or tally.pipeline not in _coarser_names(pipeline):
-        tally.check_pipeline(pipeline.name, whose)
+    if tally.pipeline in (None, pipeline.name):
         return tally
-    texts = pack([TEXT_START + word for word in tally.words.split()])
-    words = Chunker(pipeline.only_words()).words_of(texts, tally.counts)
-    return Tally(*words, pipeline.name, tally.left_out_bytes)
+    if tally.pipeline not in _coarser_names(pipeline):
+        tally.check_pipeline(pipeline.name, whose)
+    word = re.compile(pipeline.word_pattern)
+    parts = [word.findall(text) for text in tally.words.strings()]
+    cut = tally.regrouped(pack_strings(chain.from_iterable(parts)), list(map(len, parts)))
+    return replace(cut, pipeline=pipeline.name)

@@ -35,8 +35,10 @@ def _entries(reader: Reader, blocks: Iterator[Lines]) -> Iterator[tuple[str, int
 
 def load_word_list(reader: Reader, blocks: Iterator[Lines], pipeline: Pipeline) -> Tally:
     raw, entries = StringCounter(), _entries(reader, blocks)
+    # The words stand for words in running text, so they need a space unless a prefix gives one.
+    start = TEXT_START + b" " * (len(pipeline.word_reader().count(["a a"])) == 2)
     while batch := list(islice(entries, _BATCH)):
         words, counts = zip(*batch, strict=True)
-        raw.add(pack([TEXT_START + word.encode() for word in words]), np.array(counts, np.int64))
+        raw.add(pack([start + word.encode() for word in words]), np.array(counts, np.int64))
     warn_of_skipped(reader.skipped)
     return Tally(*Chunker(pipeline).words_of(*raw.contents()), pipeline.name)

@@ -159,6 +159,11 @@ def special_entry(token: str | AddedToken) -> Step:
         token.special = False
 
 
+def batch_decoder(tokenizer: Tokenizer) -> Callable[[list[list[int]]], list[str]]:
+    decoder = tokenizer.compile() if V1 else tokenizer
+    return lambda batch: list(decoder.decode_batch(batch, skip_special_tokens=False))
+
+
 def batch_encoder(tokenizer: Tokenizer, *, split_specials: bool = False) -> Encode:
     """A function that encodes a batch with nothing added, padded or cut off.
 

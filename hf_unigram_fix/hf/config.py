@@ -18,6 +18,7 @@ ROLES = {  # With the usual names of their tokens, in the order in which transfo
     "cls_token": ("<cls>", "[CLS]"),
     "mask_token": ("<mask>", "[MASK]"),
 }
+SETTINGS, SETTINGS_FORMAT = "piece_rules", 1
 EXTRA_TOKENS = ("additional_special_tokens", "extra_special_tokens")
 # The settings that a new config takes over from the old one. The others are left out, because they
 # tell a class such as LlamaTokenizer how to build a pipeline of its own.
@@ -29,6 +30,7 @@ CARRIED = (
     "model_max_length",
     "model_input_names",
     "padding_side",
+    SETTINGS,
     "split_special_tokens",
     "truncation_side",
 )
@@ -57,6 +59,13 @@ def _are_templates(value: Any) -> bool:
     )
 
 
+def _are_settings(value: Any) -> bool:
+    return isinstance(value, dict) and all(
+        isinstance(one, bool) or name in ("format", "character_coverage")
+        for name, one in value.items()
+    )
+
+
 _FLAGS = ("add_bos_token", "add_eos_token", "add_prefix_space", "legacy")
 _SHAPES: dict[str, tuple[Callable[[Any], bool], str]] = {
     **dict.fromkeys(ROLES, (_is_token, "one token")),
@@ -64,6 +73,7 @@ _SHAPES: dict[str, tuple[Callable[[Any], bool], str]] = {
     **dict.fromkeys(_FLAGS, (lambda value: value in (False, True), "true or false")),
     "added_tokens_decoder": (lambda v: isinstance(v, dict) and _are_tokens(v), "tokens by id"),
     "chat_template": (_are_templates, "a template, or templates by name"),
+    SETTINGS: (_are_settings, "flags by name"),
     "extra_ids": (lambda value: type(value) is int and 0 <= value < 1 << 20, "a count"),
     "tokenizer_class": (lambda value: isinstance(value, str), "a name"),
 }
@@ -107,3 +117,16 @@ def transformers_config(tokenizer: Any) -> dict[str, Any]:
     keys = (*ROLES, *CARRIED, "extra_special_tokens")
     config = {key: value for key in keys if (value := getattr(tokenizer, key, None))}
     return _with_listed_templates(config)
+
+
+def settings_of(config: Mapping[str, Any]) -> dict[str, Any]:
+    """The piece rules and the coverage that a folder was trained with, if it says so."""
+    settings = dict(config.get(SETTINGS) or {"format": SETTINGS_FORMAT})
+    if settings.pop("format", None) != SETTINGS_FORMAT:
+        raise InputError(f"{SETTINGS} in the config is not in format 1. Upgrade hf-unigram-fix.")
+    return settings
+
+
+def recorded(settings: Mapping[str, Any]) -> dict[str, Any]:
+    """The entry of a config that `settings_of` reads."""
+    return {SETTINGS: {"format": SETTINGS_FORMAT, **settings} if settings else None}

@@ -18,6 +18,7 @@ from .description import (
     unknown_token,
 )
 from .format2 import NAMELESS
+from .lossless import has_guard
 
 _PLACEHOLDER = [["<unk>", 0.0]]  # The vocabulary of a bare `Unigram()`.
 _UNNAMED_PAD = "[PAD]"  # What `enable_padding` calls its token when it is given an id alone.
@@ -145,16 +146,23 @@ class Layout:
 
     def apply(self, description: Description, pieces: Sequence[tuple[str, float]]) -> Description:
         learned = sorted(pieces, key=lambda entry: (-entry[1], entry[0]))
-        losers = whole_words(self.added) | set(self._bytes)
+        losers, lowest = whole_words(self.added), min((score for _, score in learned), default=-1.0)
+        # Both libraries score an unknown character by their worst piece, and SentencePiece leaves
+        # the bytes out of that. It shows where a longer piece holds such a character. There the
+        # bytes get no lower score, if the guard keeps a typed <0x41> from matching anyway.
+        names = {piece for piece, _ in learned}
+        level = has_guard(description) and not names.issuperset("".join(names))
+        byte_pieces = [
+            (byte, lowest if level else losing_score(byte, lowest)) for byte in self._bytes
+        ]
 
         def scored(tokens: list[str]) -> list[tuple[str, float]]:
             return [
-                (token, losing_score(token, learned[-1][1]) if token in losers else 0.0)
-                for token in tokens
+                (token, losing_score(token, lowest) if token in losers else 0.0) for token in tokens
             ]
 
         vocab = [*scored(self.leading), *((piece, symbol_score(piece)) for piece in self.symbols)]
-        vocab += [*scored(self._bytes), *learned, *scored(self.trailing)]
+        vocab += [*byte_pieces, *learned, *scored(self.trailing)]
         unk_id = next((i for i, (piece, _) in enumerate(vocab) if piece == self.unk_token), None)
         model = {
             "type": "Unigram",

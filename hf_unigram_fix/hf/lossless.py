@@ -1,4 +1,4 @@
-"""The default pipeline of the command line, in which decoding gives back the text."""
+"""The parts of a pipeline in which decoding gives back the text."""
 
 from collections.abc import Sequence
 
@@ -19,6 +19,14 @@ from .patterns import escape, longest_of
 _SPECIAL_TOKENS = ("<s>", "</s>", "<pad>")
 _BYTE_GUARD = "<(?=0x[0-9A-Fa-f+]{2}>)"  # All that the ByteFallback decoder takes for a byte.
 PREPEND: Step = {"type": "Prepend", "prepend": SPACE_MARK}
+MARK_SPACES = replace(" ", SPACE_MARK)
+# The pipelines of the presets `llm` and `plain`. Metaspace's own prefix would encode " a" and "a"
+# alike, so that of `plain` comes from Prepend.
+LLM: Description = {
+    "normalizer": MARK_SPACES,
+    "pre_tokenizer": split(f"{SPACE_MARK}+[^{SPACE_MARK}]*", "Isolated"),
+}
+PLAIN: Description = {"normalizer": PREPEND, "pre_tokenizer": metaspace("never")}
 
 
 def decoder(strip: Step | None) -> Step | None:
@@ -29,11 +37,8 @@ def decoder(strip: Step | None) -> Step | None:
 STRIP_ONE_SPACE: Step = {"type": "Strip", "content": " ", "start": 1, "stop": 0}
 
 
-def untrained(unk_token: str | None = None, specials: Sequence[str] = ()) -> Description:
-    """The default pipeline, with no learned pieces yet.
-
-    Its prefix comes from Prepend. Metaspace's own would encode " a" and "a" alike.
-    """
+def untrained(parts: Description, unk_token: str | None, specials: Sequence[str]) -> Description:
+    """A tokenizer with these parts of a pipeline, and no learned pieces yet."""
     unk_token, specials = unk_token or "<unk>", specials or _SPECIAL_TOKENS
     names = list(dict.fromkeys(specials if unk_token in specials else (unk_token, *specials)))
     vocab = [[name, 0.0] for name in names]
@@ -45,9 +50,7 @@ def untrained(unk_token: str | None = None, specials: Sequence[str] = ()) -> Des
             "byte_fallback": True,
         },
         added_tokens=[added_token(name, id=id_) for id_, name in enumerate(names)],
-        normalizer=PREPEND,
-        pre_tokenizer=metaspace("never"),
-        decoder=decoder(STRIP_ONE_SPACE),
+        **parts,
     )
 
 
@@ -62,8 +65,13 @@ def guarded(description: Description) -> Description:
             rests.setdefault(content[0], []).append(content[1:])
     cuts = [f"{escape(first)}(?={longest_of(rests[first])})" for first in sorted(rests)]
     guard = split("|".join([_BYTE_GUARD, *cuts]), "MergedWithPrevious")
-    members = [step for step in steps(description, "pre_tokenizer") if not is_guard(step)]
+    members = steps(unguarded(description), "pre_tokenizer")
     return description | {"pre_tokenizer": sequence("pre_tokenizer", [*members, guard])}
+
+
+def unguarded(description: Description) -> Description:
+    members = [step for step in steps(description, "pre_tokenizer") if not is_guard(step)]
+    return description | {"pre_tokenizer": sequence("pre_tokenizer", members)}
 
 
 def decoding_bytes(description: Description) -> Description:

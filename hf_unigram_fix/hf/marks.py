@@ -46,3 +46,13 @@ def harden_outside_matches(keys: Sequence[str]) -> Step | None:
     )
     pattern = f"(?={one_of(followers)})(?:{'|'.join(inside)})"
     return replace(f"{ENDS_OF_MATCHES}{pattern})", HARD, "Regex")
+
+
+def without_marks(normalizers: list[Step]) -> list[Step]:
+    """The steps, with `Precompiled` alone in place of all that make it take longest matches."""
+    first, last = replace(ESCAPE, QUOTED), replace(QUOTED, ESCAPE)
+    if first not in normalizers or last not in normalizers:
+        return normalizers
+    start, stop = normalizers.index(first), normalizers.index(last) + 1
+    rules = [step for step in normalizers[start:stop] if step["type"] == "Precompiled"]
+    return [*normalizers[:start], *rules, *normalizers[stop:]] if rules else normalizers

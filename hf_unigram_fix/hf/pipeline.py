@@ -13,8 +13,17 @@ import tokenizers
 from tokenizers import Tokenizer
 
 from .compat import CUSTOM, V1, batch_encoder, build, custom_parts, describe, unwrapped
-from .description import BYTE_PIECES, Description, Step, new_description, numbered, sequence, steps
-from .lossless import is_guard
+from .description import (
+    BYTE_PIECES,
+    SPACE_MARK,
+    Description,
+    Step,
+    new_description,
+    numbered,
+    steps,
+)
+from .lossless import LLM, PLAIN, is_guard
+from .patterns import ANY
 from .splits import WORDS, purpose_of
 
 
@@ -55,11 +64,15 @@ class Pipeline:
     def with_added(self, tokens: Sequence[Step]) -> "Pipeline":
         return replace(self, description=self.description | {"added_tokens": list(tokens)})
 
-    def only_words(self) -> "Pipeline":
-        """The step that cuts between words, alone. It takes text that is normalized already."""
-        cuts = [s for s in steps(self.description, "pre_tokenizer") if purpose_of(s)[0] == WORDS]
-        parts: Description = {"pre_tokenizer": sequence("pre_tokenizer", cuts), "added_tokens": []}
-        return Pipeline({"normalizer": None, **parts})
+    @property
+    def word_pattern(self) -> str:
+        """A pattern that matches each word, in text that is normalized already."""
+        for step in steps(self.description, "pre_tokenizer"):
+            if purpose_of(step)[0] == WORDS:
+                return f"{purpose_of(step)[1]}|[^{SPACE_MARK}]+"
+            if step == PLAIN["pre_tokenizer"]:
+                return f"{SPACE_MARK}[^{SPACE_MARK}]*|[^{SPACE_MARK}]+"
+        return f"{ANY}+"
 
     @property
     def byte_level(self) -> bool:
@@ -85,6 +98,10 @@ class Pipeline:
 
     def word_reader(self) -> "WordReader":
         return _SpellingReader(self) if V1 else _TrainerReader(self)
+
+
+# The words of these two differ only in their "▁", so the counts of either serve the other.
+LLM_NAME, PLAIN_NAME = Pipeline(LLM).name, Pipeline(PLAIN).name
 
 
 class WordReader:

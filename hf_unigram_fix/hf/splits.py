@@ -15,6 +15,7 @@ from .description import (
     steps,
 )
 from .layout import symbol_score
+from .lossless import LLM
 from .patterns import class_body, escape
 
 # A pattern is a group whose name says what it is for. Release 0.1.0 began it with a comment
@@ -25,7 +26,7 @@ COMMENTS = {
     GREEDY: "(?#pieces of the top score)",
     HIDDEN: "(?#entries that text never gives)",
 }
-BEFORE_SPACES = split(f"{SPACE_MARK}+[^{SPACE_MARK}]*", "Isolated")
+BEFORE_SPACES = LLM["pre_tokenizer"]
 
 # Metaspace adds no prefix to a text that begins with "▁", and SentencePiece does. So the
 # normalizer hides such a start behind this noncharacter and a "▁". After Metaspace has added its

@@ -12,7 +12,7 @@ from .hashing import first_slot, long_hash, low_bytes, same_bytes
 from .intrinsics import index, load8, prefetch, wide
 from .jit import helper, kernel
 
-_ONES = np.empty(0, np.int64)  # An empty array of weights means that each string counts once.
+_NONE = np.empty(0, np.int64)  # Kernels take an empty array for an argument that is left out.
 _HEAD, _TAIL, _COUNT, _ENTRY = range(4)
 _SIZE, _OVERFLOW = 0, 1
 _QUICK_ROWS = 1 << 19  # Up to this size a table grows eightfold, and from there it doubles.
@@ -42,7 +42,9 @@ def _slot(slots: Ints, head: int, tail: int) -> int:
 
 
 @kernel
-def _add(table: _Arrays, strings: Packed, weights: Ints, keys: Ints, first: int) -> int:
+def _add(
+    table: _Arrays, strings: Packed, weights: Ints, keys: Ints, entries: Ints, first: int
+) -> int:
     """Count `strings` from `first` on; return where the table ran out of room."""
     slots, data, offsets, state = table
     for item in range(first - _AHEAD, len(strings.offsets) - 1):
@@ -79,6 +81,8 @@ def _add(table: _Arrays, strings: Packed, weights: Ints, keys: Ints, first: int)
                 offsets[size + 1], state[_SIZE] = used + length, size + 1
                 break
             slot = (slot + index(1)) & index(len(slots) - 1)
+        if len(entries):
+            entries[index(item)] = slots[slot, _ENTRY]
         weight = weights[index(item)] if len(weights) else 1
         slots[slot, _COUNT] = wide(slots[slot, _COUNT] + weight)
         if slots[slot, _COUNT] < 0:
@@ -142,10 +146,13 @@ class StringCounter:
     def string_bytes(self) -> int:
         return int(self._arrays.offsets[len(self)])
 
-    def add(self, strings: Packed, counts: Ints = _ONES) -> None:
-        """Count each of `strings` once, or as often as `counts` says."""
+    def add(self, strings: Packed, counts: Ints = _NONE, entries: Ints = _NONE) -> None:
+        """Count each of `strings` once, or as often as `counts` says.
+
+        If `entries` is given, it gets the place of each string in `contents`.
+        """
         done, keys = 0, np.zeros((_AHEAD, 3), np.int64)
-        while (done := _add(self._arrays, strings, counts, keys, done)) < strings.size:
+        while (done := _add(self._arrays, strings, counts, keys, entries, done)) < strings.size:
             length = int(strings.offsets[done + 1] - strings.offsets[done])
             self._reserve(len(self) + 1, self.string_bytes + length)
         if self._arrays.state[_OVERFLOW]:

@@ -2,11 +2,25 @@
 
 import numpy as np
 
-from .arrays import SLACK, Ints, Packed, offsets_of
+from .arrays import SLACK, Bytes, Ints, Packed, offsets_of
+from .intrinsics import wide
 from .jit import helper, kernel
 
 _FEW = 24  # With fewer strings than this, insertion sort is faster than a radix pass.
 _WORK = 1 << 24  # The kernel returns after this many steps, so that Python can notice Ctrl-C.
+
+
+@helper
+def code_point_at(data: Bytes, at: int) -> tuple[int, int]:
+    """The character that begins at this byte of valid UTF-8, and its length in bytes."""
+    point = wide(data[at])
+    if point < 0xC0:
+        return point, 1
+    length = 2 + (point >= 0xE0) + (point >= 0xF0)
+    point &= 0x7F >> length
+    for place in range(at + 1, at + length):
+        point = point << 6 | (data[place] & 0x3F)
+    return point, length
 
 
 @helper

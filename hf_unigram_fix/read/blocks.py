@@ -4,6 +4,8 @@
 [b'\\xffa b\\xffc']
 """
 
+import codecs
+import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any
 
@@ -23,13 +25,15 @@ Texts = Iterable[str | Iterable[str]]
 TEXT_START = b"\xff"  # UTF-8 never has this byte.
 
 _RECORDS = {"jsonl": json_texts, "csv": table_texts, "tsv": table_texts, "parquet": parquet_texts}
+FILE_TEXT_BYTES = 1 << 22
+_LINE_START = re.compile(rb"\n\S")
 _LF, _CR = 0x0A, 0x0D
 _EACH_BYTE = 0x0101010101010101
 
 
 @kernel
-def _mark_lines(data: Bytes, size: int, marked: Bytes) -> int:
-    """Copy the lines that are not blank, each without a BOM and with one "\\n"."""
+def _mark_lines(data: Bytes, size: int, ends: int, marked: Bytes) -> int:
+    """Copy the lines that are not blank, each without a BOM and with `ends` (0 or 1) "\\n"."""
     at = written = 0
     while at < size:
         if data[at] == 0xEF and data[at + 1] == 0xBB and data[at + 2] == 0xBF:
@@ -47,19 +51,37 @@ def _mark_lines(data: Bytes, size: int, marked: Bytes) -> int:
             marked[written] = 0xFF
             for step in range(at - start):
                 marked[index(written + 1 + step)] = data[index(start + step)]
-            written += at - start + 2
-            marked[written - 1] = _LF
+            marked[written + 1 + at - start] = _LF
+            written += 1 + at - start + ends
         at += 1
     return written
 
 
+def _whole_file(reader: Reader) -> Iterator[bytes]:
+    """The file with its blank lines. A long one is cut where a line begins with no space."""
+    text = bytearray()
+    for data, _ in reader.lines():
+        if not reader.reading.verbatim:
+            data = (b"\n" + data).replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+            data = data.replace(b"\n" + codecs.BOM_UTF8, b"\n")[1:]
+        searched = max(len(text) - 1, FILE_TEXT_BYTES)
+        text += data
+        while found := _LINE_START.search(text, searched):
+            yield bytes(text[: found.start() + 1])
+            text, searched = text[found.start() + 1 :], FILE_TEXT_BYTES
+    lacks_end = text and not text.endswith(b"\n") and not reader.reading.verbatim
+    yield bytes(text) + b"\n" * bool(lacks_end)
+
+
 def _text_blocks(reader: Reader) -> Iterator[Bytes]:
+    end = b"" if reader.reading.text_unit == "sentence" else b"\n"
     for data, _ in reader.lines():
         if reader.reading.verbatim:
-            yield padded((TEXT_START + data.replace(b"\n", b"\n" + TEXT_START)).rstrip(TEXT_START))
+            lines = data if end else re.sub(b"\n+", b"\n", data).lstrip(b"\n")
+            yield padded((TEXT_START + lines.replace(b"\n", end + TEXT_START)).rstrip(TEXT_START))
         else:
             marked = np.empty(2 * len(data) + 2 + SLACK, np.uint8)
-            yield marked[: _mark_lines(padded(data), len(data), marked) + SLACK]
+            yield marked[: _mark_lines(padded(data), len(data), len(end), marked) + SLACK]
 
 
 def _joined(texts: Iterable[bytes]) -> Iterator[Bytes]:
@@ -76,7 +98,8 @@ def _joined(texts: Iterable[bytes]) -> Iterator[Bytes]:
 
 def file_blocks(reader: Reader) -> Iterator[Bytes]:
     if reader.source.format == "text":
-        return _text_blocks(reader)
+        whole = reader.reading.text_unit == "file"
+        return _joined(_whole_file(reader)) if whole else _text_blocks(reader)
     return _joined(_RECORDS[reader.source.format](reader))
 
 

@@ -3,14 +3,18 @@
 from dataclasses import dataclass
 from typing import TypedDict
 
-from ..errors import InputError
+from ..errors import InputError, check_choice
 
 FORMATS = ("text", "jsonl", "csv", "tsv", "parquet")
+
+
+TEXT_UNITS = ("line", "sentence", "file")
 
 
 class ReadingKeywords(TypedDict, total=False):
     text_field: str | int
     header: bool
+    text_unit: str | None
     encoding: str | None
     verbatim: bool
     skip_bad_records: bool
@@ -21,6 +25,7 @@ class ReadingKeywords(TypedDict, total=False):
 class Reading:
     text_field: str | int = "text"
     header: bool = True
+    text_unit: str | None = None  # A line, unless a preset says otherwise.
     encoding: str | None = None
     verbatim: bool = False
     skip_bad_records: bool = False
@@ -31,9 +36,8 @@ class Reading:
         return str(self.text_field)
 
     def __post_init__(self) -> None:
-        if self.file_format not in (None, *FORMATS):
-            known = ", ".join(FORMATS)
-            raise InputError(f"file_format is {self.file_format!r}. Use one of {known}.")
+        check_choice("file_format", self.file_format, FORMATS)
+        check_choice("text_unit", self.text_unit, TEXT_UNITS)
         try:
             "a".encode("utf-8" if self.encoding is None else self.encoding)
         except (LookupError, ValueError):

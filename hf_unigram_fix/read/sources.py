@@ -84,6 +84,13 @@ def _expand(name: str, file_format: str | None, is_output: IsOutput) -> list[str
     return files
 
 
+def as_given(files: Files | None) -> list[Files | None]:
+    """Each file, folder or glob on its own. What is no list of those stays whole."""
+    if files is None or isinstance(files, str | os.PathLike):
+        return [files]
+    return list[Files | None](files) or [[]]
+
+
 def no_output(path: str) -> bool:
     return False
 

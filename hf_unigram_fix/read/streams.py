@@ -47,6 +47,8 @@ def is_plain(source: Source, reading: Reading) -> bool:
     """Whether a reader can start at any line of the file."""
     if source.size is None or source.format not in ("text", "jsonl"):
         return False
+    if source.format == "text" and reading.text_unit == "file":
+        return False
     with open(source.path, "rb") as stream:
         head = stream.read(_HEAD_BYTES)
     if source.format == "jsonl" and _spans_lines(head.decode("utf-8-sig", "ignore")):

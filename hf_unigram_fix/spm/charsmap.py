@@ -7,6 +7,7 @@ import numpy as np
 
 from ..errors import InputError
 from ..kernels.arrays import Bytes, Ints, padded
+from .schema import ModelProto
 
 LABEL = 0x800000FF  # A unit that holds a value has the top bit set, so it equals no byte.
 HAS_VALUE = 1 << 8
@@ -87,3 +88,12 @@ def rules_of(blob: bytes) -> Mapping[str, str]:
         return Charsmap(blob).rules()
     except ValueError as error:
         raise InputError("The normalization rules are damaged. Fetch the model again.") from error
+
+
+@lru_cache(maxsize=1)
+def built_in_rules(name: str) -> bytes:
+    """One of the tables that come with sentencepiece, such as nmt_nfkc."""
+    from sentencepiece import SentencePieceNormalizer
+
+    model = ModelProto.FromString(SentencePieceNormalizer(rule_name=name).serialized_model_proto())
+    return bytes(model.normalizer_spec.precompiled_charsmap)

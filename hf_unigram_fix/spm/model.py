@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import IntEnum
 from functools import cached_property
@@ -16,6 +17,14 @@ from ..files import PathLike
 from .charsmap import Charsmap
 from .schema import ModelProto
 
+PIECE_RULES = (
+    "split_by_unicode_script",
+    "split_digits",
+    "split_by_number",
+    "split_by_whitespace",
+    "allow_whitespace_only_pieces",
+    "treat_whitespace_as_suffix",
+)
 _MAX_FILE_BYTES = 1 << 30
 _ALGORITHMS = {1: "unigram", 2: "bpe", 3: "word", 4: "char"}
 _OTHER_FILES = {
@@ -49,6 +58,8 @@ class Model:
     escape_whitespaces: bool = True
     whitespace_as_suffix: bool = False
     roles: dict[str, str] = field(default_factory=dict)  # The pieces for "bos", "eos" and "pad".
+    # Which pieces it was allowed to learn, by the names of PIECE_RULES. Encoding ignores them.
+    piece_rules: Mapping[str, bool] | None = None
 
     @cached_property
     def ids(self) -> dict[str, int]:
@@ -77,6 +88,8 @@ class Model:
         trainer, normalizer = proto.trainer_spec, proto.normalizer_spec
         trainer.model_type = {name: n for n, name in _ALGORITHMS.items()}[self.algorithm]
         trainer.vocab_size, trainer.byte_fallback = len(self.pieces), self.byte_fallback
+        for name, value in (self.piece_rules or {}).items():
+            setattr(trainer, name, value)
         trainer.treat_whitespace_as_suffix = self.whitespace_as_suffix
         trainer.unk_id, trainer.unk_piece = self.unk_id, (self.unk_piece or "<unk>").encode()
         for role in ("bos", "eos", "pad"):
@@ -154,6 +167,7 @@ def parse_model(data: bytes, name: str) -> Model:
             escape_whitespaces=normalizer.escape_whitespaces,
             whitespace_as_suffix=trainer.treat_whitespace_as_suffix,
             roles={role: piece for role, piece in roles.items() if piece in controls},
+            piece_rules={name: getattr(trainer, name) for name in PIECE_RULES},
         )
         _check(model)
     except ValueError as error:

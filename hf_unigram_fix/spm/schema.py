@@ -20,6 +20,7 @@ _MESSAGES: dict[str, dict[str, tuple[int, str, str | None]]] = {
         "split_by_number": (23, "bool", "true"),
         "treat_whitespace_as_suffix": (24, "bool", None),
         "split_digits": (25, "bool", None),
+        "allow_whitespace_only_pieces": (26, "bool", None),
         "byte_fallback": (35, "bool", None),
         "unk_id": (40, "int32", None),
         "bos_id": (41, "int32", "1"),

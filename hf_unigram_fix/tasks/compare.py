@@ -3,25 +3,19 @@
 import heapq
 import os
 import zlib
-from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
-from itertools import chain
 from pathlib import Path
 from typing import Unpack
 
-import numpy as np
-
-from ..bridge.adapter import build_any
 from ..errors import InputError, check_keywords
 from ..files import PathLike, check_output
-from ..hf.compat import batch_encoder
-from ..hf.description import BYTE_PIECES, token_names, unknown_token
 from ..read.blocks import Texts
 from ..read.options import ReadingKeywords
 from ..read.sources import Files, find_sources
 from ..read.texts import open_corpus, read_texts
-from .load import AnyTokenizer, open_folder
+from .load import AnyTokenizer
+from .usage import Subject, Usage
 
 _LISTED = 20
 _SAMPLES, _SAMPLE_LENGTH = 6, 160
@@ -59,48 +53,25 @@ class Comparison:
     samples: list[Sample]
 
 
-class _Usage:
-    """How often one tokenizer has used each of its tokens."""
-
-    def __init__(self, tokenizer: AnyTokenizer, label: str) -> None:
-        self.name = str(tokenizer) if isinstance(tokenizer, str | os.PathLike) else label
-        self.description = open_folder(tokenizer).description
-        self.names = token_names(self.description)
-        self.encode = batch_encoder(build_any(self.description))
-        self.counts = np.zeros(max(self.names, default=0) + 1, np.int64)
-
-    def add(self, texts: list[str]) -> None:
-        ids = np.fromiter(chain.from_iterable(self.encode(texts)), np.int64)
-        self.counts += np.bincount(ids, minlength=len(self.counts))
-
-    def pieces(self, text: str) -> list[str]:
-        return [self.names[id_] for id_ in self.encode([text])[0]]
-
-    def side(self, other: "_Usage", size: int) -> Side:
-        model, theirs = self.description["model"], set(other.names.values())
-        used = Counter[str]()  # A vocabulary may list a piece twice.
-        for id_, name in sorted(self.names.items()):
-            used[name] += int(self.counts[id_])
-        tokens, unknown = sum(used.values()), unknown_token(model)
-        fallback = BYTE_PIECES if model.get("byte_fallback") else ()
-        specials = (t["content"] for t in self.description["added_tokens"] if t["special"])
-        aside = {unknown, *fallback, *specials}
-        exclusive = [(name, count) for name, count in used.items() if name not in theirs]
-        unused = [name for name, count in used.items() if not count and name not in aside]
-        return Side(
-            name=self.name,
-            vocab_size=len(self.names),
-            tokens=tokens,
-            tokens_per_byte=tokens / size,
-            unknown_rate=used.get(unknown or "", 0) / max(tokens, 1),
-            byte_fallback_rate=sum(used.get(piece, 0) for piece in fallback) / max(tokens, 1),
-            exclusive=len(exclusive),
-            most_used_exclusive=heapq.nlargest(
-                _LISTED, (e for e in exclusive if e[1]), key=lambda e: e[1]
-            ),
-            unused=len(unused),
-            some_unused=unused[:_LISTED],
-        )
+def _side(usage: Usage, other: Subject, size: int) -> Side:
+    subject, used, theirs = usage.subject, usage.by_name(), set(other.names.values())
+    exclusive = [(name, count) for name, count in used.items() if name not in theirs]
+    unused = [name for name, count in used.items() if not count and name not in subject.reserved]
+    unknown_rate, byte_fallback_rate = usage.rates()
+    return Side(
+        name=subject.name,
+        vocab_size=len(subject.names),
+        tokens=used.total(),
+        tokens_per_byte=used.total() / size,
+        unknown_rate=unknown_rate,
+        byte_fallback_rate=byte_fallback_rate,
+        exclusive=len(exclusive),
+        most_used_exclusive=heapq.nlargest(
+            _LISTED, (e for e in exclusive if e[1]), key=lambda e: e[1]
+        ),
+        unused=len(unused),
+        some_unused=unused[:_LISTED],
+    )
 
 
 def _drawn(texts: Iterable[str]) -> list[str]:
@@ -131,12 +102,13 @@ def compare(
     """Compare any two tokenizers on `files` or `texts`. `reading` is as for `count_words`."""
     check_keywords("compare", reading, ReadingKeywords)
     batches = read_texts(open_corpus(files, texts, reading))
-    first, second = _Usage(a, "A"), _Usage(b, "B")
+    first, second = Subject(a, "A"), Subject(b, "B")
+    usages = Usage(first), Usage(second)
     count = size = 0
     drawn: list[str] = []
     for batch in batches:
-        first.add(batch)
-        second.add(batch)
+        for usage in usages:
+            usage.add(batch)
         count, size = count + len(batch), size + len("".join(batch).encode())
         drawn = _drawn([*drawn, *(text[:_SAMPLE_LENGTH].rstrip() for text in batch)])
     if not size:
@@ -149,7 +121,7 @@ def compare(
         bytes=size,
         shared=len(ours & theirs),
         overlap=len(ours & theirs) / max(len(ours | theirs), 1),
-        a=first.side(second, size),
-        b=second.side(first, size),
+        a=_side(usages[0], second, size),
+        b=_side(usages[1], first, size),
         samples=samples[:_SAMPLES],
     )

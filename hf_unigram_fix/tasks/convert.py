@@ -14,6 +14,7 @@ from ..bridge.standard import FLOAT32_TIES, standard_form
 from ..errors import InputError, check_keywords
 from ..files import PathLike, check_output
 from ..hf.compat import V1, Encode, batch_encoder
+from ..hf.config import recorded
 from ..hf.description import Description, numbered, token_names
 from ..hf.folder import Folder
 from ..hf.location import IDS, Hub, HubKeywords, Location
@@ -123,7 +124,11 @@ def _folder(published: Published, description: Description, options: Converting)
     config: dict[str, Any] = {
         f"{role}_token": piece for role, piece in published.model.roles.items()
     }
-    config |= published.config | ({"legacy": False} if published.prefix_once else {})
+    config |= (
+        recorded(published.model.piece_rules or {})
+        | published.config
+        | ({"legacy": False} if published.prefix_once else {})
+    )
     frame = framed(Folder(description, config), published, options.add_bos, options.add_eos)
     sources = (published.path, *published.source.found)
     return Folder(description | {"post_processor": frame}, config, sources)

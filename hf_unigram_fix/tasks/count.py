@@ -16,7 +16,8 @@ from ..hf.pipeline import Pipeline
 from ..read.blocks import Texts
 from ..read.sources import Files
 from ..read.texts import open_corpus, paths_of
-from .template import open_template
+from .options import CountKeywords
+from .presets import settled
 
 
 def count_words(
@@ -41,15 +42,15 @@ def count_words(
 
 
 def count_to_file(
-    files: Sequence[PathLike], output: PathLike, template: str | None, keywords: CountingKeywords
+    files: Sequence[PathLike], output: PathLike, template: str | None, keywords: CountKeywords
 ) -> int:
     """Write the counts file that `train` with this template takes. Returns its number of words."""
 
     def is_earlier_output(path: str) -> bool:
         return os.path.realpath(path) == os.path.realpath(output) and is_counts_file(path)
 
-    like, counting = open_template(template), options_from(Counting, keywords)
-    corpus = open_corpus(files, None, keywords, is_output=is_earlier_output)
+    (like, settings), counting = settled(template, keywords), options_from(Counting, keywords)
+    corpus = open_corpus(files, None, settings, is_output=is_earlier_output)
     check_output(output, folder=False, inputs=[*paths_of(corpus), *like.folder.sources])
     if not (tally := gather_words(like.pipeline, corpus, counting)):
         raise InputError("The corpus is empty: it has no words. Check the files and the options.")

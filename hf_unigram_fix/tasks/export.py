@@ -3,6 +3,7 @@
 import math
 import re
 import warnings
+from dataclasses import replace
 from pathlib import Path
 from typing import Unpack
 
@@ -11,13 +12,16 @@ from ..bridge.export import to_model, under_ids_of, with_added_tokens
 from ..errors import InputError, check_keywords
 from ..files import PathLike, check_output, write_file
 from ..hf.compat import batch_encoder
+from ..hf.config import settings_of
 from ..hf.location import Hub, HubKeywords
 from ..hf.patterns import longest_of
-from ..spm.model import Model
+from ..hf.pipeline import Pipeline
+from ..spm.model import PIECE_RULES, Model
 from ..spm.probes import probes
 from ..spm.unigram_segmenter import piece_scores
 from .audit import Audit, Difference, audit, real_sentencepiece
 from .load import AnyTokenizer, open_folder
+from .rules import rules_for
 
 _PROBES = 2000
 
@@ -48,6 +52,8 @@ def export(tokenizer: AnyTokenizer, output: PathLike, **hub: Unpack[HubKeywords]
         config = folder.roles()
         roles = {role: config.get(f"{role}_token") for role in ("bos", "eos", "pad")}
         model = to_model(description, {role: name for role, name in roles.items() if name})
+        rules = rules_for(Pipeline.from_description(description), settings_of(folder.config))
+        model = replace(model, piece_rules={name: getattr(rules, name) for name in PIECE_RULES})
     model = with_added_tokens(model, description)
     added = [token["content"] for token in description["added_tokens"]]
     if plain := [token["content"] for token in description["added_tokens"] if not token["special"]]:

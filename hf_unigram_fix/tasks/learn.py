@@ -1,9 +1,10 @@
 """The one way from a corpus to pieces. `train`, the trainer, retraining and `resize` take it."""
 
 import warnings
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 from tokenizers import Tokenizer
@@ -12,10 +13,12 @@ from ..corpus.bounds import within_bounds
 from ..corpus.gather import gather_words
 from ..corpus.options import Counting
 from ..corpus.recut import as_words_of
+from ..corpus.rules import PieceRules
 from ..corpus.tally import Tally
 from ..errors import InputError
 from ..hf.compat import describe, install_model, special_entry, unwrapped
-from ..hf.description import Description, Step, steps
+from ..hf.description import SPACE_MARK, Description, Step, steps
+from ..hf.folder import Folder
 from ..hf.layout import Layout, plan_layout, whole_words
 from ..hf.lossless import decoding_bytes, guarded, has_guard
 from ..hf.pipeline import BYTE_LEVEL_ALPHABET, Pipeline
@@ -23,15 +26,26 @@ from ..kernels.arrays import Flags
 from ..kernels.workers import Workers
 from ..progress import percent_bar
 from ..read.texts import Corpus
-from ..unigram.engine import Job, Recipe, Vocabulary
+from ..unigram.engine import Job, Recipe
 from ..unigram.recipes import Compression, Likelihood
 from ..unigram.stock import Stock
 from ..unigram.words import Words, build_words, covered_characters
-from .options import RECIPES, Training
+from .options import AUTO, RECIPES, Training
+from .rules import rules_for
 from .template import Template
 
 _CLASSES: tuple[Callable[[Job], Recipe], ...] = (Likelihood, Compression, Stock)
 _RECIPE_CLASSES = dict(zip(RECIPES, _CLASSES, strict=True))
+
+
+class Characters(NamedTuple):
+    covered: Flags  # Per character of the corpus: whether it may be in a piece.
+    optional: Flags  # Whether it competes with longer pieces.
+    unseen: list[str]  # Those that are required, and not in the corpus.
+
+    @property
+    def sure(self) -> int:
+        return int((self.covered & ~self.optional).sum()) + len(self.unseen)
 
 
 def train_in_place(
@@ -47,7 +61,8 @@ def train_in_place(
         )
     layout = _layout(description, training, [], keep_front=False)
     pipeline = Pipeline.from_tokenizer(tokenizer)
-    install_model(tokenizer, _learn(description, pipeline, layout, corpus, counting, training))
+    itself = Template(Folder(description), pipeline, [], {})
+    install_model(tokenizer, _learn(itself, layout, corpus, counting, training))
 
 
 def trained_like(
@@ -73,8 +88,14 @@ def trained_like(
             stacklevel=3,
         )
     layout = _layout(description, training, template.symbols, keep_front=True)
-    trained = decoding_bytes(_learn(description, pipeline, layout, corpus, counting, training))
+    trained = decoding_bytes(_learn(template, layout, corpus, counting, training))
     return guarded(trained) if has_guard(trained) else trained
+
+
+def counting_pipeline(template: Template, training: Training) -> Pipeline:
+    """The pipeline with which `trained_like` counts. It knows the new special tokens too."""
+    layout = _layout(template.folder.description, training, template.symbols, keep_front=True)
+    return template.pipeline.with_added(layout.added)
 
 
 def _layout(
@@ -89,7 +110,7 @@ def _layout(
         symbols,
         keep_front,
     )
-    if training.character_coverage < 1:
+    if training.character_coverage not in (1, AUTO):
         if layout.unk_token is None:
             raise InputError(
                 "character_coverage below 1 needs an unk_token, or byte_fallback=True."
@@ -108,24 +129,31 @@ def tally_of(pipeline: Pipeline, corpus: Corpus | Tally, counting: Counting) -> 
     )
 
 
-def words_of(tally: Tally, added: list[Step], reserved: Iterable[str]) -> Words:
-    """The engine's input. No piece may hold a `reserved` token, so those are cut out."""
-    tally = within_bounds(tally.without(set(reserved) - whole_words(added)))
-    if not tally:
+def words_of(tally: Tally) -> Words:
+    """The engine's input."""
+    if not (tally := within_bounds(tally)):
         raise InputError("The corpus is empty: it has no words. Check the files or the iterator.")
-    return build_words(tally.words, tally.counts)
+    return build_words(tally.words, tally.counts, tally.weights)
 
 
 @contextmanager
 def running(
-    words: Words, covered: Flags, room: int, added: list[Step], training: Training
+    words: Words,
+    alphabet: Characters,
+    room: int,
+    rules: PieceRules,
+    added: list[Step],
+    training: Training,
 ) -> Iterator[Job]:
     """A job for a recipe, with its threads and its progress bar."""
     bar = percent_bar(training.show_progress, "Training")
+    reach = (
+        rules.reach(words.alphabet[words.symbols], words.offsets, words.shared) if rules else None
+    )
     with Workers(training.num_threads) as workers, bar as report:
         yield Job(
             words,
-            covered,
+            alphabet.covered,
             room,
             training.vocab_size,
             workers,
@@ -135,47 +163,62 @@ def running(
             seed_size=training.seed_size,
             excluded=whole_words(added),
             report=report,
+            optional=alphabet.optional,
+            reach=reach,
         )
 
 
+def _characters(
+    words: Words, description: Description, layout: Layout, rules: PieceRules, training: Training
+) -> Characters:
+    coverage, required = training.character_coverage, set(training.initial_alphabet)
+    compete = coverage == AUTO and layout.byte_fallback and training.recipe != "tokenizers"
+    if layout.byte_fallback:  # As bytes, the mark for a space would not decode to a space.
+        required |= set(rules.spaces) & set(map(chr, words.alphabet))
+        required |= {SPACE_MARK} if has_guard(description) else set()
+    required -= set(layout.reserved)
+    sure = np.isin(words.alphabet, [ord(character) for character in required])
+    covered = sure | covered_characters(words, 1.0 if isinstance(coverage, str) else coverage)
+    unseen = sorted(required - set(map(chr, words.alphabet)))
+    return Characters(covered, ~sure if compete else np.zeros_like(sure), unseen)
+
+
 def _learn(
-    description: Description,
-    pipeline: Pipeline,
+    template: Template,
     layout: Layout,
     corpus: Corpus | Tally,
     counting: Counting,
     training: Training,
 ) -> Description:
+    description, pipeline = template.folder.description, template.pipeline
+    in_words = whole_words(layout.added)
+    asked = {name: getattr(training, name) for name in ("split_by_unicode_script", "split_digits")}
+    rules = rules_for(pipeline, template.settings | asked)
     tally = tally_of(pipeline.with_added(layout.added), corpus, counting)
-    words = words_of(tally, layout.added, layout.reserved)
-    characters = {*map(chr, words.alphabet), *training.initial_alphabet}
-    if layout.optional_unknown and len({*characters, *layout.reserved}) > training.vocab_size:
+    # No piece may hold a reserved token, so those are cut out.
+    words = words_of(rules.cut(tally.without(set(layout.reserved) - in_words)))
+    alphabet = _characters(words, description, layout, rules, training)
+    if layout.optional_unknown and len(layout.reserved) + alphabet.sure > training.vocab_size:
         layout = layout.without_unknown()
-        words = words_of(tally, layout.added, layout.reserved)
+        words = words_of(rules.cut(tally.without(set(layout.reserved) - in_words)))
+        alphabet = _characters(words, description, layout, rules, training)
     del tally  # The engine needs the memory.
-    return layout.apply(description, _pieces(words, layout, training))
 
-
-def _pieces(words: Words, layout: Layout, training: Training) -> Vocabulary:
-    required = set(training.initial_alphabet) - set(layout.reserved)
-    covered = covered_characters(words, training.character_coverage)
-    covered |= np.isin(words.alphabet, [ord(character) for character in required])
-    unseen = sorted(required - set(map(chr, words.alphabet)))
-    characters = int(covered.sum()) + len(unseen)
-    least = len(layout.reserved) + characters
+    least = len(layout.reserved) + max(alphabet.sure, 1)
     if training.vocab_size < least:
         raise InputError(
             f"vocab_size={training.vocab_size} is too small. The smallest size that fits is "
-            f"{least}: {characters} characters, and {len(layout.reserved)} special tokens and "
-            "byte pieces. Raise vocab_size, or lower character_coverage."
+            f"{least}: {len(layout.reserved)} for special tokens and byte pieces, and the rest for "
+            "characters. Raise vocab_size, or lower character_coverage."
         )
     recipe = training.recipe if callable(training.recipe) else _RECIPE_CLASSES[training.recipe]
-    with running(words, covered, training.vocab_size - least, layout.added, training) as job:
+    room = training.vocab_size - len(layout.reserved) - alphabet.sure
+    with running(words, alphabet, room, rules, layout.added, training) as job:
         pieces = recipe(job).train()
-    lowest = min(score for _, score in pieces)
-    pieces += [(character, lowest) for character in unseen]
+    lowest = min((score for _, score in pieces), default=-1.0)
+    pieces += [(character, lowest) for character in alphabet.unseen]
     warn_if_short(len(pieces) + len(layout.reserved), training.vocab_size)
-    return pieces
+    return layout.apply(description, pieces)
 
 
 def warn_if_short(size: int, vocab_size: int) -> None:

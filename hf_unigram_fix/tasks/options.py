@@ -1,6 +1,6 @@
 """The options for training. docs/training.md explains each."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from numbers import Real
 from typing import Any, TypedDict
@@ -8,11 +8,15 @@ from typing import Any, TypedDict
 from tokenizers import AddedToken
 
 from ..corpus.options import Counting, CountingKeywords
-from ..errors import InputError, check_count, check_text, options_from
+from ..errors import InputError, check_choice, check_count, check_text, options_from
+from ..files import PathLike
 from ..hf.location import HubKeywords
 from ..read.options import ReadingKeywords
 
 RECIPES = ("likelihood", "compression", "tokenizers")
+AUTO = "auto"
+NORMALIZATIONS = ("none", "identity", "nfkc", "nmt_nfkc", "nfkc_cf", "nmt_nfkc_cf")
+SPACES = ("runs", "single", "squeeze")
 FOLDER_VOCAB_SIZE = 32_000  # The default of `train`. A trainer has the stock trainer's default.
 
 
@@ -27,20 +31,65 @@ class TrainingKeywords(TypedDict, total=False):
     seed_size: int | None
     recipe: str
     byte_fallback: bool | None
-    character_coverage: float
+    character_coverage: float | str
+    split_by_unicode_script: bool
+    split_digits: bool
     num_threads: int | None
 
 
-class TrainKeywords(TrainingKeywords, CountingKeywords):
+class CountKeywords(CountingKeywords, total=False):
+    """All that the command `count` takes. None leaves a setting to the preset."""
+
+    preset: str | None
+    normalize: str | None
+    prefix_space: bool | None
+    spaces: str | None
+
+
+class TrainKeywords(TrainingKeywords, CountKeywords, total=False):
     """All that `train` takes."""
 
+    add_bos: bool | None
+    add_eos: bool | None
+    user_symbols: Iterable[str]
+    reserved: int
+    chat_template: PathLike | None
+    weights: Sequence[float] | None
+    temperature: float | None
 
-class ResizeKeywords(CountingKeywords, HubKeywords):
-    """All that `resize` takes."""
+
+class ResizeKeywords(CountingKeywords, HubKeywords, total=False):
+    """All that `resize` takes. None leaves a rule as the tokenizer was trained with it."""
+
+    split_by_unicode_script: bool | None
+    split_digits: bool | None
 
 
 class VerifyKeywords(ReadingKeywords, HubKeywords):
     """All that `verify` takes."""
+
+
+@dataclass(frozen=True)
+class Preset:
+    normalize: str
+    prefix_space: bool
+    spaces: str
+    split_by_unicode_script: bool
+    split_digits: bool
+    character_coverage: float | str
+    byte_fallback: bool
+    text_unit: str
+
+    def __post_init__(self) -> None:
+        check_choice("normalize", self.normalize, NORMALIZATIONS)
+        check_choice("spaces", self.spaces, SPACES)
+
+
+PRESETS = {  # The first is the default.
+    "llm": Preset("none", False, "runs", True, True, AUTO, True, "line"),
+    "sentencepiece": Preset("nmt_nfkc", True, "squeeze", True, False, 0.9995, False, "sentence"),
+    "plain": Preset("none", True, "single", False, False, 1.0, True, "line"),
+}
 
 
 @dataclass(kw_only=True, eq=False)
@@ -56,7 +105,9 @@ class Training:
     seed_size: int | None = None
     recipe: str | Callable[..., Any] = RECIPES[0]  # Or a subclass of `unigram.engine.Recipe`.
     byte_fallback: bool | None = None
-    character_coverage: float = 1.0
+    character_coverage: float | str = 1.0  # Or AUTO.
+    split_by_unicode_script: bool = False
+    split_digits: bool = False
     num_threads: int | None = None
 
     def __post_init__(self) -> None:
@@ -76,7 +127,9 @@ class Training:
             check_count(name, getattr(self, name), optional=True)
         for name, kinds, wanted in (
             ("shrinking_factor", Real, "a number"),
-            ("character_coverage", Real, "a number"),
+            ("character_coverage", Real | str, f"a number or {AUTO!r}"),
+            ("split_by_unicode_script", bool, "True or False"),
+            ("split_digits", bool, "True or False"),
             ("unk_token", str | None, "a string"),
             ("byte_fallback", bool | None, "True or False"),
         ):
@@ -85,8 +138,11 @@ class Training:
         check_text("unk_token", [self.unk_token])
         if not 0 < (share := self.shrinking_factor) < 1:
             raise InputError(f"shrinking_factor must be above 0 and below 1, not {share}.")
-        if not 0 < (share := self.character_coverage) <= 1:
-            raise InputError(f"character_coverage must be above 0 and at most 1, not {share}.")
+        coverage = self.character_coverage
+        if coverage != AUTO and (isinstance(coverage, str) or not 0 < coverage <= 1):
+            raise InputError(
+                f"character_coverage must be {AUTO!r}, or above 0 and at most 1, not {coverage!r}."
+            )
         if not callable(self.recipe) and self.recipe not in RECIPES:
             raise InputError(f"recipe must be one of {', '.join(RECIPES)}, not {self.recipe!r}.")
 

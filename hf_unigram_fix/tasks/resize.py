@@ -9,9 +9,10 @@ from ..bridge.adapter import KEY
 from ..corpus.options import Counting
 from ..errors import InputError, check_keywords, options_from
 from ..files import PathLike, check_output
+from ..hf.config import settings_of
 from ..hf.description import BYTE_PIECES, SPACE_MARK, to_json, token_names, unknown_token
 from ..hf.folder import ID_MAP_FILE, Folder, check_folder, written_to
-from ..hf.layout import losing_score, named_by_id, referenced_tokens, with_model
+from ..hf.layout import losing_score, named_by_id, referenced_tokens, whole_words, with_model
 from ..hf.location import Hub
 from ..hf.pipeline import BYTE_LEVEL_ALPHABET, Pipeline
 from ..read.blocks import Texts
@@ -19,9 +20,10 @@ from ..read.sources import Files
 from ..read.texts import open_corpus, paths_of
 from ..unigram.engine import Job, Vocabulary
 from ..unigram.resizing import Grow, Shrink
-from .learn import running, tally_of, warn_if_short, words_of
+from .learn import Characters, running, tally_of, warn_if_short, words_of
 from .load import AnyTokenizer, open_folder
 from .options import ResizeKeywords, Training
+from .rules import rules_for
 
 ID_MAP_FORMAT = 1
 _MOST_SCORE = 1e6
@@ -107,9 +109,13 @@ def resize(
     fixed, stay = [piece for piece, _ in vocab if piece in reserved], list(range(len(vocab)))
 
     pipeline = Pipeline.from_description(description)
-    words = words_of(tally_of(pipeline, corpus, counting), added, filter(None, fixed))
+    asked = {name: value for name, value in keywords.items() if value is not None}
+    rules = rules_for(pipeline, settings_of(folder.config) | asked)
+    # The words stay whole, as old pieces may cross where the rules let no new one.
+    words = words_of(tally_of(pipeline, corpus, counting).without(set(fixed) - whole_words(added)))
     covered = np.ones(len(words.alphabet), np.bool_)
-    with running(words, covered, vocab_size - len(vocab), added, training) as job:
+    alphabet = Characters(covered, ~covered, [])
+    with running(words, alphabet, vocab_size - len(vocab), rules, added, training) as job:
         if vocab_size > len(vocab):
             vocab += sorted(Grow(job, old).train(), key=lambda entry: (-entry[1], entry[0]))
         elif vocab_size < len(vocab):

@@ -1,11 +1,11 @@
 """The tokenizer whose pipeline and special tokens a new one takes."""
 
-from collections.abc import Sequence
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from ..errors import InputError
 from ..hf import lossless
+from ..hf.config import settings_of
 from ..hf.description import SPACE_MARK, Description, model_ids, sequence, steps
 from ..hf.folder import Folder
 from ..hf.pipeline import Pipeline
@@ -16,6 +16,7 @@ class Template(NamedTuple):
     folder: Folder
     pipeline: Pipeline
     symbols: list[str]  # Its user-defined pieces.
+    settings: dict[str, Any]  # The piece rules and the coverage that it was trained with.
 
 
 def _for_a_new_vocabulary(description: Description) -> Description:
@@ -30,23 +31,23 @@ def _for_a_new_vocabulary(description: Description) -> Description:
         opening = sum(piece.startswith(SPACE_MARK) for piece in pieces)
         closing = sum(piece.endswith(SPACE_MARK) for piece in pieces)
         kept.append(word_split(pieces, suffix=closing > opening))
-    elif not any(purposes):
+    elif kept == members and (cuts_already or not any(purposes)):
         return description
     return lossless.guarded(description | {"pre_tokenizer": sequence("pre_tokenizer", kept)})
 
 
 def as_template(folder: Folder) -> Template:
     old, new = folder.description, _for_a_new_vocabulary(folder.description)
-    pipeline = replace(Pipeline.from_description(new), origin=Pipeline.from_description(old))
-    return Template(replace(folder, description=new), pipeline, user_symbols(old))
+    # Counting leaves the guard out, which would keep it off its fast path. Training cuts the
+    # same tokens out of the words.
+    counted = Pipeline.from_description(lossless.unguarded(new))
+    pipeline = replace(counted, origin=Pipeline.from_description(old))
+    return Template(
+        replace(folder, description=new), pipeline, user_symbols(old), settings_of(folder.config)
+    )
 
 
-def open_template(
-    template: object, unk_token: str | None = None, specials: Sequence[str] = ()
-) -> Template:
-    """Without a template, the default pipeline with these special tokens."""
-    if template is None:
-        return as_template(Folder(lossless.guarded(lossless.untrained(unk_token, specials))))
+def open_template(template: object) -> Template:
     from ..bridge.adapter import KEY  # The bridge is slow to import, and most runs do not need it.
     from .load import open_folder
 

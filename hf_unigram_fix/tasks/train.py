@@ -1,37 +1,66 @@
 """From a corpus to a tokenizer folder."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Unpack
+from typing import Any, Unpack
 
-from ..corpus.counts_file import load_counts
+from ..corpus.counts_file import load_counts, pipeline_named_in
 from ..corpus.gather import warn_of_left_out
 from ..corpus.limits import Limits
+from ..corpus.mixing import Mixing, Share
 from ..corpus.options import Counting
 from ..corpus.tally import Tally
 from ..errors import InputError, check_keywords, options_from
 from ..files import PathLike, check_output
-from ..hf.config import content_of
+from ..hf.config import recorded
 from ..hf.folder import Folder, check_folder, written_to
 from ..read.blocks import Texts
-from ..read.sources import Files
-from ..read.texts import FileCorpus, open_corpus, paths_of
-from .learn import trained_like
+from ..read.options import Reading
+from ..read.sources import Files, as_given
+from ..read.texts import Corpus, FileCorpus, open_corpus, paths_of
+from .extras import Extras
+from .learn import counting_pipeline, tally_of, trained_like
 from .options import FOLDER_VOCAB_SIZE, Training, TrainKeywords
-from .template import Template, open_template
+from .presets import settled
+from .template import Template
+
+_RECORDED = ("split_by_unicode_script", "split_digits", "character_coverage")
 
 
 @dataclass(frozen=True)
 class Trained:
     vocab_size: int  # What was reached. It is less than was asked for if the corpus is too small.
+    shares: tuple[Share, ...] = ()  # Of each source, if they were weighed.
 
 
-def _loaded(corpus: FileCorpus, template: Template, counting: Counting) -> Tally:
+def _words(corpus: Corpus, like: Template, counting: Counting, counts: bool) -> Corpus | Tally:
+    if not (counts and isinstance(corpus, FileCorpus)):
+        return corpus
     if counting.client is not None or counting.scheduler is not None:
         raise InputError("--scheduler is for counting, and --counts counts nothing. Drop one.")
     limits = Limits(counting.min_count, counting.max_words)
-    tally = load_counts(corpus.sources, template.pipeline, corpus.reading, limits)
+    tally = load_counts(corpus.sources, like.pipeline, corpus.reading, limits)
     warn_of_left_out(tally)
     return tally
+
+
+def _sources(files: Files | None, mixing: Mixing) -> list[Files | None]:
+    """All files as one source, or for mixing, each file, folder or glob as it was given."""
+    if not mixing:
+        return [files]
+    if files is None:
+        raise InputError("Weights are for files. For texts, add up count_words(...) * weight.")
+    mixing.check_sources(len(sources := as_given(files)))
+    return sources
+
+
+def _to_remember(like: Template, training: Training) -> Mapping[str, Any]:
+    """The settings that `resize` and `--template` will follow, where they are not the defaults."""
+    others = {name: value for name, value in like.settings.items() if name not in _RECORDED}
+    ours = {name: getattr(training, name) for name in _RECORDED}
+    return recorded(
+        others | {name: ours[name] for name in ours if ours[name] != getattr(Training, name)}
+    )
 
 
 def train(
@@ -52,7 +81,8 @@ def train(
         texts: In place of `files`: strings, or batches of strings.
         template: A tokenizer, or its path or Hub name, whose pipeline and special tokens are taken.
         counts: Whether `files` are counts files, or `word<TAB>count` lists.
-        keywords: The options of `FixedUnigramTrainer` and of `count_words`.
+        keywords: A `preset` and its settings, the options of `FixedUnigramTrainer` and of
+            `count_words`, and those for mixing and for a model's tokens. See docs/presets.md.
     """
     check_keywords("train", keywords, TrainKeywords)
     if output is None:
@@ -60,13 +90,26 @@ def train(
     if not isinstance(counts, bool) or (counts and texts is not None):
         raise TypeError("counts=True says that `files` are counts files. Save counts to a file.")
     check_output(output, folder=True)
-    training = options_from(Training, {**keywords, "vocab_size": vocab_size})
-    counting = training.counting(keywords)
-    specials = list(map(content_of, training.special_tokens))
-    like = open_template(template, training.unk_token, specials)
-    corpus = open_corpus(files, texts, keywords, is_output=written_to(output), counts=counts)
-    check_folder(output, paths_of(corpus))
-    words = _loaded(corpus, like, counting) if counts and isinstance(corpus, FileCorpus) else corpus
+    mixing = options_from(Mixing, keywords)
+    sources, is_output = _sources(files, mixing), written_to(output)
+    corpora = [open_corpus(one, texts, keywords, None, is_output, counts) for one in sources]
+    check_folder(output, (path for corpus in corpora for path in paths_of(corpus)))
+    counted = (c for c in corpora if counts and isinstance(c, FileCorpus))
+    named = {pipeline_named_in(one, corpus.reading) for corpus in counted for one in corpus.sources}
+
+    like, settings = settled(template, keywords, set(filter(None, named)))
+    training = options_from(Training, {**settings, "vocab_size": vocab_size})
+    like, training = options_from(Extras, settings).apply(like, training)
+    counting, reading = training.counting(keywords), options_from(Reading, settings)
+    corpora = [
+        one._replace(reading=reading) if isinstance(one, FileCorpus) else one for one in corpora
+    ]
+    parts = [_words(corpus, like, counting, counts) for corpus in corpora]
+    words, shares = parts[0], list[Share]()
+    if mixing:
+        pipeline = counting_pipeline(like, training)
+        tallies = [tally_of(pipeline, part, counting) for part in parts]
+        words, shares = mixing.mixed(list(zip(map(str, sources), tallies, strict=True)))
     description = trained_like(like, words, counting, training)
-    Folder(description, like.folder.config).save(output)
-    return Trained(len(description["model"]["vocab"]))
+    Folder(description, {**like.folder.config, **_to_remember(like, training)}).save(output)
+    return Trained(len(description["model"]["vocab"]), tuple(shares))

@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from ..kernels.arrays import Flags
+from ..kernels.arrays import Flags, Ids
 from ..kernels.workers import Workers
 from .lattice import UnigramModel
 from .words import Words
@@ -17,7 +17,7 @@ Vocabulary = list[tuple[str, float]]
 class Job:
     words: Words
     covered: Flags  # Per character: whether it is a piece. The others only separate pieces.
-    room: int  # How many pieces longer than a character are wanted.
+    room: int  # How many pieces are wanted, beside the characters that are sure to be pieces.
     vocab_size: int  # With the characters and the special tokens.
     workers: Workers
     max_piece_length: int
@@ -26,6 +26,8 @@ class Job:
     seed_size: int | None
     excluded: frozenset[str]  # Strings that must not become pieces.
     report: Callable[[float], None]  # Is told the share of the work that is done.
+    optional: Flags  # Per character: whether it must earn a place in the room, or become bytes.
+    reach: Ids | None = None  # Per node: the longest piece that the rules let end there.
 
     @property
     def characters(self) -> int:

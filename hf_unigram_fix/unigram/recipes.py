@@ -3,6 +3,7 @@
 import numpy as np
 
 from ..kernels.arrays import Floats, Ids, Ints
+from .alphabet import Alphabet
 from .em import expected_counts
 from .engine import Job, Recipe, Vocabulary
 from .lattice import UnigramModel, keep, select, spell
@@ -32,7 +33,7 @@ def _is_near(size: int, job: Job) -> bool:
 
 
 def next_size(size: int, job: Job) -> int:
-    """How many longer pieces the next prune keeps.
+    """How many competing pieces the next prune keeps.
 
     A piece's loss assumes that all the other pieces stay, so near the goal the steps are small.
     """
@@ -50,34 +51,43 @@ class Likelihood(Recipe):
         super().__init__(job)
         self.loss = loss
         self.expected: Floats = np.empty(0)  # Per piece, from the last EM step.
-        self.words = job.words._replace(counts=np.maximum(job.words.counts - _WORD_DISCOUNT, 1.0))
+        seen = np.maximum(job.words.seen - _WORD_DISCOUNT, 1.0)
+        counts = (
+            seen
+            if job.words.seen is job.words.counts
+            else seen * (job.words.counts / job.words.seen)
+        )
+        self.words = job.words._replace(counts=counts, seen=seen)
+        self.alphabet = Alphabet(job, self.words)
+
+    def size(self, model: UnigramModel) -> int:
+        """How many pieces compete for the room."""
+        return len(model.scores) - self.job.characters + int(self.alphabet.chosen.sum())
 
     def seed(self) -> UnigramModel:
         job = self.job
         limit = max(job.seed_size or self.seeds_per_piece * job.vocab_size, job.room)
-        return frequent_seeds(
-            job.words, job.covered, limit, job.room, job.max_piece_length, job.workers, job.excluded
-        )
+        return frequent_seeds(job, limit, job.room)
 
     def fit(self, model: UnigramModel) -> UnigramModel:
         job = self.job
-        small_steps = _is_near(len(model.scores) - job.characters, job)  # Half the EM will do.
+        small_steps = _is_near(self.size(model), job)  # Half the EM will do.
         for _ in range((job.n_sub_iterations + 1) // 2 if small_steps else job.n_sub_iterations):
             model = self._em_step(model)
         return model
 
     def excess(self, model: UnigramModel) -> int:
-        return len(model.scores) - self.job.characters - self.job.room
+        return self.size(model) - self.job.room
 
     def prune(self, model: UnigramModel) -> UnigramModel:
-        longer = len(model.scores) - self.job.characters
-        if _is_near(longer, self.job):
-            return self._prune_in_context(model, next_size(longer, self.job))
+        size = self.size(model)
+        if _is_near(size, self.job):
+            return self._prune_in_context(model, next_size(size, self.job))
         # Many short pieces are on no best path yet, and will be needed once the long ones are
         # gone. Expected counts keep them, where counts on the best paths would drop them.
         frequency = np.where(self.expected < 1, 0.0, self.expected)
         no_ceilings = np.full(len(frequency), np.inf)
-        return self._prune(model, next_size(longer, self.job), frequency, no_ceilings)
+        return self._prune(model, next_size(size, self.job), frequency, no_ceilings)
 
     def finish(self, model: UnigramModel) -> Vocabulary:
         return self._vocabulary(self._final_fit(model))
@@ -85,7 +95,8 @@ class Likelihood(Recipe):
     def _em_step(self, model: UnigramModel) -> UnigramModel:
         self.expected = expected_counts(self.words, model, self.job.workers)
         counts = np.maximum(self.expected - self.soft_threshold, _LEAST_COUNT)
-        return model._replace(scores=np.log(counts / counts.sum()) - self.token_cost)
+        scores = np.log(counts / counts.sum()) - self.token_cost
+        return model._replace(scores=self.alphabet.with_bytes(scores, self.token_cost))
 
     def _prune_in_context(self, model: UnigramModel, most: int) -> UnigramModel:
         """Prune with each loss capped by the cost of the best detour around the piece.
@@ -98,7 +109,7 @@ class Likelihood(Recipe):
     def _prune(
         self, model: UnigramModel, most: int, frequency: Floats, ceilings: Floats
     ) -> UnigramModel:
-        """Keep at most `most` longer pieces, and unused ones only to fill the room."""
+        """Keep at most `most` competing pieces, and unused ones only to fill the room."""
         job = self.job
         used = job.characters + np.flatnonzero(frequency[job.characters :])
         splits = best_splits(self.words, model, used, job.workers)
@@ -106,11 +117,17 @@ class Likelihood(Recipe):
         losses = self.loss(pieces) * pieces.total
         losses += self.token_cost * pieces.frequency * (pieces.alternatives - 1)
         losses = np.minimum(losses, ceilings[used])
-        worth = np.full(len(frequency), -np.inf)
-        worth[used] = losses * reliability(pieces.frequency, model.lattice.lengths[used])
-        longer = slice(job.characters, None)
-        ranked = job.characters + np.lexsort((-model.scores[longer], -worth[longer]))
-        return self._keep(model, ranked[: max(job.room, min(most, len(used)))])
+        seen = frequency
+        if self.words.seen is not self.words.counts:
+            seen = expected_counts(self.words._replace(counts=self.words.seen), model, job.workers)
+        worth, optional = np.full(len(frequency), -np.inf), np.flatnonzero(job.optional)
+        worth[used] = losses * reliability(seen[used], model.lattice.lengths[used])
+        worth[optional] = self.alphabet.worth(frequency, self.token_cost)[optional]
+        rivals = np.concatenate([optional, np.arange(job.characters, len(worth))])
+        ranked = rivals[np.lexsort((-model.scores[rivals], -worth[rivals]))]
+        kept = ranked[: max(job.room, min(most, len(used) + len(optional)))]
+        self.alphabet.choose(kept[kept < job.characters])
+        return self._keep(model, kept[kept >= job.characters])
 
     def _keep(self, model: UnigramModel, longer: Ints) -> UnigramModel:
         return keep(model, self.job.characters, longer)
@@ -118,14 +135,17 @@ class Likelihood(Recipe):
     def _final_fit(self, model: UnigramModel) -> UnigramModel:
         """Plain log probabilities on the true counts. Half a count is added for unseen text."""
         counts = expected_counts(self.job.words, model, self.job.workers) + 0.5
-        return model._replace(scores=np.log(counts / counts.sum()))
+        counts[self.alphabet.dropped] = 0.5
+        return model._replace(scores=self.alphabet.with_bytes(np.log(counts / counts.sum()), 0.0))
 
     def _vocabulary(self, model: UnigramModel) -> Vocabulary:
         job = self.job
         longer = np.arange(job.characters, len(model.scores))
         model = model._replace(scores=on_grid(model.scores))
         scores = producible(job.words, model, longer, job.workers)
-        kept = np.concatenate([np.flatnonzero(job.covered), longer])
+        kept = np.concatenate(
+            [np.setdiff1d(np.flatnonzero(job.covered), self.alphabet.dropped), longer]
+        )
         pieces = spell(job.words, model.lattice.nodes[kept], model.lattice.lengths[kept])
         return list(zip(pieces, scores[kept].tolist(), strict=True))
 

@@ -69,9 +69,7 @@ class Grow(Recipe):
         job, known = self.job, dict(self.old)
         limit = _SEEDS_PER_PIECE * job.room + min(len(known), _MOST_OLD_SEEDS)
         needed = job.room + min(len(known), limit // 2)
-        lattice, _ = frequent_seeds(
-            job.words, job.covered, limit, needed, job.max_piece_length, job.workers, job.excluded
-        )
+        lattice, _ = frequent_seeds(job, limit, needed)
         seeds = spell(job.words, lattice.nodes, lattice.lengths)
         start = (self.lowest + self.highest) / 2
         new = [(piece, start) for piece in seeds if piece not in known]

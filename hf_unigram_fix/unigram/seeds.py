@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from ..kernels.arrays import Flags, Floats
-from ..kernels.workers import Workers
+from .engine import Job
 from .lattice import UnigramModel, spell
 from .substrings import VARIOUS, WORD_END, SubstringCounter, Substrings, joined
 from .words import Words, character_counts
@@ -50,50 +50,41 @@ def _model(counter: SubstringCounter, characters: Floats, longer: Substrings) ->
     return UnigramModel(counter.lattice(longer), np.log(weights / weights.sum()))
 
 
-def frequent_seeds(
-    words: Words,
-    covered: Flags,
-    limit: int,
-    needed: int,
-    max_length: int,
-    workers: Workers,
-    excluded: frozenset[str] = frozenset(),
-) -> UnigramModel:
+def frequent_seeds(job: Job, limit: int, needed: int) -> UnigramModel:
     """The characters, then up to `limit` substrings by falling count in the corpus x length.
 
     A substring that occurs once, or always goes on with the same character, seldom makes a good
     piece. Such substrings are taken only from a corpus with too few others to choose from.
     """
 
+    words, max_length = job.words, job.max_piece_length
+    if words.seen is not words.counts:  # A weight must not change which words occur once.
+        words = words._replace(counts=np.where(words.seen > 1, np.maximum(words.counts, 2.0), 1.0))
+
     def complete(found: Substrings) -> Flags:
         ends = (found.followers == VARIOUS) | (found.followers == WORD_END)
         return np.asarray(ends | (found.lengths == max_length))
 
-    counter = SubstringCounter(words, covered, workers)
+    counter = SubstringCounter(words, job.covered, job.workers, job.reach)
     seeds = _best(counter, limit, max_length, 2.0, complete)
     if len(seeds.starts) < min(limit, needed + needed // 4):
-        counter = SubstringCounter(words, covered, workers)
+        counter = SubstringCounter(words, job.covered, job.workers, job.reach)
         seeds = _best(counter, limit, max_length, 0.0, lambda found: found.lengths > 0)
-    seeds = _without(excluded, words, counter, seeds)
+    seeds = _without(job.excluded, words, counter, seeds)
     seeds = seeds.where(np.argsort(-_merit(seeds), kind="stable")[:limit])
     return _model(counter, counter.characters.counts, seeds)
 
 
-def stock_seeds(
-    words: Words,
-    covered: Flags,
-    limit: int,
-    max_length: int,
-    workers: Workers,
-    excluded: frozenset[str] = frozenset(),
-) -> UnigramModel:
+def stock_seeds(job: Job, limit: int) -> UnigramModel:
     """The seeds of `tokenizers`: the inner nodes of a suffix tree of the *distinct* words.
 
     Those are the substrings with two different continuations, the end of a word being one.
     """
-    counter = SubstringCounter(words._replace(counts=np.ones_like(words.counts)), covered, workers)
-    seeds = _best(counter, limit, max_length, 2.0, lambda found: found.followers == VARIOUS)
-    seeds = _without(excluded, words, counter, seeds)
+    words = job.words
+    distinct = words._replace(counts=np.ones_like(words.counts))
+    counter = SubstringCounter(distinct, job.covered, job.workers, job.reach)
+    seeds = _best(counter, limit, job.max_piece_length, 2.0, lambda some: some.followers == VARIOUS)
+    seeds = _without(job.excluded, words, counter, seeds)
     merits, strings = _merit(seeds).tolist(), spell(words, counter.nodes_of(seeds), seeds.lengths)
     order = sorted(range(len(strings)), key=lambda i: (merits[i], strings[i]), reverse=True)
     return _model(counter, character_counts(words), seeds.where(np.array(order[:limit], np.int64)))

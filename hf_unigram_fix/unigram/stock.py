@@ -40,9 +40,7 @@ class Stock(Recipe):
     def seed(self) -> UnigramModel:
         job = self.job
         limit = max((job.seed_size or _SEED_SIZE) - job.characters, 1)
-        return stock_seeds(
-            job.words, job.covered, limit, job.max_piece_length, job.workers, job.excluded
-        )
+        return stock_seeds(job, limit)
 
     def fit(self, model: UnigramModel) -> UnigramModel:
         job, characters = self.job, self.job.characters

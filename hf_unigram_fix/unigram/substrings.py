@@ -141,9 +141,9 @@ def _link(ends: Ids, seeds: Substrings, order: Ids, lattice: Lattice) -> None:
 class SubstringCounter:
     """Counts `characters` at once, and longer substrings on request."""
 
-    def __init__(self, words: Words, covered: Flags, workers: Workers) -> None:
-        """Only `covered` characters can be part of a longer substring."""
-        self._words, self._covered, self._workers = words, covered, workers
+    def __init__(self, words: Words, covered: Flags, workers: Workers, reach: Ids | None) -> None:
+        """A longer substring has only `covered` characters, and is within its end's `reach`."""
+        self._words, self._covered, self._workers, self._reach = words, covered, workers, reach
         size = len(words.symbols)
         ends, followers = np.arange(size, dtype=np.int32), np.empty(size, np.int32)
         _find_followers(words, followers)
@@ -158,7 +158,10 @@ class SubstringCounter:
 
     def extend(self, shorter: Substrings, least: float) -> Substrings:
         """The substrings, counted `least` times or more, that extend `shorter` to the left."""
-        return self._extend_all(shorter, np.where(self._covered, least, np.inf))
+        found = self._extend_all(shorter, np.where(self._covered, least, np.inf))
+        if self._reach is None:
+            return found
+        return found.where(found.lengths <= self._reach[self.nodes_of(found)])
 
     def _extend_all(self, shorter: Substrings, least: Floats) -> Substrings:
         offsets = offsets_of(shorter.stops - shorter.starts)

@@ -5,6 +5,7 @@ alike share that work. The trie is flat: the words are sorted, and each one stor
 character after the prefix that it shares with the word before it.
 """
 
+import math
 from collections.abc import Callable, Iterator
 from itertools import pairwise
 from typing import NamedTuple
@@ -13,12 +14,12 @@ import numpy as np
 
 from ..errors import InputError
 from ..kernels.arrays import Flags, Floats, Ids, Ints, Packed
-from ..kernels.intrinsics import wide
 from ..kernels.jit import kernel
-from ..kernels.strings import sorted_order
+from ..kernels.strings import code_point_at, sorted_order
 from ..kernels.workers import Workers
 
 _BLOCK = 1 << 14  # Nodes in one task for a thread.
+_LEAST_WEIGHT = 2.0**-20
 _MAX_NODES = (1 << 31) - 1
 
 
@@ -27,7 +28,8 @@ class Words(NamedTuple):
     parents: Ids  # Per node: the node of the character before it, or -1.
     offsets: Ints  # Word `w` owns the nodes from `offsets[w]` to `offsets[w + 1]`.
     shared: Ids  # Per word: how many characters it takes over from the word before.
-    counts: Floats  # Per word: how often it occurs.
+    counts: Floats  # Per word: how often it occurs, times its weight.
+    seen: Floats  # Per word: how often it occurs. Without weights it is the array `counts`.
     blocks: Ints  # The words that start a block. They share nothing, so blocks are independent.
     alphabet: Ids  # Code points, rising.
     depth: int  # The length of the longest word.
@@ -56,13 +58,8 @@ def _fill(strings: Packed, order: Ints, words: Words, path: Ids) -> int:
                 at -= 1
         words.shared[word] = depth
         while at < stop:
-            point = wide(data[at])
-            at += 1
-            if point >= 0xC0:
-                point &= 0x1F if point < 0xE0 else 0x0F if point < 0xF0 else 0x07
-                while at < stop and (data[at] & 0xC0) == 0x80:
-                    point = point << 6 | (data[at] & 0x3F)
-                    at += 1
+            point, length = code_point_at(data, at)
+            at += length
             words.symbols[node] = point
             words.parents[node] = path[depth - 1] if depth else -1
             path[depth] = node
@@ -74,7 +71,15 @@ def _fill(strings: Packed, order: Ints, words: Words, path: Ids) -> int:
     return blocks
 
 
-def build_words(strings: Packed, counts: Ints) -> Words:
+def _scaled(weights: Floats, counts: Ints) -> Floats:
+    """Only the ratios of weights count, so they get the sum of the counts. They are rounded, so
+    that the order in which they were added up leaves no trace."""
+    shares = weights / weights.max()
+    scaled = shares * (math.fsum(counts) / math.fsum(shares))
+    return np.asarray(np.maximum(scaled, _LEAST_WEIGHT).astype(np.float32), np.float64)
+
+
+def build_words(strings: Packed, counts: Ints, weights: Floats | None = None) -> Words:
     """The trie of distinct, non-empty UTF-8 `strings`. Their order does not matter.
 
     "cat" takes "ca" over from "car", so the two words have four nodes:
@@ -93,13 +98,16 @@ def build_words(strings: Packed, counts: Ints) -> Words:
             "Count with min_count or max_words (--min-count, --max-words)."
         )
     order = sorted_order(strings)
+    seen = counts[order].astype(np.float64)
+    weighted = seen if weights is None else _scaled(weights, counts)[order]
     # Sized for the worst case; the pages that stay untouched cost no memory.
     words = Words(
         symbols=np.empty(size, np.int32),
         parents=np.empty(size, np.int32),
         offsets=np.zeros(len(order) + 1, np.int64),
         shared=np.empty(len(order), np.int32),
-        counts=counts[order].astype(np.float64),
+        counts=seen if np.allclose(weighted, seen, rtol=1e-6, atol=0) else weighted,
+        seen=seen,
         blocks=np.empty(size // _BLOCK + 2, np.int64),
         alphabet=np.empty(0, np.int32),
         depth=0,

@@ -138,7 +138,7 @@ def test_a_template_in_either_format_gives_format_1(name, run, prose_file, tmp_p
         ("absent.txt", "absent.txt does not exist"),
         ("empty.txt", "corpus is empty"),
         ("latin.txt", "latin.txt, line 1"),
-        ("a.txt --vocab-size 9", "smallest size that fits is 264"),
+        ("a.txt --vocab-size 9", "smallest size that fits is 261"),
         ("a.txt --vocab-size many", "--vocab-size"),
         ("a.txt --recipe best", "--recipe"),
         ("a.txt --shrinking-factor 1", "shrinking_factor"),
@@ -210,8 +210,8 @@ def test_count_harms_neither_its_input_nor_an_earlier_output(run, tmp_path):
 
 
 def test_counts_files_keep_their_encoding_and_take_limits(run, tmp_path):
-    (tmp_path / "a.txt").write_text("café café rare x", encoding="latin-1")
+    (tmp_path / "a.txt").write_text(" café café rare x", encoding="latin-1")
     run("count", tmp_path / "a.txt", "-o", tmp_path / "a.tsv", "--encoding", "latin-1")
     options = ("--vocab-size", 266, "--encoding", "latin-1", "--max-words", 1)
     assert "left out" in run("train", "--counts", tmp_path / "a.tsv", "-o", tmp_path, *options).err
-    assert tokens(load(tmp_path), "café") == ["▁café"]
+    assert tokens(load(tmp_path), " café") == ["▁café"]

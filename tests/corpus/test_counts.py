@@ -89,7 +89,7 @@ def test_format_1_opens_and_a_later_one_is_refused(tmp_path):
     counts = WordCounts.load(FIXTURES / "counts-1.tsv")
     assert counts == {"▁the": 3, "▁a\tb\\\r\n": 1}
     assert counts.pipeline == count_words(make(), texts=[]).pipeline
-    later = (FIXTURES / "counts-1.tsv").read_bytes().replace(b"\t1\t", b"\t2\t", 1)
+    later = (FIXTURES / "counts-1.tsv").read_bytes().replace(b"\t1\t", b"\t3\t", 1)
     (tmp_path / "a.tsv").write_bytes(later)
     with pytest.raises(InputError, match="Upgrade"):
         WordCounts.load(tmp_path / "a.tsv")

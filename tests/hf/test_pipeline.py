@@ -17,7 +17,7 @@ from hf_unigram_fix.hf.pipeline import Pipeline
 from ..support import METASPACE, added, hub_file, make, needs_023, prose, train_sentencepiece
 
 PARTS = [
-    *"  \t\n\r\0\x01\x85\xa0\u3000\u0301\u0600▁.,'1aAbxΣé語¨😀",
+    *"  \t\n\r\0\x01\x85\xa0\u3000\u0301\u0600▁.,'1aAbxΣéぁ語¨😀",
     " ",
     " ",
     "  ",
@@ -71,6 +71,7 @@ NORMALIZERS = {
     "llama": lambda: [PREPEND, replace(" ", "▁")],
     "albert": lambda: [replace("``", '"'), {"type": "NFKD"}, {"type": "StripAccents"}, PREPEND],
     "t5": lambda: [nmt(), STRIP, replace(" {2,}", " ", "Regex")],
+    "marks": lambda: [replace(" ", "▁")],
     "across": lambda: [replace("a b", "x")],
 }
 PRE_TOKENIZERS = {
@@ -89,6 +90,7 @@ PRE_TOKENIZERS = {
         {"type": "Punctuation", "behavior": "Isolated"}, {"type": "WhitespaceSplit"}
     ),
     "mark": split("▁", "MergedWithNext"),
+    "runs": split("▁+[^▁]*", "Isolated", "Regex"),
     "pairs": split(r"\S+ \S+", "Isolated", "Regex"),
 }
 ADDED = [
@@ -140,6 +142,7 @@ def test_the_fast_path_gives_the_words_of_the_general_one(normalizer):
         ("none", "bytes"),
         ("t5", "t5"),
         ("llama", "mark"),
+        ("marks", "runs"),
     ],
 )
 def test_common_pipelines_take_the_fast_path(normalizer, name):

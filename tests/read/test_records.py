@@ -92,3 +92,33 @@ def test_a_doubtful_row_of_a_word_list_is_refused(row, tmp_path):
     (path := tmp_path / "a.tsv").write_text(f"a\t1\n{row}\n")
     with pytest.raises(InputError, match="line 2: expected a word"):
         WordCounts.load(path, make())
+
+
+@pytest.mark.parametrize(
+    "content", [b"a\n\n b\n", b"\xef\xbb\xbfa\r\n\r\n b", "a\r\r b\r".encode("utf-16")]
+)
+def test_each_text_unit(content, counts_of):
+    assert counts_of("a.txt", content, text_unit="line") == {"a\n": 1, " b\n": 1}
+    assert counts_of("a.txt", content, text_unit="sentence") == {"a": 1, " b": 1}
+    assert counts_of("a.txt", content, text_unit="file") == {"a\n\n b\n": 1}
+
+
+def test_a_record_is_one_text_under_any_unit_and_verbatim_keeps_all(counts_of):
+    for unit in ("sentence", "file"):
+        assert counts_of("a.jl", b'"a\\n"\n"b"', text_unit=unit) == {"a\n": 1, "b": 1}
+    assert counts_of("a.txt", b"a\r\n\nb", text_unit="file", verbatim=True) == {"a\r\n\nb": 1}
+    assert counts_of("a.txt", b"\na\r\n\nb", text_unit="sentence", verbatim=True) == {
+        "a\r": 1,
+        "b": 1,
+    }
+
+
+def test_a_long_file_is_cut_at_the_same_places_however_it_is_saved(counts_of, monkeypatch):
+    monkeypatch.setattr("hf_unigram_fix.read.blocks.FILE_TEXT_BYTES", 3000)
+    whole = counts_of("a.txt", "".join(LINES).encode(), text_unit="file")
+    assert len(whole) > 3 and sum(map(len, whole)) == len("".join(LINES))
+    monkeypatch.setattr("hf_unigram_fix.read.streams.BLOCK_SIZE", 61)
+    assert (
+        counts_of("a.txt", "".join(LINES).replace("\n", "\r\n").encode("utf-16"), text_unit="file")
+        == whole
+    )

@@ -86,7 +86,7 @@ def test_the_default_pipeline_stays_lossless(size, run, trained_folder, tmp_path
     new, text = load_tokenizer(tmp_path), "жук <0x41> 語 the"
     assert len(set(pieces(new))) == size
     assert runnable(new).decode(encode(new, text)) == text
-    assert ("▁жук" in tokens(new, text)) == (size > 1500)
+    assert ("жук" in tokens(new, text)) == (size > 1500)
 
 
 @pytest.mark.parametrize("recipe", ["likelihood", "compression"])

@@ -41,7 +41,7 @@ def test_the_function_and_the_command_write_the_same_bytes(flags, keywords, corp
 
 
 def test_texts_and_a_tokenizer_object_stand_for_files_and_a_folder(corpus):
-    huf.train("a.txt", "files", 300)
+    huf.train("a.txt", "files", 300, preset="plain")
     template = huf.load_tokenizer("files")
     before = template.to_str()
     with open("a.txt") as lines:

@@ -7,6 +7,7 @@ from hf_unigram_fix.kernels.arrays import pack_strings
 from hf_unigram_fix.kernels.strings import sorted_order
 from hf_unigram_fix.unigram import words as words_module
 from hf_unigram_fix.unigram.em import expected_counts
+from hf_unigram_fix.unigram.engine import Job
 from hf_unigram_fix.unigram.lattice import UnigramModel, build_lattice, keep, spell
 from hf_unigram_fix.unigram.loss import Candidates, candidates, prune_loss
 from hf_unigram_fix.unigram.margins import addition_gains, removal_losses
@@ -16,6 +17,13 @@ from hf_unigram_fix.unigram.viterbi import best_splits, viterbi_counts
 from ..naive import unigram as naive
 
 seeds = pytest.mark.parametrize("seed", range(25))
+
+
+def job(words, max_piece_length, workers):
+    covered = np.ones(len(words.alphabet), bool)
+    return Job(
+        words, covered, 1, 1, workers, max_piece_length, 0.75, 2, None, frozenset(), print, ~covered
+    )
 
 
 def random_counts(generator, size=25):
@@ -149,7 +157,7 @@ def test_seeds_are_the_complete_substrings_of_most_count_times_length(seed, work
         for text, count in found.items()
         if count > 1 and (len(followers[text]) > 1 or followers[text] == {""} or len(text) == 4)
     }
-    model = frequent_seeds(words, np.ones(len(words.alphabet), bool), 15, 1, 4, workers)
+    model = frequent_seeds(job(words, 4, workers), 15, 1)
     ours = [merits[name] for name in names_of(words, model)[len(words.alphabet) :]]
     assert ours == sorted(merits.values(), reverse=True)[:15]
     assert_lattice_is_right(counts, words, model, workers)
@@ -163,7 +171,7 @@ def test_stock_seeds_are_the_branching_substrings_of_distinct_words(seed, worker
         ((n * len(text), text) for text, n in found.items() if len(followers[text]) > 1),
         reverse=True,
     )
-    model = stock_seeds(words, np.ones(len(words.alphabet), bool), 20, 5, workers)
+    model = stock_seeds(job(words, 5, workers), 20)
     assert names_of(words, model)[len(words.alphabet) :] == [text for _, text in ranked[:20]]
     assert_lattice_is_right(counts, words, model, workers)
 
@@ -173,7 +181,7 @@ def test_seeds_and_counts_are_right_across_blocks(workers):
     counts = {"".join(generator.choices("abcde", k=11)): 1 + n % 3 for n in range(9000)}
     words, found = words_of(counts), naive.substrings(counts, 3)[0]
     assert len(words.blocks) > 3
-    model = frequent_seeds(words, np.ones(5, bool), 1000, 1, 3, workers)
+    model = frequent_seeds(job(words, 3, workers), 1000, 1)
     merits = np.exp(model.scores[5:] - model.scores[5]) * max(n * len(t) for t, n in found.items())
     assert merits == pytest.approx([found[n] * len(n) for n in names_of(words, model)[5:]])
     covered = expected_counts(words, model, workers) @ model.lattice.lengths

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 import tokenizers
 
+from benchmarks.jobs import RULES
 from hf_unigram_fix.unigram.loss import prune_loss
 from hf_unigram_fix.unigram.recipes import Likelihood
 from hf_unigram_fix.unigram.stock import Stock
@@ -146,7 +147,7 @@ def test_counts_are_64_bit():
 
 @pytest.mark.parametrize(
     ("name", "size", "stock_unigram", "best_peer"),
-    # Held-out tokens of the peers, from `python -m benchmarks`. They take minutes to train.
+    # Held-out tokens of the peers, without piece rules. They take minutes to train.
     [
         ("pride", 1000, 19_804, 19_722),
         ("multi", 16_000, 286_393, 282_125),
@@ -160,3 +161,21 @@ def test_held_out_text_needs_fewer_tokens_than_with_the_peers(name, size, stock_
     assert held_out_tokens(default, name) < 0.985 * stock_unigram
     fewest = train(corpus(f"{name}.train"), size, recipe="compression")
     assert held_out_tokens(fewest, name) < min(0.99 * best_peer, held_out_tokens(default, name))
+
+
+@pytest.mark.slow
+def test_under_production_rules_held_out_text_needs_fewer_tokens_than_with_sentencepiece():
+    # Its best count on each corpus, with sparse pruning or BPE: see docs/benchmarks.md.
+    best = {
+        "pride": (1000, 21_492),
+        "cjk": (8000, 70_669),
+        "multi": (16_000, 287_854),
+        "docs": (32_000, 795_329),
+    }
+    for recipe, mean, each in (("likelihood", 0.987, 1.003), ("compression", 0.975, 0.995)):
+        ratios = [
+            held_out_tokens(train(corpus(f"{name}.train"), size, recipe=recipe, **RULES), name)
+            / peer
+            for name, (size, peer) in best.items()
+        ]
+        assert max(ratios) < each and np.prod(ratios) ** (1 / len(ratios)) < mean

@@ -1,0 +1,166 @@
+"""Which strings may be pieces, as SentencePiece's `IsValidSentencePiece` decides it.
+
+Every part of a valid piece is valid too. So one number for each place in a word says all: its
+*reach*, the length of the longest valid piece that ends there. Where the reach is 1, no piece
+crosses from the character before, and the word can be cut.
+"""
+
+from dataclasses import dataclass
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+
+from ..kernels.arrays import Bytes, Ids, Ints, Packed, code_points
+from ..kernels.intrinsics import index, wide
+from ..kernels.jit import helper, kernel
+from ..kernels.strings import code_point_at
+from .tally import Tally
+
+# The classes of characters. Each script has a number from _FIRST_SCRIPT on.
+_SPACE, _ALONE, _INHERITS, _JOINS_ANY, _FIRST_SCRIPT = range(5)
+_DIGITS = "0123456789０１２３４５６７８９"
+_SIGNALS = "\0\x1f\u2585"  # SentencePiece uses these itself, and lets no longer piece hold them.
+_AS_SCRIPT = {
+    "Hira": "Hani",
+    "Kana": "Hani",
+    "Zzzz": "Zyyy",
+}  # Japanese is one; unassigned is Common.
+_LONG_VOWEL = 0x30FC  # Common, and part of Katakana words.
+_REACH, _SCRIPT, _SINCE_SCRIPT, _SPACES = range(4)  # The columns of a state.
+
+
+@dataclass(frozen=True)
+class PieceRules:
+    """The names and meanings are SentencePiece's. It is false if it allows every piece."""
+
+    split_by_unicode_script: bool = False
+    split_digits: bool = False
+    split_by_number: bool = True  # If not, a digit goes with any script.
+    split_by_whitespace: bool = False  # A space may only begin a piece.
+    allow_whitespace_only_pieces: bool = True
+    treat_whitespace_as_suffix: bool = False  # It may only end one.
+    spaces: str = "▁ "  # What the pipeline makes of a space.
+    as_letters: str = ""  # Characters that stand for parts of others, and pass for Latin letters.
+
+    def __bool__(self) -> bool:
+        return self.split_by_unicode_script or self.split_digits or self.split_by_whitespace
+
+    def allows(self, piece: str) -> bool:
+        """Whether `piece` is valid.
+
+        >>> rules = PieceRules(True, True, split_by_whitespace=True)
+        >>> list(filter(rules.allows, ["▁file", "file.", "▁▁", "▁▁a", "1", "▁1", "猫だ"]))
+        ['▁file', '▁▁', '1', '猫だ']
+        """
+        offsets = np.array([0, len(piece)])
+        return bool(
+            self.reach(code_points(piece), offsets, np.zeros(1, np.int32))[-1] == len(piece)
+        )
+
+    def reach(self, points: Ids, offsets: Ints, shared: Ids) -> Ids:
+        """The reach at each node of a flat trie, in which each word begins after `shared` nodes."""
+        depth = int((np.diff(offsets) + shared).max())
+        reach, states = np.empty(len(points), np.int32), np.zeros((depth + 1, 4), np.int64)
+        _find_reach(_compiled(self), points, offsets, shared, states, reach)
+        return reach
+
+    def cut(self, tally: Tally) -> Tally:
+        """The words, cut wherever no piece may cross."""
+        if not self:
+            return tally
+        words = tally.words
+        starts, firsts = (
+            np.empty(words.offsets[-1] + 1, np.int64),
+            np.empty(words.size + 1, np.int64),
+        )
+        _find_cuts(_compiled(self), words, np.zeros((2, 4), np.int64), starts, firsts)
+        return tally.regrouped(Packed(words.data, starts[: firsts[-1] + 1]), np.diff(firsts))
+
+
+class _Compiled(NamedTuple):
+    classes: Bytes  # Per code point.
+    prefix: bool
+    suffix: bool
+    runs: bool
+
+
+def _scripts() -> Bytes:
+    from fontTools.unicodedata import Scripts
+
+    names = [_AS_SCRIPT.get(name, name) for name in Scripts.VALUES]
+    numbers = {name: number for number, name in enumerate(dict.fromkeys(names), _FIRST_SCRIPT)}
+    numbers["Zinh"] = _INHERITS
+    lengths = np.diff([*Scripts.RANGES, 0x110000])
+    classes = np.repeat(np.array([numbers[name] for name in names], np.uint8), lengths)
+    classes[_LONG_VOWEL] = numbers["Hani"]
+    return classes
+
+
+@cache
+def _compiled(rules: PieceRules) -> _Compiled:
+    by_script = rules.split_by_unicode_script
+    classes = _scripts() if by_script else np.full(0x110000, _INHERITS, np.uint8)
+    if rules.split_digits or not rules.split_by_number:
+        classes[code_points(_DIGITS)] = _ALONE if rules.split_digits else _JOINS_ANY
+    letter = classes[ord("a")]
+    for characters, kind in (
+        (_SIGNALS, _ALONE),
+        (rules.as_letters, letter),
+        (rules.spaces, _SPACE),
+    ):
+        classes[code_points(characters)] = kind
+    cuts, suffix = rules.split_by_whitespace, rules.treat_whitespace_as_suffix
+    return _Compiled(
+        classes, cuts and not suffix, cuts and suffix, rules.allow_whitespace_only_pieces
+    )
+
+
+@helper
+def _advance(rules: _Compiled, point: int, states: Ints, old: int, new: int) -> int:
+    """Write the state after one more character to the row `new`, and return the reach there."""
+    kind, spaces = wide(rules.classes[index(point)]), states[old, _SPACES]
+    reach, script, since = (
+        states[old, _REACH] + 1,
+        states[old, _SCRIPT],
+        states[old, _SINCE_SCRIPT] + 1,
+    )
+    if kind >= _FIRST_SCRIPT:
+        reach = min(reach, since) if script != 0 and script != kind else reach
+        script, since = kind, 0
+    elif kind == _JOINS_ANY:
+        script = 0
+    if kind == _SPACE and (rules.prefix or (rules.suffix and spaces > 0)):
+        reach = min(reach, spaces + 1 if rules.runs else 1)
+    elif kind != _SPACE and spaces > 0 and (rules.prefix or rules.suffix):
+        reach = min(reach, 2 if rules.prefix else 1)
+    states[new, _REACH] = 0 if kind == _ALONE else reach
+    states[new, _SCRIPT], states[new, _SINCE_SCRIPT] = script, since
+    states[new, _SPACES] = spaces + 1 if kind == _SPACE else 0
+    return 1 if kind == _ALONE else reach
+
+
+@kernel
+def _find_reach(
+    rules: _Compiled, points: Ids, offsets: Ints, shared: Ids, states: Ints, reach: Ids
+) -> None:
+    for word in range(len(shared)):
+        depth = wide(shared[word])
+        for node in range(offsets[word], offsets[word + 1]):
+            reach[node] = _advance(rules, points[node], states, depth, depth + 1)
+            depth += 1
+
+
+@kernel
+def _find_cuts(rules: _Compiled, words: Packed, states: Ints, starts: Ints, firsts: Ints) -> None:
+    """`starts` gets the first byte of each part, and `firsts` the first part of each word."""
+    found = 0
+    for word in range(len(firsts) - 1):
+        at, row, firsts[word] = words.offsets[word], 0, found
+        while at < words.offsets[word + 1]:
+            point, length = code_point_at(words.data, at)
+            if _advance(rules, point, states, row, 1) == 1:
+                starts[found] = at
+                found += 1
+            at, row = at + length, 1
+    firsts[len(firsts) - 1], starts[found] = found, words.offsets[len(firsts) - 1]

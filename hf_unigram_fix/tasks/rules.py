@@ -1,0 +1,26 @@
+"""Which piece rules hold for a pipeline."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+from ..corpus.rules import PieceRules
+from ..errors import options_from
+from ..hf.description import SPACE_MARK, steps
+from ..hf.pipeline import BYTE_LEVEL_ALPHABET, Pipeline
+from ..hf.splits import BEFORE_SPACES
+
+
+def rules_for(pipeline: Pipeline, settings: Mapping[str, Any]) -> PieceRules:
+    """Unless `settings` says otherwise, the rule for spaces holds with any other rule, as in
+    SentencePiece, and behind the step that keeps runs of spaces."""
+    members = steps(pipeline.description, "pre_tokenizer")
+    flags = {name: value for name, value in settings.items() if isinstance(value, bool)}
+    rules = options_from(PieceRules, flags)
+    if "split_by_whitespace" not in settings:
+        rules = replace(rules, split_by_whitespace=bool(rules) or BEFORE_SPACES in members)
+    if pipeline.byte_level:  # Its characters stand for bytes, so only ASCII shows a script.
+        space, others = BYTE_LEVEL_ALPHABET[0x20], "".join(BYTE_LEVEL_ALPHABET[0x80:])
+        return replace(rules, spaces=space, as_letters=others)
+    marks = (step["replacement"] for step in members if step["type"] == "Metaspace")
+    return replace(rules, spaces=next(marks, SPACE_MARK) + " ")
