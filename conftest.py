@@ -2,7 +2,12 @@
 
 from hf_unigram_fix.hf.compat import transformers_major
 
-_NEED_TRANSFORMERS = ["transformers.py", "bridge/transformers_adapter.py", "tasks/retrain.py"]
+_NEED_TRANSFORMERS = [
+    "transformers.py",
+    "bridge/transformers_adapter.py",
+    "tasks/retrain.py",
+    "tasks/resize_model.py",
+]
 collect_ignore = [
     f"hf_unigram_fix/{name}" for name in _NEED_TRANSFORMERS if (transformers_major() or 0) < 5
 ]

@@ -5,12 +5,15 @@ from pathlib import Path
 
 import click
 
-from . import peers, scaling
+from . import peers, scaling, spm_train
 from .measure import ROOT, run
 
 FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
 SIZES = {"pride": 1000, "cjk": 8000, "multi": 16_000, "docs": 32_000}
+PARTS = ("peers", "spm-train", "scaling", "parity", "model")
+# Between them, these jobs call every kernel that is timed.
+WARM_UP = ("compression", "tokenizers", "our-bpe", "command", "our-spm-train")
 HUB_MODELS = {
     "google-t5/t5-small": "spiece.model",
     "FacebookAI/xlm-roberta-base": "sentencepiece.bpe.model",
@@ -18,7 +21,7 @@ HUB_MODELS = {
 
 
 @click.command()
-@click.argument("parts", nargs=-1, type=click.Choice(["peers", "scaling", "parity", "model"]))
+@click.argument("parts", nargs=-1, type=click.Choice(PARTS))
 @click.option(
     "--corpus",
     "given",
@@ -69,13 +72,15 @@ def main(
     ]
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        for job in ("compression", "tokenizers", "command"):  # Fills the cache of compiled code.
+        for job in WARM_UP:
             run((job, ROOT / "LICENSE", 500, folder / job), threads)
         if "peers" in parts or not parts:
             runs = {corpus: peers.measure(corpus, folder, threads, repeats) for corpus in corpora}
             print(peers.report(runs))
             chart.parent.mkdir(parents=True, exist_ok=True)
             peers.draw(runs, chart)
+        if "spm-train" in parts:
+            print(spm_train.report(corpora, folder, threads))
         if "scaling" in parts:
             print(scaling.training(corpora[-1], folder, threads, repeats))
             print(scaling.counting(corpora[-1], folder, threads, repeats))

@@ -51,21 +51,40 @@ def train_sentencepiece(kind: str, path: str, size: int, output: str) -> None:
 
 
 def train_tokenizers(name: str, path: str, size: int, output: str) -> None:
-    """Our recipes under production rules. The stock trainer has none, nor has the fix alone."""
+    """Our recipes under production rules. The stock trainers have none, nor has the fix alone."""
     from tokenizers import Tokenizer, models, pre_tokenizers, trainers
 
     options = {"vocab_size": size, "unk_token": "<unk>", "show_progress": False}
+    model = models.BPE() if name.endswith("-bpe") else models.Unigram()
     if name == "stock":
         trainer = trainers.UnigramTrainer(**options)
+    elif name == "stock-bpe":
+        model = models.BPE(unk_token=options.pop("unk_token"), fuse_unk=True)
+        trainer = trainers.BpeTrainer(special_tokens=["<unk>"], **options)
+    elif name == "our-bpe":
+        from hf_unigram_fix import SentencePieceBpeTrainer
+
+        trainer = SentencePieceBpeTrainer(num_threads=THREADS, **options, **RULES)
     else:
         from hf_unigram_fix import FixedUnigramTrainer
 
         rules = {} if name == "tokenizers" else RULES
         trainer = FixedUnigramTrainer(recipe=name, num_threads=THREADS, **options, **rules)
-    tokenizer = Tokenizer(models.Unigram())
+    tokenizer = Tokenizer(model)
     tokenizer.pre_tokenizer = pre_tokenizers.Metaspace()
     tokenizer.train_from_iterator(lines(path), trainer)
     tokenizer.save(output)
+
+
+def spm_train(ours: bool, path: str, size: int, prefix: str) -> None:
+    if ours:
+        from hf_unigram_fix.sentencepiece import SentencePieceTrainer
+    else:
+        from sentencepiece import SentencePieceTrainer
+
+    SentencePieceTrainer.train(
+        input=path, model_prefix=prefix, vocab_size=size, num_threads=THREADS, minloglevel=2
+    )
 
 
 def train_command(path: str, size: int, output: str) -> None:
@@ -102,6 +121,8 @@ if __name__ == "__main__":
             print(count(path, pipeline))
         case ["sentencepiece" | "bpe" as name, path, size, output]:
             train_sentencepiece("bpe" if name == "bpe" else "unigram", path, int(size), output)
+        case ["our-spm-train" | "their-spm-train" as name, path, size, output]:
+            spm_train(name == "our-spm-train", path, int(size), output)
         case ["command", path, size, output]:
             train_command(path, int(size), output)
         case [name, path, size, output]:

@@ -15,11 +15,13 @@ from .parity_texts import read_lines
 TRAINERS = {
     "likelihood": "`likelihood`",
     "compression": "`compression`",
+    "our-bpe": "`SentencePieceBpeTrainer`",
     "sentencepiece": "SentencePiece Unigram",
     "bpe": "SentencePiece BPE",
     "command": "`hf-unigram-fix train`",
     "tokenizers": "No rules: `tokenizers` (the fix alone)",
     "stock": "No rules: stock Unigram",
+    "stock-bpe": "No rules: stock BPE",
 }
 SENTENCEPIECE = ("sentencepiece", "bpe")
 _LONG_SECONDS = 30  # A longer run evens out the noise by itself, and is not repeated.

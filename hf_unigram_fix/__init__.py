@@ -25,10 +25,12 @@ if TYPE_CHECKING:
     from .tasks.train import train as train
     from .tasks.verify import verify as verify
     from .trainer import FixedUnigramTrainer as FixedUnigramTrainer
+    from .trainer import SentencePieceBpeTrainer as SentencePieceBpeTrainer
 
 _HOMES = {
     "FixedUnigramTrainer": "trainer",
     "InputError": "errors",
+    "SentencePieceBpeTrainer": "trainer",
     "SentencePieceEncoder": "spm.encoder",
     "WordCounts": "corpus.counts",
     "compare": "tasks.compare",

@@ -1,15 +1,19 @@
 """The error that means "the input is wrong", and the checks of what a caller gives us."""
 
 import importlib
-import math
 import re
+import sys
 from collections.abc import Collection, Iterable, Mapping
+from dataclasses import fields
 from difflib import get_close_matches
 from numbers import Integral, Real
 from types import ModuleType
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
-T = TypeVar("T")
+if TYPE_CHECKING:
+    from _typeshed import DataclassInstance
+
+T = TypeVar("T", bound="DataclassInstance")
 
 
 class InputError(ValueError):
@@ -35,8 +39,8 @@ def check_choice(name: str, value: object, choices: Collection[str]) -> None:
 def check_weight(name: str, value: object) -> None:
     if isinstance(value, bool) or not isinstance(value, Real):
         raise TypeError(f"{name} must be a number, not {value!r}.")
-    if not 0 < float(value) < math.inf:
-        raise InputError(f"{name} must be a positive number, not {value}.")
+    if not (value < sys.float_info.max and not value <= 0):
+        raise InputError(f"{name} must be a positive number in range, not {value!s:.30}.")
 
 
 def check_text(name: str, values: Iterable[object]) -> None:
@@ -57,7 +61,9 @@ def check_keywords(function: str, given: Iterable[str], allowed: type) -> None:
 
 def options_from(kind: type[T], keywords: Mapping[str, object]) -> T:
     """The dataclass `kind`, made of those keywords that are its fields."""
-    return kind(**{name: keywords[name] for name in kind.__annotations__ if name in keywords})
+    return kind(
+        **{field.name: keywords[field.name] for field in fields(kind) if field.name in keywords}
+    )
 
 
 def require(module: str, extra: str) -> ModuleType:

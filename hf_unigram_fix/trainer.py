@@ -1,6 +1,6 @@
-"""`FixedUnigramTrainer`: the face that stands where the stock trainer stood.
+"""The trainers: the faces that stand where the stock trainers stood.
 
-Its methods import the kernels when they run, so that making a trainer does not load Numba.
+Their methods import the kernels when they run, so that making a trainer does not load Numba.
 """
 
 from collections.abc import Iterable, Mapping
@@ -14,40 +14,16 @@ from .errors import check_keywords
 from .hf.compat import special_entry, token_object
 from .hf.hook import PythonTrainer
 from .read.sources import Files
-from .tasks.options import Training, alphabet_of, listed
+from .tasks.options import BpeTraining, Training, alphabet_of, listed
 
 if TYPE_CHECKING:
     from .read.blocks import Texts
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class FixedUnigramTrainer(Training, PythonTrainer):
-    """Trains a Unigram model. It stands wherever `tokenizers.trainers.UnigramTrainer` does.
-
-    Args:
-        vocab_size: The size of the vocabulary, with special tokens and byte pieces.
-        special_tokens: They get the first ids, and are cut out of the corpus.
-        initial_alphabet: Characters to include even if the corpus lacks them.
-        shrinking_factor: The share of the pieces that a round of pruning keeps.
-        unk_token: The unknown token. By default, the model's.
-        max_piece_length: In characters.
-        n_sub_iterations: EM steps between two prunes.
-        seed_size: How many substrings training starts from. By default the recipe decides.
-        recipe: "likelihood", "compression" (the fewest tokens), or "tokenizers" (stock's
-            algorithm with the corrected loss, and no other change).
-        byte_fallback: Whether unknown characters become bytes. By default, as in the model.
-        character_coverage: The share of the text whose characters become pieces. With "auto"
-            and byte fallback, characters compete with longer pieces.
-        split_by_unicode_script: No piece mixes scripts, or letters with punctuation.
-        split_digits: Each digit is a piece of its own.
-        num_threads: By default, all cores. The result does not depend on it.
-    """
-
+class _Trainer(Training, PythonTrainer):
     def __post_init__(self) -> None:
         self.check()
-
-    def __repr__(self) -> str:
-        return f"FixedUnigramTrainer(vocab_size={self.vocab_size}, recipe={self.recipe!r})"
 
     @property  # type: ignore[misc]
     def special_tokens(self) -> list[AddedToken]:
@@ -96,3 +72,40 @@ class FixedUnigramTrainer(Training, PythonTrainer):
         from .tasks.learn import train_in_place
 
         train_in_place(tokenizer, WordCounts.of(counts), self.counting({}), self)
+
+
+class FixedUnigramTrainer(_Trainer):
+    """Trains a Unigram model. It stands wherever `tokenizers.trainers.UnigramTrainer` does.
+
+    Args:
+        vocab_size: The size of the vocabulary, with special tokens and byte pieces.
+        special_tokens: They get the first ids, and are cut out of the corpus.
+        initial_alphabet: Characters to include even if the corpus lacks them.
+        shrinking_factor: The share of the pieces that a round of pruning keeps.
+        unk_token: The unknown token. By default, the model's.
+        max_piece_length: In characters.
+        n_sub_iterations: EM steps between two prunes.
+        seed_size: How many substrings training starts from. By default the recipe decides.
+        recipe: "likelihood", "compression" (the fewest tokens), or "tokenizers" (stock's
+            algorithm with the corrected loss, and no other change).
+        byte_fallback: Whether unknown characters become bytes. By default, as in the model.
+        character_coverage: The share of the text whose characters become pieces. With "auto"
+            and byte fallback, characters compete with longer pieces.
+        split_by_unicode_script: No piece mixes scripts, or letters with punctuation.
+        split_digits: Each digit is a piece of its own.
+        num_threads: By default, all cores. The result does not depend on it.
+    """
+
+    def __repr__(self) -> str:
+        return f"FixedUnigramTrainer(vocab_size={self.vocab_size}, recipe={self.recipe!r})"
+
+
+class SentencePieceBpeTrainer(_Trainer, BpeTraining):
+    """Trains a BPE model, with the pieces that SentencePiece's trainer gives, in its order.
+
+    It is used as `FixedUnigramTrainer` is, and has the same options and defaults, except for
+    `recipe`, `shrinking_factor`, `n_sub_iterations` and `seed_size`.
+    """
+
+    def __repr__(self) -> str:
+        return f"SentencePieceBpeTrainer(vocab_size={self.vocab_size})"

@@ -1,4 +1,4 @@
-"""The guide's commands and its program, run as they stand."""
+"""The guides' commands and programs, run as they stand."""
 
 import os
 import re
@@ -9,8 +9,30 @@ from pathlib import Path
 
 import pytest
 
-from .support import ROOT, corpus, needs_transformers, python, real
+from .support import ROOT, corpus, hub_file, needs_transformers, python, real
 from .tasks.test_presets import code
+
+
+def follow(name, place):
+    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    options = {
+        "cwd": place,
+        "env": os.environ | {"PATH": path},
+        "capture_output": True,
+        "text": True,
+    }
+    shown = ""
+    for kind, block in re.findall(
+        r"```(\w+)\n(.*?)```", (ROOT / "docs" / name).read_text("utf-8"), re.DOTALL
+    ):
+        result = (
+            subprocess.run(["bash", "-ec", block], **options)
+            if kind == "sh"
+            else python("-c", block, **options)
+        )
+        assert (result.returncode, "Warning:" in result.stderr) == (0, False), result.stderr
+        shown += result.stdout
+    return shown
 
 
 @pytest.mark.slow
@@ -23,25 +45,22 @@ def test_the_guide_leads_to_a_model_that_learns_and_chats(tmp_path):
     texts = {"prose/a.txt": "pride.train", "small.txt": "cjk.test", "held-out/a.txt": "pride.test"}
     for name, part in texts.items():
         (tmp_path / name).write_text("\n".join(corpus(part)), "utf-8")
-    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
-    options = {
-        "cwd": tmp_path,
-        "env": os.environ | {"PATH": path},
-        "capture_output": True,
-        "text": True,
-    }
-    shown = ""
-    for kind, block in re.findall(
-        r"```(\w+)\n(.*?)```", (ROOT / "docs" / "guide.md").read_text("utf-8"), re.DOTALL
-    ):
-        result = (
-            subprocess.run(["bash", "-ec", block], **options)
-            if kind == "sh"
-            else python("-c", block, **options)
-        )
-        assert (result.returncode, "Warning:" in result.stderr) == (0, False), result.stderr
-        shown += result.stdout
+    shown = follow("guide.md", tmp_path)
     losses = list(map(float, re.findall(r"loss (\S+)", shown)))
     assert losses[-1] < losses[0] / 2
     assert "after weighting" in shown and "{'role': 'assistant', 'content':" in shown
     assert len(real(tmp_path / "tokenizer.model")) == 8192
+
+
+@pytest.mark.slow
+@needs_transformers
+def test_the_guide_to_adapting_grows_and_trims_a_model(tmp_path):
+    hub_file("distilbert/distilgpt2", "model.safetensors")
+    for name, part in {"japanese.txt": "cjk.train", "english.txt": "pride.train"}.items():
+        (tmp_path / name).write_text("\n".join(corpus(part)), "utf-8")
+    shown = follow("adapting.md", tmp_path)
+    changes = [
+        (int(before), int(after)) for before, after in re.findall(r": (\d+) to (\d+)", shown)
+    ]
+    assert len(changes) == 2 and all(after < 0.7 * before for before, after in changes)
+    assert "'generated_text': 'The weather is " in shown

@@ -169,3 +169,11 @@ def test_retraining_an_adapter_says_what_to_do(adapter):
 def test_one_flag_for_an_adapter_leaves_the_other_as_it_was():
     loaded = AutoTokenizer.from_pretrained(FIXTURES / "adapter-1", add_eos_token=True)
     assert loaded.encode("") == [1, 2]
+
+
+def test_retraining_follows_and_records_a_folders_rules(trained_folder, tmp_path):
+    old = AutoTokenizer.from_pretrained(trained_folder)
+    new = hft.train_new_from_iterator(old, ["file. 12 file. 12"], 272, show_progress=False)
+    assert new.tokenize(" file. 12")[-4:] == [".", "▁", "1", "2"]
+    new.save_pretrained(tmp_path)
+    assert AutoTokenizer.from_pretrained(tmp_path).init_kwargs["piece_rules"]["split_digits"]

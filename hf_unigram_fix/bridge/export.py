@@ -19,7 +19,7 @@ from ..hf.splits import GREEDY, HIDDEN, PREFIX_AT_START, USER_DEFINED, WORDS, ma
 from ..spm.model import Kind, Model
 from ..spm.unigram_segmenter import user_defined_score
 from .normalizer import rule_steps_of, with_whitespace_steps
-from .standard import unused_name
+from .standard import bpe_scores, unused_name
 
 _FLAGS = (
     "add_dummy_prefix",
@@ -96,17 +96,6 @@ def _with_flags(model: Model, normalizers: list[Step], prefix_once: bool) -> Mod
     )
 
 
-def _bpe_scores(model: Step, pieces: list[str], greedy: set[str]) -> list[float]:
-    """A piece's score is minus the rank of its merge. One that no merge makes gets the lowest."""
-    for option in ("dropout", "continuing_subword_prefix", "end_of_word_suffix"):
-        if model.get(option):
-            raise _refusal("model", {"type": "BPE", option: model[option]})
-    ranks = dict.fromkeys(greedy, 0)
-    for rank, (left, right) in enumerate(model["merges"], 1):
-        ranks.setdefault(left + right, rank)
-    return [float(-ranks.get(piece, len(model["merges"]) + 1)) for piece in pieces]
-
-
 def _added_kinds(description: Description) -> dict[str, Kind]:
     return {
         token["content"]: Kind.CONTROL if token["special"] else Kind.USER_DEFINED
@@ -161,7 +150,10 @@ def to_model(description: Description, roles: dict[str, str]) -> Model:
         )
 
     if model["type"] == "BPE":
-        scores = _bpe_scores(model, pieces, greedy)
+        for option in ("dropout", "continuing_subword_prefix", "end_of_word_suffix"):
+            if model.get(option):
+                raise _refusal("model", {"type": "BPE", option: model[option]})
+        scores = bpe_scores(model, pieces, greedy)
     else:
         scores = np.array([score for _, score in model["vocab"]], np.float32).tolist()
         user_defined = {

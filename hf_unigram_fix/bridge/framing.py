@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from ..errors import InputError
 from ..hf.description import Step, around, template_item, template_processor, token_ids
 from ..hf.folder import Folder
-from ..hf.layout import frame_tokens, referenced_tokens, with_model
+from ..hf.references import frame_tokens, referenced_tokens, with_model
 from .published import Published
 
 # What the classes of transformers add, for a folder without a `tokenizer.json` that says so. A

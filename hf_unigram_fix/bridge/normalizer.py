@@ -23,7 +23,7 @@ from ..hf.description import Step, replace
 from ..hf.marks import ESCAPE, HARD, QUOTED, SOFT, harden_after_matches, harden_outside_matches
 from ..hf.patterns import ANY, class_body, escape
 from ..hf.splits import shield
-from ..spm.charsmap import built_in_rules, rules_of
+from ..spm.charsmap import compiled_rules, rules_of
 from ..spm.model import Kind, Model
 
 # What NFC may move or join to the left: marks, Hangul vowels and finals, and the yet unassigned.
@@ -166,7 +166,7 @@ def built_in_normalizer(
     """The whole normalizer for one of SentencePiece's own sets of rules."""
     kinds = [Kind.USER_DEFINED] * len(symbols)
     model = Model(
-        "unigram", list(symbols), [0.0] * len(symbols), kinds, charsmap=built_in_rules(name)
+        "unigram", list(symbols), [0.0] * len(symbols), kinds, charsmap=compiled_rules(name)
     )
     model = dataclasses.replace(model, add_dummy_prefix=prefix, remove_extra_whitespaces=squeeze)
     rule_steps, obstacle = rule_steps_of(model)

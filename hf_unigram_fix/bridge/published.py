@@ -12,7 +12,7 @@ from typing import Any
 
 from ..errors import InputError
 from ..hf.compat import post_processor_of
-from ..hf.config import read_config
+from ..hf.config import EXTRA_TOKENS, read_config
 from ..hf.description import Step, around
 from ..hf.folder import MODEL_FILES, TOKENIZER_FILE
 from ..hf.location import IDS, Location
@@ -92,7 +92,9 @@ def _follow_the_prefix(found: Published, saved: dict[str, Any]) -> None:
     if config.get("legacy") is None:  # Both formats, and every nesting, spell it like this.
         once = "'first'" in str([saved.get("pre_tokenizer"), saved.get("piece_normalizer")])
     is_prefix = model.add_dummy_prefix and not model.whitespace_as_suffix
-    found.prefix_once = once and is_prefix and model.escape_whitespaces
+    # Without the prefix, a model that squeezes spaces would lose the one after an added token.
+    keeps_space = config.get("add_prefix_space") is False and model.remove_extra_whitespaces
+    found.prefix_once = ((once and is_prefix) or keeps_space) and model.escape_whitespaces
 
 
 def _unfit_note(name: str) -> str:
@@ -132,6 +134,9 @@ def _with_folder(bare: Published, ids: str) -> Published:
         found.family in _T5_FAMILIES and not saved and "<extra_id_0>" not in "".join(model.pieces)
     )
     tokens = listed_tokens(source, config, saved, is_t5)
+    if is_t5 and not any(map(config.get, EXTRA_TOKENS)):
+        sentinels = [one["content"] for one in tokens if one["content"].startswith("<extra_id_")]
+        config[EXTRA_TOKENS[0]] = sentinels[::-1]
 
     if numbers_otherwise(model, vocabulary) if vocabulary else found.family in _RENUMBERING:
         if ids == "model":

@@ -5,19 +5,30 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from itertools import accumulate, pairwise
 
+from ..errors import InputError
 from ..hf import lossless
 from ..hf.description import (
     BYTE_PIECES,
     Description,
     Step,
     added_token,
+    bpe_model,
     new_description,
     replace,
     sequence,
+    steps,
 )
 from ..hf.layout import losing_score
 from ..hf.patterns import ANY, escape, longest_of
-from ..hf.splits import GREEDY, HIDDEN, PREFIX_AT_START, USER_DEFINED, named_split, word_split
+from ..hf.splits import (
+    GREEDY,
+    HIDDEN,
+    PREFIX_AT_START,
+    USER_DEFINED,
+    named_split,
+    without_vocabulary_splits,
+    word_split,
+)
 from ..kernels.arrays import pack_strings
 from ..spm.encoder import Encoder
 from ..spm.merge_list import MergePlan, plan_merges
@@ -106,18 +117,8 @@ def _bpe(encoder: Encoder, plan: MergePlan) -> tuple[Step, list[Step], list[str]
         cuts, wrong = _cut_whole_entries(encoder, hidden, {*user_defined, *plan.greedy})
     else:
         cuts, wrong = [], [name for name in hidden if len(name) == 1]
-    step = {
-        "type": "BPE",
-        "dropout": None,
-        "unk_token": model.unk_piece,
-        "continuing_subword_prefix": None,
-        "end_of_word_suffix": None,
-        "fuse_unk": True,
-        "byte_fallback": model.byte_fallback,
-        "ignore_merges": bool(splits),
-        "vocab": {name: id_ for id_, name in enumerate(names)},
-        "merges": plan.merges,
-    }
+    step = bpe_model(names, plan.merges, model.unk_piece, model.byte_fallback)
+    step["ignore_merges"] = bool(splits)
     return step, splits + cuts, wrong
 
 
@@ -181,3 +182,42 @@ def standard_form(encoder: Encoder, prefix_once: bool = False) -> Standard:
         "model": step,
     }
     return Standard(description, list(filter(None, obstacles)), plan)
+
+
+def bpe_as_model(
+    description: Description, symbols: Collection[str], greedy: Collection[str]
+) -> Model:
+    """The pieces of a BPE description, scored as `export` scores them. It has no normalizer."""
+    step = description["model"]
+    pieces = sorted(step["vocab"], key=step["vocab"].__getitem__)
+    kinds = {token["content"]: Kind.CONTROL for token in description["added_tokens"]}
+    kinds |= dict.fromkeys(BYTE_PIECES if step["byte_fallback"] else (), Kind.BYTE)
+    kinds |= dict.fromkeys(symbols, Kind.USER_DEFINED) | {step["unk_token"]: Kind.UNKNOWN}
+    scores, listed = (
+        bpe_scores(step, pieces, greedy),
+        [kinds.get(piece, Kind.NORMAL) for piece in pieces],
+    )
+    return Model("bpe", pieces, scores, listed, step["byte_fallback"])
+
+
+def bpe_scores(step: Step, pieces: list[str], greedy: Collection[str]) -> list[float]:
+    """A piece's score is minus the rank of its merge. One that no merge makes gets the lowest."""
+    ranks = dict.fromkeys(greedy, 0)
+    for rank, (left, right) in enumerate(step["merges"], 1):
+        ranks.setdefault(left + right, rank)
+    return [float(-ranks.get(piece, len(step["merges"]) + 1)) for piece in pieces]
+
+
+def as_sentencepiece_merges(
+    description: Description, symbols: Collection[str], greedy: Collection[str]
+) -> Description:
+    """A copy whose merges and Splits give what SentencePiece makes of the same pieces."""
+    model = bpe_as_model(description, symbols, greedy)
+    step, splits, _ = _bpe(Encoder(model), plan := plan_merges(model))
+    if plan.obstacle:
+        raise InputError(
+            f"No standard file is exact for the result: {plan.obstacle}. Try another size."
+        )
+    members = [*steps(without_vocabulary_splits(description), "pre_tokenizer"), *splits]
+    step = description["model"] | {key: step[key] for key in ("merges", "ignore_merges")}
+    return description | {"pre_tokenizer": sequence("pre_tokenizer", members), "model": step}

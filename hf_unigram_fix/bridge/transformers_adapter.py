@@ -8,8 +8,8 @@ from typing import Any
 from ..errors import InputError
 from ..hf.compat import transformers_major
 from ..hf.config import content_of
-from ..hf.layout import frame_tokens
 from ..hf.location import read_json
+from ..hf.references import frame_tokens
 from .adapter import REFUSAL, STEP, build_any
 
 if (transformers_major() or 5) < 5:

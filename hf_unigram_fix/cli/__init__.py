@@ -12,19 +12,19 @@ import click
 from ..errors import InputError
 from ..version import __version__
 from .text import printable
-from .training import count, resize, train
+from .training import count, resize, spm_train, train
 from .vocabularies import compare, convert, evaluate, export, verify
 
 _TROUBLE, _INTERRUPTED = 2, 130  # `verify` exits with 1 for a difference, as diff does.
 
 
 @click.group(
-    commands=[train, count, convert, verify, evaluate, compare, resize, export],
+    commands=[train, count, convert, verify, evaluate, compare, resize, export, spm_train],
     context_settings={"help_option_names": ["-h", "--help"], "show_default": True},
 )
 @click.version_option(__version__, prog_name="hf-unigram-fix")
 def commands() -> None:
-    """Train Unigram tokenizers, and convert SentencePiece models exactly."""
+    """Train and resize tokenizers, and convert SentencePiece models exactly."""
 
 
 def _say(kind: str, message: object) -> None:

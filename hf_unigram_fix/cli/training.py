@@ -1,4 +1,4 @@
-"""The commands that count a corpus: train, count and resize."""
+"""The commands that count a corpus: train, count, resize and spm-train."""
 
 from typing import Unpack
 
@@ -6,6 +6,7 @@ import click
 
 from ..tasks.options import (
     FOLDER_VOCAB_SIZE,
+    MODELS,
     RECIPES,
     CountKeywords,
     ResizeKeywords,
@@ -22,8 +23,12 @@ from .text import printable
 @options.folder
 @options.vocab_size(default=FOLDER_VOCAB_SIZE)
 @click.option(
-    "--recipe", type=click.Choice(RECIPES), default=Training.recipe, help="How pieces are chosen."
+    "--recipe",
+    type=click.Choice(RECIPES),
+    default=Training.recipe,
+    help="How Unigram pieces are chosen.",
 )
+@click.option("--model", type=click.Choice(list(MODELS)), default=next(iter(MODELS)))
 @options.preset
 @options.rules
 @options.template
@@ -85,14 +90,17 @@ def train(
     files: Paths,
     output: str,
     vocab_size: int,
+    model: str,
     template: str | None,
     counts: bool,
     **keywords: Unpack[TrainKeywords],
 ) -> None:
-    """Train a Unigram tokenizer on FILES: files, folders, globs, or - for standard input."""
+    """Train a tokenizer on FILES: files, folders, globs, or - for standard input."""
     from ..tasks.train import train
 
-    result = train(files, output, vocab_size, template=template, counts=counts, **keywords)
+    result = train(
+        files, output, vocab_size, model=model, template=template, counts=counts, **keywords
+    )
     for share in result.shares:
         name = printable(share.name)
         click.echo(f"{name}: {share.before:.1%} of the text, and {share.after:.1%} after weighting")
@@ -121,12 +129,19 @@ def count(
 @options.output("DIR", "The folder for the new tokenizer and id_map.json.")
 @options.vocab_size(required=True)
 @options.rules
+@click.option(
+    "--only-script",
+    multiple=True,
+    metavar="NAME",
+    help="New pieces are of this script, such as Cyrillic. Repeat it for more.",
+)
+@click.option("--keep", default="", metavar="CHARACTERS", help="Shrinking leaves these alone.")
 @options.counting
 @options.hub
 def resize(
     tokenizer: str, files: Paths, output: str, vocab_size: int, **keywords: Unpack[ResizeKeywords]
 ) -> None:
-    """Grow or shrink a Unigram TOKENIZER to suit FILES."""
+    """Grow or shrink a Unigram or BPE TOKENIZER to suit FILES."""
     from ..hf.folder import ID_MAP_FILE
     from ..tasks.resize import resize
 
@@ -135,3 +150,17 @@ def resize(
         f"Wrote {result.new_size:,} tokens to {output}. {len(result.old_to_new):,} of the "
         f"{result.old_size:,} old ones stay, and {ID_MAP_FILE} has their new ids."
     )
+
+
+@click.command(context_settings={"ignore_unknown_options": True, "help_option_names": ["--help"]})
+@click.argument("flags", nargs=-1, type=click.UNPROCESSED)
+def spm_train(flags: Paths) -> None:
+    """Train as SentencePiece's spm_train does, with its FLAGS and its two files.
+
+    For example: --input=corpus.txt --model_prefix=m --vocab_size=8000 --model_type=bpe
+    """
+    from ..spm.flags import split_arguments
+    from ..tasks.spm_train import spm_train
+
+    size = spm_train(given := split_arguments(flags))
+    click.echo(f"Wrote {size:,} pieces to {given['model_prefix']}.model, and their list to .vocab.")

@@ -62,10 +62,10 @@ class Mixing:
 
 
 def _size(tally: Tally) -> float:
-    """The bytes of the text, in which a space takes one and not the three of its mark."""
+    """The bytes of the text before any limits. A space takes one, not the three of its mark."""
     data, offsets = tally.words
     marks = np.ones(offsets[-1], np.bool_)
     for place, byte in enumerate(SPACE_MARK.encode()):
         marks &= data[place : offsets[-1] + place] == byte
     lengths = np.diff(offsets) - 2 * np.add.reduceat(marks, offsets[:-1], dtype=np.int64)
-    return math.fsum(lengths * tally.weighted.astype(np.float64))
+    return math.fsum(lengths * tally.weighted.astype(np.float64)) / (1 - tally.left_out)

@@ -5,13 +5,15 @@ Every part of a valid piece is valid too. So one number for each place in a word
 crosses from the character before, and the word can be cut.
 """
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cache
 from typing import NamedTuple
 
 import numpy as np
 
-from ..kernels.arrays import Bytes, Ids, Ints, Packed, code_points
+from ..errors import InputError
+from ..kernels.arrays import Bytes, Flags, Ids, Ints, Packed, code_points
 from ..kernels.intrinsics import index, wide
 from ..kernels.jit import helper, kernel
 from ..kernels.strings import code_point_at
@@ -40,7 +42,11 @@ class PieceRules:
     split_by_whitespace: bool = False  # A space may only begin a piece.
     allow_whitespace_only_pieces: bool = True
     treat_whitespace_as_suffix: bool = False  # It may only end one.
+    open_edges: bool = True  # If not, no piece ends in a space, or with a suffix begins with one.
     spaces: str = "▁ "  # What the pipeline makes of a space.
+    only_scripts: tuple[
+        str, ...
+    ] = ()  # If any: the four-letter codes of those that may be in pieces.
     as_letters: str = ""  # Characters that stand for parts of others, and pass for Latin letters.
 
     def __bool__(self) -> bool:
@@ -58,24 +64,35 @@ class PieceRules:
             self.reach(code_points(piece), offsets, np.zeros(1, np.int32))[-1] == len(piece)
         )
 
+    def forbids_edge(self, piece: str) -> bool:
+        """The one rule that a part of a valid piece can break, so that no reach expresses it."""
+        edge = piece[0] if self.treat_whitespace_as_suffix else piece[-1]
+        is_run = self.allow_whitespace_only_pieces and not piece.strip(self.spaces)
+        return not self.open_edges and edge in self.spaces and len(piece) > 1 and not is_run
+
+    def admits(self, points: Ids) -> Flags:
+        """Per character: whether it is of `only_scripts`, or may stand beside those that are."""
+        return _admitted(self)[points]
+
     def reach(self, points: Ids, offsets: Ints, shared: Ids) -> Ids:
         """The reach at each node of a flat trie, in which each word begins after `shared` nodes."""
-        depth = int((np.diff(offsets) + shared).max())
+        depth = int((np.diff(offsets) + shared).max(initial=0))
         reach, states = np.empty(len(points), np.int32), np.zeros((depth + 1, 4), np.int64)
         _find_reach(_compiled(self), points, offsets, shared, states, reach)
         return reach
 
     def cut(self, tally: Tally) -> Tally:
         """The words, cut wherever no piece may cross."""
-        if not self:
-            return tally
-        words = tally.words
+        return tally.regrouped(*self.parts(tally.words)) if self else tally
+
+    def parts(self, words: Packed) -> tuple[Packed, Ints]:
+        """The parts between the cuts, and how many each word has."""
         starts, firsts = (
             np.empty(words.offsets[-1] + 1, np.int64),
             np.empty(words.size + 1, np.int64),
         )
         _find_cuts(_compiled(self), words, np.zeros((2, 4), np.int64), starts, firsts)
-        return tally.regrouped(Packed(words.data, starts[: firsts[-1] + 1]), np.diff(firsts))
+        return Packed(words.data, starts[: firsts[-1] + 1]), np.diff(firsts)
 
 
 class _Compiled(NamedTuple):
@@ -97,6 +114,41 @@ def _scripts() -> Bytes:
     return classes
 
 
+def script_codes(names: Iterable[str]) -> tuple[str, ...]:
+    """The codes of scripts that are given by name or by code.
+
+    >>> script_codes(["cyrillic", "Hani"])
+    ('Cyrl', 'Hani')
+    """
+    from fontTools.unicodedata import Scripts
+
+    known: dict[str, tuple[str, ...]] = {
+        name.lower(): (code,) for code, long in Scripts.NAMES.items() for name in (code, long)
+    }
+    known["japanese"] = ("Hani", "Hira", "Kana")
+    codes = list[str]()
+    for name in names:
+        if (key := name.lower().replace(" ", "_")) not in known:
+            raise InputError(
+                f"{name!r} is no Unicode script. Use a name like Cyrillic, Arabic, Han or Japanese."
+            )
+        codes += known[key]
+    return tuple(codes)
+
+
+@cache
+def _admitted(rules: PieceRules) -> Flags:
+    if not rules.only_scripts:
+        return np.ones(0x110000, np.bool_)
+    from fontTools.unicodedata import Scripts
+
+    chosen = np.isin(Scripts.VALUES, [*rules.only_scripts, "Zinh"])
+    admitted = np.repeat(chosen, np.diff([*Scripts.RANGES, 0x110000]))
+    admitted[code_points(rules.spaces)] = True
+    admitted[_LONG_VOWEL] |= "Kana" in rules.only_scripts
+    return admitted
+
+
 @cache
 def _compiled(rules: PieceRules) -> _Compiled:
     by_script = rules.split_by_unicode_script
@@ -110,6 +162,7 @@ def _compiled(rules: PieceRules) -> _Compiled:
         (rules.spaces, _SPACE),
     ):
         classes[code_points(characters)] = kind
+    classes[~_admitted(rules)] = _ALONE
     cuts, suffix = rules.split_by_whitespace, rules.treat_whitespace_as_suffix
     return _Compiled(
         classes, cuts and not suffix, cuts and suffix, rules.allow_whitespace_only_pieces

@@ -97,8 +97,8 @@ class Tally:
                 "or one --preset)."
             )
 
-    def without(self, tokens: Iterable[str]) -> "Tally":
-        """The counts with `tokens` cut out of the words.
+    def without(self, tokens: Iterable[str], mark: str = "") -> "Tally":
+        """The counts with `tokens` cut out of the words. Each leaves the word `mark`, if given.
 
         >>> cut = Tally(pack([b"a<s>b", b"b"]), np.array([2, 1])).without(["<s>"])
         >>> cut.words.split(), cut.counts.tolist()
@@ -120,7 +120,10 @@ class Tally:
         cut = [pattern.split(word) for word in suspects.words.strings()]
         if all(len(parts) == 1 for parts in cut):
             return self
-        parts = [[part.encode() for part in parts if part] for parts in cut]
+        parts = [
+            [part.encode() for part in (*parts, *[mark] * (len(parts) - 1)) if part]
+            for parts in cut
+        ]
         pieces = suspects.regrouped(
             pack([p for some in parts for p in some]), list(map(len, parts))
         )

@@ -8,9 +8,9 @@ import tokenizers
 from tokenizers import AddedToken, Tokenizer
 
 from ..errors import InputError
-from .description import PARTS, Description, Step, added_token, new_description
+from .description import PARTS, Description, Step, added_token, new_description, steps
 from .format2 import to_format1
-from .layout import frame_tokens, referenced_tokens
+from .references import frame_tokens, referenced_tokens
 
 V1 = not tokenizers.__version__.startswith("0.")
 CUSTOM: Step = {"type": "Custom"}  # Stands for a step written in Python.
@@ -118,7 +118,10 @@ def install_model(tokenizer: Tokenizer, description: Description) -> None:
     """Give `tokenizer` the model of `description`, and its other parts that hold ids."""
     if V1:
         bare = {key: value for key, value in description.items() if key != "piece_normalizer"}
-        new = build(bare | dict.fromkeys(("normalizer", "pre_tokenizer", "decoder")))
+        # 1.x keeps ByteLevel as a flag of a BPE model, so that step must be there.
+        is_bpe, members = bare["model"]["type"] == "BPE", steps(bare, "pre_tokenizer")
+        cut = next((step for step in members if is_bpe and step["type"] == "ByteLevel"), None)
+        new = build(bare | {"normalizer": None, "pre_tokenizer": cut, "decoder": None})
         tokenizer.model = new.model
         tokenizer.post_processor, tokenizer.padding = new.post_processor, new.padding
         known = {token["content"]: token for token in describe(tokenizer)["added_tokens"]}
@@ -161,7 +164,7 @@ def special_entry(token: str | AddedToken) -> Step:
 
 def batch_decoder(tokenizer: Tokenizer) -> Callable[[list[list[int]]], list[str]]:
     decoder = tokenizer.compile() if V1 else tokenizer
-    return lambda batch: list(decoder.decode_batch(batch, skip_special_tokens=False))
+    return lambda batch: [decoder.decode(ids, skip_special_tokens=False) for ids in batch]
 
 
 def batch_encoder(tokenizer: Tokenizer, *, split_specials: bool = False) -> Encode:

@@ -19,6 +19,8 @@ ROLES = {  # With the usual names of their tokens, in the order in which transfo
     "mask_token": ("<mask>", "[MASK]"),
 }
 SETTINGS, SETTINGS_FORMAT = "piece_rules", 1
+# The classes that do so unless their config says otherwise. Ours is not one of them.
+_PAD_ON_THE_LEFT = ("Llama", "CodeLlama", "Gemma", "Cohere", "XLNet")
 EXTRA_TOKENS = ("additional_special_tokens", "extra_special_tokens")
 # The settings that a new config takes over from the old one. The others are left out, because they
 # tell a class such as LlamaTokenizer how to build a pipeline of its own.
@@ -109,6 +111,8 @@ def read_config(source: Location) -> dict[str, Any]:
                 f"In the config of {source.name}, {key} must be {wanted}, and is "
                 f"{config[key]!a:.60}. Mend it."
             )
+    if (config.get("tokenizer_class") or "").startswith(_PAD_ON_THE_LEFT):
+        config.setdefault("padding_side", "left")
     return config
 
 
@@ -116,6 +120,7 @@ def transformers_config(tokenizer: Any) -> dict[str, Any]:
     """What a tokenizer object would save as its config. Empty for one of `tokenizers`."""
     keys = (*ROLES, *CARRIED, "extra_special_tokens")
     config = {key: value for key in keys if (value := getattr(tokenizer, key, None))}
+    config[SETTINGS] = getattr(tokenizer, "init_kwargs", {}).get(SETTINGS)
     return _with_listed_templates(config)
 
 

@@ -82,6 +82,26 @@ def template_item(kind: str, name: str, type_id: int) -> Step:
     return {kind: {"id": name, "type_id": type_id}}
 
 
+def bpe_model(
+    names: Iterable[str],
+    merges: Iterable[Sequence[str]],
+    unk_token: str | None,
+    byte_fallback: bool,
+) -> Step:
+    return {
+        "type": "BPE",
+        "dropout": None,
+        "unk_token": unk_token,
+        "continuing_subword_prefix": None,
+        "end_of_word_suffix": None,
+        "fuse_unk": True,
+        "byte_fallback": byte_fallback,
+        "ignore_merges": False,
+        "vocab": {name: id_ for id_, name in enumerate(names)},
+        "merges": list(map(list, merges)),
+    }
+
+
 def model_ids(model: Step) -> dict[str, int]:
     vocab = model["vocab"]
     return vocab if isinstance(vocab, dict) else {piece: i for i, (piece, _) in enumerate(vocab)}

@@ -19,7 +19,7 @@ from .config import (
     content_of,
 )
 from .description import Description, to_json, unknown_token
-from .layout import frame_tokens, referenced_tokens
+from .references import frame_tokens, referenced_tokens
 
 TOKENIZER_FILE, ID_MAP_FILE = "tokenizer.json", "id_map.json"
 ADAPTER_CLASS = "SentencePieceAdapterTokenizer"

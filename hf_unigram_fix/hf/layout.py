@@ -1,8 +1,7 @@
 """Which id each special token, byte piece and learned piece gets in a trained tokenizer."""
 
-import copy
 import ctypes
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from ..errors import InputError
@@ -11,89 +10,15 @@ from .description import (
     Description,
     Step,
     added_token,
-    numbered,
-    steps,
+    bpe_model,
     token_ids,
-    token_names,
     unknown_token,
 )
-from .format2 import NAMELESS
 from .lossless import has_guard
+from .references import referenced_tokens, with_model
 
 _PLACEHOLDER = [["<unk>", 0.0]]  # The vocabulary of a bare `Unigram()`.
 _UNNAMED_PAD = "[PAD]"  # What `enable_padding` calls its token when it is given an id alone.
-
-
-def _references(description: Description) -> Iterator[tuple[str, list[int] | Step, int | str]]:
-    """Each place outside the model that holds an id: (the token, its container, its key)."""
-    for step in steps(description, "post_processor"):
-        for entry in step.get("special_tokens", {}).values():
-            for index, token in enumerate(entry["tokens"]):
-                if not token.startswith(NAMELESS):
-                    yield token, entry["ids"], index
-        for role in ("cls", "sep"):
-            if role in step:
-                yield step[role][0], step[role], 1
-    if padding := description["padding"]:
-        yield padding["pad_token"], padding, "pad_id"
-
-
-def referenced_tokens(description: Description) -> list[str]:
-    return [token for token, _, _ in _references(description)]
-
-
-def frame_tokens(description: Description) -> tuple[list[str], list[str]]:
-    """The tokens that the post-processor puts before a single text, and those after it."""
-    before, after = list[str](), list[str]()
-    for step in steps(description, "post_processor"):
-        if "cls" in step:
-            before, after = [step["cls"][0], *before], [*after, step["sep"][0]]
-        side = before
-        for item in step.get("single", ()):
-            if "Sequence" in item:
-                side = after
-            else:
-                side += step["special_tokens"].get(item["SpecialToken"]["id"], {}).get("tokens", ())
-    return before, after
-
-
-def with_model(description: Description, model: Step, added: Sequence[Step]) -> Description:
-    """A copy with another model and added tokens, and every id rebound to its token."""
-    parts = {part: copy.deepcopy(description[part]) for part in ("post_processor", "padding")}
-    new = description | parts | {"added_tokens": numbered(added, model), "model": model}
-    ids = token_ids(new)
-    for token, container, key in _references(new):
-        container[key] = ids.get(token, container[key])  # type: ignore[index]
-    return new
-
-
-def named_by_id(description: Description) -> Description:
-    """A copy in which a reference to a token that does not exist names the token at its id."""
-    ids, names = token_ids(description), token_names(description)
-    new_names = {
-        token: names.get(container[key], token)  # type: ignore[index]
-        for token, container, key in _references(description)
-        if token not in ids
-    }
-    return (
-        renamed(description, lambda name: new_names.get(name, name)) if new_names else description
-    )
-
-
-def renamed(description: Description, rename: Callable[[str], str]) -> Description:
-    """A copy in which the special tokens have other names."""
-    new: Description = copy.deepcopy(description | {"model": None})
-    for token in new["added_tokens"]:
-        token["content"] = rename(token["content"])
-    for step in steps(new, "post_processor"):
-        for entry in step.get("special_tokens", {}).values():
-            entry["tokens"] = list(map(rename, entry["tokens"]))
-        for role in {"cls", "sep"} & step.keys():
-            step[role][0] = rename(step[role][0])
-    if new["padding"]:
-        new["padding"]["pad_token"] = rename(new["padding"]["pad_token"])
-    vocab = [[rename(piece), score] for piece, score in description["model"]["vocab"]]
-    return new | {"model": description["model"] | {"vocab": vocab}}
 
 
 def whole_words(added: Sequence[Step]) -> frozenset[str]:
@@ -144,7 +69,18 @@ class Layout:
         named = {*self.leading, *self.trailing}
         return [piece for piece in BYTE_PIECES if self.byte_fallback and piece not in named]
 
-    def apply(self, description: Description, pieces: Sequence[tuple[str, float]]) -> Description:
+    def apply_bpe(
+        self, description: Description, pieces: Sequence[str], merges: Sequence[Sequence[str]]
+    ) -> Description:
+        names = [*self.leading, *self.symbols, *self._bytes, *pieces, *self.trailing]
+        model = bpe_model(names, merges, self.unk_token, self.byte_fallback)
+        return with_model(
+            description, model | {"dropout": description["model"].get("dropout")}, self.added
+        )
+
+    def apply_unigram(
+        self, description: Description, pieces: Sequence[tuple[str, float]]
+    ) -> Description:
         learned = sorted(pieces, key=lambda entry: (-entry[1], entry[0]))
         losers, lowest = whole_words(self.added), min((score for _, score in learned), default=-1.0)
         # Both libraries score an unknown character by their worst piece, and SentencePiece leaves
@@ -191,9 +127,11 @@ def plan_layout(
     model, named = description["model"], unk_token is not None
     if byte_fallback is None:
         byte_fallback = bool(model.get("byte_fallback"))
+    is_bare = model["vocab"] == _PLACEHOLDER or not (model["vocab"] or unknown_token(model))
     if unk_token is None:
-        # Without an unknown token, the model raises before it falls back to bytes.
-        unk_token = unknown_token(model) or ("<unk>" if byte_fallback else None)
+        # Without an unknown token, Unigram raises before it falls back to bytes, and BPE drops
+        # new characters in silence.
+        unk_token = unknown_token(model) or ("<unk>" if byte_fallback or is_bare else None)
 
     added = {token["content"]: token for token in description["added_tokens"]}
     by_id = {token["id"]: content for content, token in added.items()}
@@ -219,7 +157,7 @@ def plan_layout(
         raise InputError("A special token or unk_token is empty. Give it a name, like '<unk>'.")
     trailing = [token for token in added if token not in leading]
     symbols = [piece for piece in dict.fromkeys(symbols) if piece not in {*leading, *trailing}]
-    optional = model["vocab"] == _PLACEHOLDER and not (named or byte_fallback or unk_token in added)
+    optional = is_bare and not (named or byte_fallback or unk_token in added)
     return Layout(
         leading, trailing, list(added.values()), unk_token, byte_fallback, symbols, optional
     )

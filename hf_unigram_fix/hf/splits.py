@@ -11,6 +11,7 @@ from .description import (
     metaspace,
     model_ids,
     replace,
+    sequence,
     split,
     steps,
 )
@@ -86,12 +87,50 @@ def matching(pattern: str, pieces: Iterable[str]) -> list[str]:
         raise InputError(f"A Split's pattern was edited ({error}). Convert again.") from error
 
 
+def matched_by(purpose: str, description: Description) -> list[str]:
+    """The pieces that one of our Splits isolates, in the order of their ids."""
+    patterns, ids = (
+        dict(map(purpose_of, steps(description, "pre_tokenizer"))),
+        model_ids(description["model"]),
+    )
+    return (
+        matching(patterns[purpose], sorted(ids, key=ids.__getitem__)) if purpose in patterns else []
+    )
+
+
+def without_vocabulary_splits(description: Description) -> Description:
+    """Without the Splits that list pieces, and so suit one vocabulary only."""
+    members = steps(description, "pre_tokenizer")
+    kept = [step for step in members if purpose_of(step)[0] in (None, WORDS)]
+    return (
+        description
+        if kept == members
+        else description | {"pre_tokenizer": sequence("pre_tokenizer", kept)}
+    )
+
+
+def cut_between_words(description: Description) -> Description:
+    """A pipeline in SentencePiece's manner leaves spaces to the vocabulary. This gives it the cut
+    that its pieces allow. A pipeline that cuts already stays as it is."""
+    members, pieces = steps(description, "pre_tokenizer"), model_ids(description["model"])
+    others = [
+        step
+        for step in members
+        if purpose_of(step)[0] in (None, WORDS) and step not in PREFIX_AT_START
+    ]
+    if any(step["type"] != "Metaspace" or step["split"] for step in others):
+        return description
+    opening = sum(piece.startswith(SPACE_MARK) for piece in pieces)
+    closing = sum(piece.endswith(SPACE_MARK) for piece in pieces)
+    members += [word_split(pieces, suffix=closing > opening)] if opening or closing else []
+    return description | {"pre_tokenizer": sequence("pre_tokenizer", members)}
+
+
 def user_symbols(description: Description) -> list[str]:
     """The user-defined pieces, in the order of their ids. BPE has a Split for them."""
     model, added = description["model"], {t["content"] for t in description["added_tokens"]}
     if model["type"] == "Unigram":
         found = [piece for piece, score in model["vocab"] if 0 <= score == symbol_score(piece)]
     else:
-        patterns, ids = dict(map(purpose_of, steps(description, "pre_tokenizer"))), model_ids(model)
-        found = matching(patterns.get(USER_DEFINED, "(?!)"), sorted(ids, key=ids.__getitem__))
+        found = matched_by(USER_DEFINED, description)
     return [piece for piece in found if piece not in added]

@@ -90,10 +90,20 @@ def rules_of(blob: bytes) -> Mapping[str, str]:
         raise InputError("The normalization rules are damaged. Fetch the model again.") from error
 
 
-@lru_cache(maxsize=1)
-def built_in_rules(name: str) -> bytes:
-    """One of the tables that come with sentencepiece, such as nmt_nfkc."""
+def compiled_rules(name: str = "", tsv: str = "") -> bytes:
+    """One of the tables that come with sentencepiece, such as nmt_nfkc, or a user's own."""
     from sentencepiece import SentencePieceNormalizer
 
-    model = ModelProto.FromString(SentencePieceNormalizer(rule_name=name).serialized_model_proto())
+    try:
+        normalizer = (
+            SentencePieceNormalizer(rule_tsv=tsv)
+            if tsv
+            else SentencePieceNormalizer(rule_name=name)
+        )
+    except (RuntimeError, OSError, ValueError) as error:
+        remedy = "Mend the file" if tsv else "Use nmt_nfkc, nfkc, nmt_nfkc_cf, nfkc_cf or identity"
+        raise InputError(
+            f"The normalization rules {tsv or name} cannot be used ({error}). {remedy}."
+        ) from error
+    model = ModelProto.FromString(normalizer.serialized_model_proto())
     return bytes(model.normalizer_spec.precompiled_charsmap)

@@ -83,7 +83,7 @@ class Encoder:
         if not continues:
             return rules
         lost = rules.squeeze and (self._charsmap.get(text[:1]) or text[:1]) == " "
-        return rules._replace(prefix=rules.prefix and lost)
+        return rules._replace(prefix=lost and not rules.suffix)
 
     def surfaces(self, text: str, continues: bool = False) -> list[bytes]:
         """The normalized text of each token, which for an unknown one is not its piece."""

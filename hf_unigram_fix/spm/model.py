@@ -26,7 +26,7 @@ PIECE_RULES = (
     "treat_whitespace_as_suffix",
 )
 _MAX_FILE_BYTES = 1 << 30
-_ALGORITHMS = {1: "unigram", 2: "bpe", 3: "word", 4: "char"}
+ALGORITHMS = {1: "unigram", 2: "bpe", 3: "word", 4: "char"}
 _OTHER_FILES = {
     rb"version https://git-lfs": "a Git LFS pointer, not the model. Run `git lfs pull`",
     rb"([A-Za-z0-9+/]+=* \d+\r?\n){2}": "a tiktoken file, not a SentencePiece model. Load it with "
@@ -86,7 +86,7 @@ class Model:
         for piece, score, kind in zip(self.pieces, self.scores, self.kinds, strict=True):
             proto.pieces.add(piece=piece.encode(), score=score, type=int(kind))
         trainer, normalizer = proto.trainer_spec, proto.normalizer_spec
-        trainer.model_type = {name: n for n, name in _ALGORITHMS.items()}[self.algorithm]
+        trainer.model_type = {name: n for n, name in ALGORITHMS.items()}[self.algorithm]
         trainer.vocab_size, trainer.byte_fallback = len(self.pieces), self.byte_fallback
         for name, value in (self.piece_rules or {}).items():
             setattr(trainer, name, value)
@@ -156,7 +156,7 @@ def parse_model(data: bytes, name: str) -> Model:
         usual = {"bos": "<s>", "eos": "</s>", "pad": "<pad>"}
         roles = {role: getattr(trainer, f"{role}_piece").decode() or usual[role] for role in usual}
         model = Model(
-            algorithm=_ALGORITHMS.get(trainer.model_type, "unigram"),
+            algorithm=ALGORITHMS.get(trainer.model_type, "unigram"),
             pieces=pieces,
             scores=[entry.score for entry in proto.pieces],
             kinds=kinds,

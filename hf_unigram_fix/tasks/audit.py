@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any
 
 from ..errors import InputError
@@ -41,17 +40,15 @@ class Audit:
         return self.differing / max(self.texts, 1)
 
 
-def real_sentencepiece(model: Path | bytes, ids: Mapping[str, int] | None = None) -> Encode:
+def real_sentencepiece(model: bytes, ids: Mapping[str, int] | None = None) -> Encode:
     """With `ids`, each piece is looked up there, and one that is missing is the unknown piece."""
     import sentencepiece
 
     sentencepiece.set_min_log_level(2)  # It warns of a NUL piece on every load.
-    data = model.read_bytes() if isinstance(model, Path) else model
     try:
-        processor: Any = sentencepiece.SentencePieceProcessor(model_proto=data)
+        processor: Any = sentencepiece.SentencePieceProcessor(model_proto=model)
     except (RuntimeError, OSError, ValueError) as error:
-        name = model if isinstance(model, Path) else "the model"
-        raise InputError(f"sentencepiece refuses {name}: {error}") from error
+        raise InputError(f"sentencepiece refuses the model: {error}") from error
     if ids is None:
         return lambda texts: list(processor.encode(list(texts)))
     unknown = ids[processor.id_to_piece(processor.unk_id())]

@@ -63,7 +63,7 @@ def _numbered_as(published: Published, description: Description) -> Description:
     }
 
 
-def _sentencepiece(published: Published) -> Encode:
+def sentencepiece_of(published: Published) -> Encode:
     """The real library, on the model as the folder changes it."""
     proto = ModelProto.FromString(published.path.read_bytes())
     proto.normalizer_spec.add_dummy_prefix = published.model.add_dummy_prefix
@@ -84,7 +84,7 @@ def _choose(published: Published, standard: bool) -> tuple[Description, Conversi
     checked, plan, obstacles = Audit(), None, [FLOAT32_TIES]
     if standard or model.algorithm == "bpe":
         ours = Encoder(model)
-        form = standard_form(ours, published.prefix_once)
+        form = standard_form(ours, published.prefix_once and model.add_dummy_prefix)
         description, plan, obstacles = (
             _numbered_as(published, form.description),
             form.plan,
@@ -188,7 +188,7 @@ def convert(
     texts = probes(published.model, _PROBES)
     if result.counter_example:
         texts.append(result.counter_example.replace("▁", " "))
-    checked = _audit(description, _sentencepiece(published), texts)
+    checked = _audit(description, sentencepiece_of(published), texts)
     if checked.differing and not standard:
         raise InputError(
             f"The converted {model} differs from sentencepiece on {checked.examples[0].text!r}, so "

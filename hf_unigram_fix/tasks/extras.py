@@ -11,9 +11,9 @@ from ..errors import InputError, check_count
 from ..files import PathLike
 from ..hf.compat import special_entry
 from ..hf.config import read_template
-from ..hf.description import SPACE_MARK, around
+from ..hf.description import BYTE_PIECES, SPACE_MARK, around
 from ..hf.folder import Folder
-from ..hf.layout import frame_tokens
+from ..hf.references import frame_tokens
 from .options import Training
 from .template import Template
 
@@ -82,7 +82,10 @@ class Extras:
 
 
 def _as_piece(symbol: str, like: Template) -> str:
-    piece = symbol.replace(" ", SPACE_MARK)
+    if (piece := symbol.replace(" ", SPACE_MARK)) in BYTE_PIECES:
+        raise InputError(
+            f"The user symbol {symbol} is the name of a byte piece. Spell it otherwise."
+        )
     if not piece or not any(
         piece in word for word in like.pipeline.word_reader().count([f"a{symbol}a"])
     ):

@@ -11,7 +11,7 @@ from ..hf.compat import batch_encoder, transformers_major
 from ..hf.config import ROLES, content_of
 from ..hf.description import token_ids, token_names
 from ..hf.folder import Folder
-from ..hf.layout import frame_tokens
+from ..hf.references import frame_tokens
 
 _SENTENCE = "We feed two hungry cats, Élodie and Tom."
 _CHAT = [
@@ -42,7 +42,11 @@ def _differences(folder: Folder, theirs: Any, with_frame: bool) -> Iterator[str]
     if moved := [token for token, id_ in added.items() if ids.get(token) != id_]:
         more = f" (the first of {len(moved)})" if moved[1:] else ""
         yield f"{moved[0]!r}{more} has id {ids.get(moved[0])} here, and {added[moved[0]]}"
+    if (side := folder.new_config().get("padding_side", "right")) != theirs.padding_side:
+        yield f"padding_side is {side} here, and {theirs.padding_side}"
     texts = {"A plain sentence": _SENTENCE}
+    if end := roles.get("eos_token"):
+        texts["Text after a special token"] = f"Hi{end}there"
     if theirs.chat_template:
         try:
             options = {"tokenize": False, "add_generation_prompt": True}

@@ -61,6 +61,17 @@ def _read(path: Path) -> Description:
     return description
 
 
+def _roles_of_the_model(source: Location, description: Description) -> dict[str, str]:
+    """A class such as GPT-2's knows roles that its tokenizer's files leave out. The model's
+    config has their ids."""
+    specials = {one["id"]: one["content"] for one in description["added_tokens"] if one["special"]}
+    config = source.read_json("config.json")
+    ids = {role: config.get(f"{role}_id") for role in ("bos_token", "eos_token")}
+    return {
+        role: specials[id_] for role, id_ in ids.items() if type(id_) is int and id_ in specials
+    }
+
+
 def open_folder(
     tokenizer: AnyTokenizer, hub: Hub | None = None, *, standard: bool = False
 ) -> Folder:
@@ -76,7 +87,10 @@ def open_folder(
     source = Location(tokenizer, hub)
     path = source.path if source.path.is_file() else source.find(TOKENIZER_FILE)
     if path is not None and _is_json(path):
-        return Folder(_read(path), read_config(source), tuple(source.found))
+        description, config = _read(path), read_config(source)
+        if "added_tokens_decoder" not in config:  # Newer configs name all their roles.
+            config = _roles_of_the_model(source, description) | config
+        return Folder(description, config, tuple(source.found))
     if path is not None and not re.search(r"\.model|\.spm|^[^.]*$", path.name):
         raise InputError(
             f"{path} is no {TOKENIZER_FILE} and no .model file. Tokenizers go before the corpus."

@@ -63,6 +63,8 @@ class ResizeKeywords(CountingKeywords, HubKeywords, total=False):
 
     split_by_unicode_script: bool | None
     split_digits: bool | None
+    only_script: str | Sequence[str] | None
+    keep: str
 
 
 class VerifyKeywords(ReadingKeywords, HubKeywords):
@@ -83,6 +85,8 @@ class Preset:
     def __post_init__(self) -> None:
         check_choice("normalize", self.normalize, NORMALIZATIONS)
         check_choice("spaces", self.spaces, SPACES)
+        if not isinstance(self.prefix_space, bool):
+            raise TypeError(f"prefix_space must be True or False, not {self.prefix_space!r}.")
 
 
 PRESETS = {  # The first is the default.
@@ -94,6 +98,8 @@ PRESETS = {  # The first is the default.
 
 @dataclass(kw_only=True, eq=False)
 class Training:
+    algorithm = "Unigram"  # The type of the model, as `tokenizers` spells it. It is no option.
+
     vocab_size: int = 8000
     show_progress: bool = True
     special_tokens: Iterable[str | AddedToken] = ()
@@ -145,6 +151,21 @@ class Training:
             )
         if not callable(self.recipe) and self.recipe not in RECIPES:
             raise InputError(f"recipe must be one of {', '.join(RECIPES)}, not {self.recipe!r}.")
+
+
+class BpeTraining(Training):
+    algorithm = "BPE"
+
+    def check(self) -> None:
+        super().check()
+        for name in ("recipe", "shrinking_factor", "n_sub_iterations", "seed_size"):
+            if getattr(self, name) != getattr(Training, name):
+                raise InputError(
+                    f"{name} is an option of Unigram, and means nothing to BPE. Drop it."
+                )
+
+
+MODELS = {"unigram": Training, "bpe": BpeTraining}  # The first is the default.
 
 
 def listed(name: str, tokens: Iterable[str | AddedToken]) -> list[str | AddedToken]:

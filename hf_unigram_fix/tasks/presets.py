@@ -60,6 +60,8 @@ def settled(
     """
     given = {name: value for name, value in keywords.items() if value is not None}
     given |= {key: listed(key, given[key]) for key in _LISTS if key in given}  # Each is read twice.
+    if not all(isinstance(symbol, str) for symbol in given.get("user_symbols", ())):
+        raise TypeError("user_symbols must hold strings. Give an AddedToken in special_tokens.")
     check_choice("preset", name := given.get("preset"), PRESETS)
     if template is not None:
         if clash := [flag for flag in _PIPELINE_FLAGS if flag in given]:

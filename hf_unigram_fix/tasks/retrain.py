@@ -7,17 +7,17 @@ from typing import Any, Unpack
 from transformers import PreTrainedTokenizerFast
 
 from ..bridge.adapter import KEY, describe_any
-from ..errors import InputError, check_keywords
+from ..errors import InputError, check_keywords, options_from
 from ..hf.compat import describe
 from ..hf.config import EXTRA_TOKENS, ROLES, content_of, transformers_config
 from ..hf.description import PARTS, steps
 from ..hf.folder import Folder
-from ..hf.layout import renamed
+from ..hf.references import renamed
 from ..read.blocks import Texts
 from ..read.texts import TextCorpus
 from .learn import trained_like
 from .options import Training, TrainingKeywords, listed
-from .template import as_template
+from .template import as_template, to_remember
 
 
 def _behaviour(tokenizer: Any) -> object:
@@ -71,8 +71,8 @@ def train_new_from_iterator(
     description = describe_any(old.backend_tokenizer)
     if KEY in description or description["model"]["type"] != "Unigram":
         raise InputError(
-            "This retrains standard Unigram tokenizers. For BPE or WordPiece, call the tokenizer's "
-            "own train_new_from_iterator; for an adapter, convert its model with --standard."
+            "This retrains standard Unigram tokenizers. For BPE, give it to hf_unigram_fix.train "
+            "as the template, with model='bpe'; for an adapter, convert its model with --standard."
         )
 
     def rename(token: Any) -> Any:
@@ -86,13 +86,14 @@ def train_new_from_iterator(
     config |= {
         key: rename(value) for key, value in config.items() if key in (*ROLES, *EXTRA_TOKENS)
     }
-    training = Training(vocab_size=vocab_size, **trainer_options)
+    template = as_template(Folder(description, config))
+    settings = {**template.settings, **trainer_options, "vocab_size": vocab_size}
+    training = options_from(Training, settings)
     training.special_tokens = new_specials = [
         *listed("new_special_tokens", new_special_tokens or ()),
         *training.special_tokens,
         *filter(None, [training.unk_token]),
     ]
     config["extra_special_tokens"] = [*config.get("extra_special_tokens", ()), *new_specials]
-    template = as_template(Folder(description))
     new = trained_like(template, TextCorpus(texts, length), training.counting({}), training)
-    return _of_class(old, Folder(new, config))
+    return _of_class(old, Folder(new, config | to_remember(template, training)))

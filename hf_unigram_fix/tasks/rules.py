@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-from ..corpus.rules import PieceRules
+from ..corpus.rules import PieceRules, script_codes
 from ..errors import options_from
 from ..hf.description import SPACE_MARK, steps
 from ..hf.pipeline import BYTE_LEVEL_ALPHABET, Pipeline
@@ -19,6 +19,11 @@ def rules_for(pipeline: Pipeline, settings: Mapping[str, Any]) -> PieceRules:
     rules = options_from(PieceRules, flags)
     if "split_by_whitespace" not in settings:
         rules = replace(rules, split_by_whitespace=bool(rules) or BEFORE_SPACES in members)
+    if only := settings.get("only_script"):  # A run of spaces belongs to no script.
+        codes = script_codes([only] if isinstance(only, str) else only)
+        rules = replace(
+            rules, only_scripts=codes, split_by_whitespace=True, allow_whitespace_only_pieces=False
+        )
     if pipeline.byte_level:  # Its characters stand for bytes, so only ASCII shows a script.
         space, others = BYTE_LEVEL_ALPHABET[0x20], "".join(BYTE_LEVEL_ALPHABET[0x80:])
         return replace(rules, spaces=space, as_letters=others)

@@ -4,10 +4,9 @@ from collections.abc import Callable, Iterable
 from itertools import chain
 
 from ..bridge.adapter import KEY, encoder_of
-from ..hf.compat import batch_encoder, build
-from ..hf.description import Description, new_description
+from ..hf.description import Description
 from ..hf.pipeline import BYTE_LEVEL_ALPHABET, Pipeline
-from ..kernels.arrays import pack_strings
+from .spelling import by_model_alone
 from .usage import Subject
 
 _BYTES = {character: byte for byte, character in enumerate(BYTE_LEVEL_ALPHABET)}
@@ -31,20 +30,10 @@ def _outscored(subject: Subject, ids: list[int]) -> set[int]:
     """Unigram and BPE treat a stretch between two cuts as they treat it alone. So a piece that is
     not its own encoding is in no encoding. Where a model marks a word's parts, that is not so."""
     model, names = subject.description["model"], [subject.names[id_] for id_ in ids]
-    if KEY in subject.description:
-        found = encoder_of(subject.description).segment(pack_strings(names))
-        return {
-            id_
-            for id_, size in zip(ids, found.offsets[1:] - found.offsets[:-1], strict=True)
-            if size > 1
-        }
     marks = model.get("continuing_subword_prefix") or model.get("end_of_word_suffix")
-    if model["type"] not in ("Unigram", "BPE") or marks:
+    if marks or (model["type"] not in ("Unigram", "BPE") and KEY not in subject.description):
         return set()
-    spare = (
-        {"unk_id": model.get("unk_id") or 0} if model["type"] == "Unigram" else {"dropout": None}
-    )
-    encoded = batch_encoder(build(new_description(model | spare)))(names)
+    encoded = by_model_alone(subject.description, names)
     return {id_ for id_, alone in zip(ids, encoded, strict=True) if alone != [id_]}
 
 

@@ -5,11 +5,19 @@ from typing import Any, NamedTuple
 
 from ..errors import InputError
 from ..hf import lossless
-from ..hf.config import settings_of
-from ..hf.description import SPACE_MARK, Description, model_ids, sequence, steps
+from ..hf.config import recorded, settings_of
+from ..hf.description import Description, steps
 from ..hf.folder import Folder
 from ..hf.pipeline import Pipeline
-from ..hf.splits import PREFIX_AT_START, WORDS, purpose_of, user_symbols, word_split
+from ..hf.splits import (
+    cut_between_words,
+    purpose_of,
+    user_symbols,
+    without_vocabulary_splits,
+)
+from .options import Training
+
+_RECORDED = ("split_by_unicode_script", "split_digits", "character_coverage")
 
 
 class Template(NamedTuple):
@@ -20,20 +28,9 @@ class Template(NamedTuple):
 
 
 def _for_a_new_vocabulary(description: Description) -> Description:
-    """A pipeline in SentencePiece's manner leaves whitespace to the vocabulary, and may have Splits
-    for that vocabulary's sake. A new one needs the cut between words, and none of those."""
-    members, pieces = steps(description, "pre_tokenizer"), model_ids(description["model"])
-    purposes = [purpose_of(step)[0] for step in members]
-    kept = [step for step in members if purpose_of(step)[0] in (None, WORDS)]
-    others = [step for step in kept if not purpose_of(step)[0] and step not in PREFIX_AT_START]
-    cuts_already = any(step["type"] != "Metaspace" or step["split"] for step in others)
-    if WORDS not in purposes and not cuts_already and any(SPACE_MARK in piece for piece in pieces):
-        opening = sum(piece.startswith(SPACE_MARK) for piece in pieces)
-        closing = sum(piece.endswith(SPACE_MARK) for piece in pieces)
-        kept.append(word_split(pieces, suffix=closing > opening))
-    elif kept == members and (cuts_already or not any(purposes)):
-        return description
-    return lossless.guarded(description | {"pre_tokenizer": sequence("pre_tokenizer", kept)})
+    new = cut_between_words(without_vocabulary_splits(description))
+    has_ours = any(purpose_of(step)[0] for step in steps(new, "pre_tokenizer"))
+    return lossless.guarded(new) if has_ours else new
 
 
 def as_template(folder: Folder) -> Template:
@@ -55,3 +52,12 @@ def open_template(template: object) -> Template:
     if KEY in folder.description:
         raise InputError("The template is an adapter. Run `convert --standard` on its model first.")
     return as_template(folder)
+
+
+def to_remember(like: Template, training: Training) -> dict[str, Any]:
+    """The settings that `resize` and `--template` will follow, where they are not the defaults."""
+    others = {name: value for name, value in like.settings.items() if name not in _RECORDED}
+    ours = {name: getattr(training, name) for name in _RECORDED}
+    return recorded(
+        others | {name: ours[name] for name in ours if ours[name] != getattr(Training, name)}
+    )

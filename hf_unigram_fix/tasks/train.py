@@ -1,8 +1,7 @@
 """From a corpus to a tokenizer folder."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, Unpack
+from typing import Unpack
 
 from ..corpus.counts_file import load_counts, pipeline_named_in
 from ..corpus.gather import warn_of_left_out
@@ -10,9 +9,8 @@ from ..corpus.limits import Limits
 from ..corpus.mixing import Mixing, Share
 from ..corpus.options import Counting
 from ..corpus.tally import Tally
-from ..errors import InputError, check_keywords, options_from
+from ..errors import InputError, check_choice, check_keywords, options_from
 from ..files import PathLike, check_output
-from ..hf.config import recorded
 from ..hf.folder import Folder, check_folder, written_to
 from ..read.blocks import Texts
 from ..read.options import Reading
@@ -20,11 +18,9 @@ from ..read.sources import Files, as_given
 from ..read.texts import Corpus, FileCorpus, open_corpus, paths_of
 from .extras import Extras
 from .learn import counting_pipeline, tally_of, trained_like
-from .options import FOLDER_VOCAB_SIZE, Training, TrainKeywords
+from .options import FOLDER_VOCAB_SIZE, MODELS, TrainKeywords
 from .presets import settled
-from .template import Template
-
-_RECORDED = ("split_by_unicode_script", "split_digits", "character_coverage")
+from .template import Template, to_remember
 
 
 @dataclass(frozen=True)
@@ -54,30 +50,23 @@ def _sources(files: Files | None, mixing: Mixing) -> list[Files | None]:
     return sources
 
 
-def _to_remember(like: Template, training: Training) -> Mapping[str, Any]:
-    """The settings that `resize` and `--template` will follow, where they are not the defaults."""
-    others = {name: value for name, value in like.settings.items() if name not in _RECORDED}
-    ours = {name: getattr(training, name) for name in _RECORDED}
-    return recorded(
-        others | {name: ours[name] for name in ours if ours[name] != getattr(Training, name)}
-    )
-
-
 def train(
     files: Files | None = None,
     output: PathLike | None = None,
     vocab_size: int = FOLDER_VOCAB_SIZE,
     *,
+    model: str = next(iter(MODELS)),
     texts: Texts | None = None,
     template: object = None,
     counts: bool = False,
     **keywords: Unpack[TrainKeywords],
 ) -> Trained:
-    """Train a Unigram tokenizer, and write it to the folder `output`, as the command does.
+    """Train a tokenizer, and write it to the folder `output`, as the command does.
 
     Args:
         files: Paths of files or folders, globs, or "-" for standard input.
         vocab_size: All tokens, with the special ones and the byte pieces.
+        model: "unigram" or "bpe".
         texts: In place of `files`: strings, or batches of strings.
         template: A tokenizer, or its path or Hub name, whose pipeline and special tokens are taken.
         counts: Whether `files` are counts files, or `word<TAB>count` lists.
@@ -89,6 +78,7 @@ def train(
         raise TypeError("train needs `output`, the folder to write.")
     if not isinstance(counts, bool) or (counts and texts is not None):
         raise TypeError("counts=True says that `files` are counts files. Save counts to a file.")
+    check_choice("model", model or "", MODELS)
     check_output(output, folder=True)
     mixing = options_from(Mixing, keywords)
     sources, is_output = _sources(files, mixing), written_to(output)
@@ -98,7 +88,7 @@ def train(
     named = {pipeline_named_in(one, corpus.reading) for corpus in counted for one in corpus.sources}
 
     like, settings = settled(template, keywords, set(filter(None, named)))
-    training = options_from(Training, {**settings, "vocab_size": vocab_size})
+    training = options_from(MODELS[model], {**settings, "vocab_size": vocab_size})
     like, training = options_from(Extras, settings).apply(like, training)
     counting, reading = training.counting(keywords), options_from(Reading, settings)
     corpora = [
@@ -111,5 +101,5 @@ def train(
         tallies = [tally_of(pipeline, part, counting) for part in parts]
         words, shares = mixing.mixed(list(zip(map(str, sources), tallies, strict=True)))
     description = trained_like(like, words, counting, training)
-    Folder(description, {**like.folder.config, **_to_remember(like, training)}).save(output)
+    Folder(description, {**like.folder.config, **to_remember(like, training)}).save(output)
     return Trained(len(description["model"]["vocab"]), tuple(shares))

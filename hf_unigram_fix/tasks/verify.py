@@ -3,24 +3,26 @@
 import os
 import warnings
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Unpack
 
 from ..bridge.adapter import build_any
 from ..bridge.auto import as_transformers_loads
-from ..bridge.published import find_model
+from ..bridge.numbering import numbers_otherwise
+from ..bridge.published import Published, find_model
 from ..errors import InputError, check_keywords, options_from
 from ..files import PathLike
 from ..hf.compat import batch_encoder, transformers_major
 from ..hf.config import read_config
-from ..hf.description import token_names
+from ..hf.description import token_ids, token_names
 from ..hf.folder import ADAPTER_CLASS, TOKENIZER_FILE
 from ..hf.location import Hub, Location
 from ..read.sources import Files
 from ..read.texts import open_corpus, read_texts
 from ..spm.model import read_model
 from ..spm.probes import probes
-from .audit import Audit, audit, real_sentencepiece
+from .audit import Audit, audit
+from .convert import sentencepiece_of
 from .load import AnyTokenizer, open_folder
 from .options import VerifyKeywords
 
@@ -76,8 +78,10 @@ def verify(
     check_keywords("verify", keywords, VerifyKeywords)
     corpus = read_texts(open_corpus(files, None, keywords)) if files else ()
     hub = options_from(Hub, keywords)
-    path = find_model(Location(model, hub))
-    reference = read_model(path)
+    source = Location(model, hub)
+    reference = read_model(path := find_model(source))
+    if read_config(source).get("add_prefix_space") is False and not reference.whitespace_as_suffix:
+        reference = replace(reference, add_dummy_prefix=False)  # As `convert` takes the folder.
     its_hub = hub if tokenizer == model else None
     tokenizer, loaded_as = _as_users_get_it(tokenizer, its_hub)
     description = open_folder(tokenizer, its_hub).description
@@ -91,5 +95,11 @@ def verify(
 
     actual = batch_encoder(build_any(description), split_specials=True)
     names = reference.pieces.__getitem__, token_names(description).__getitem__
-    result = audit(real_sentencepiece(path), actual, batches(), names)
+    if numbers_otherwise(reference, token_ids(description)):
+        warnings.warn(
+            "The tokenizer numbers the pieces differently from the model, as after --ids folder, "
+            "so texts differ even where their pieces are the same.",
+            stacklevel=2,
+        )
+    result = audit(sentencepiece_of(Published(source, path, reference)), actual, batches(), names)
     return Verification(result.groups, result.examples, loaded_as)

@@ -24,7 +24,7 @@ class Job:
     shrinking_factor: float
     n_sub_iterations: int
     seed_size: int | None
-    excluded: frozenset[str]  # Strings that must not become pieces.
+    excluded: Callable[[str], bool] | None  # Tells the strings that must not become pieces.
     report: Callable[[float], None]  # Is told the share of the work that is done.
     optional: Flags  # Per character: whether it must earn a place in the room, or become bytes.
     reach: Ids | None = None  # Per node: the longest piece that the rules let end there.

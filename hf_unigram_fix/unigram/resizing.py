@@ -72,6 +72,7 @@ class Grow(Recipe):
         lattice, _ = frequent_seeds(job, limit, needed)
         seeds = spell(job.words, lattice.nodes, lattice.lengths)
         start = (self.lowest + self.highest) / 2
+        known |= dict.fromkeys(map(chr, job.words.alphabet[~job.covered]), 0.0)  # No candidates.
         new = [(piece, start) for piece in seeds if piece not in known]
         model, indices = _model_of(job, self.old + new, self.lowest)
         self.new = indices >= len(self.old)

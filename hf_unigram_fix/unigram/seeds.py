@@ -37,12 +37,15 @@ def _best(
 
 
 def _without(
-    excluded: frozenset[str], words: Words, counter: SubstringCounter, seeds: Substrings
+    excluded: Callable[[str], bool] | None,
+    words: Words,
+    counter: SubstringCounter,
+    seeds: Substrings,
 ) -> Substrings:
     if not excluded:
         return seeds
     strings = spell(words, counter.nodes_of(seeds), seeds.lengths)
-    return seeds.where(np.array([text not in excluded for text in strings], np.bool_))
+    return seeds.where(np.array([not excluded(text) for text in strings], np.bool_))
 
 
 def _model(counter: SubstringCounter, characters: Floats, longer: Substrings) -> UnigramModel:

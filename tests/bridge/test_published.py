@@ -133,6 +133,27 @@ def test_without_legacy_a_squeezing_model_keeps_a_space_after_a_token(kind, tmp_
     ]  # fmt: skip
 
 
+@needs_023
+def test_without_a_prefix_the_adapter_keeps_that_space_too(tmp_path):
+    proto = train_sentencepiece(prose(), model_type="unigram")
+    tokenizer = from_sentencepiece(chat_folder(tmp_path, proto, "map", add_prefix_space=False))
+    assert "".join(tokens(tokenizer, " the<|go|> the<|go|>the")) == "the<|go|>▁the<|go|>the"
+
+
+def test_a_llama_folder_pads_on_the_left_and_verifies_as_it_was_converted(llama, run, tmp_path):
+    convert(
+        source := chat_folder(tmp_path / "in", llama, "map", add_prefix_space=False),
+        tmp_path / "out",
+    )
+    assert config_of(tmp_path / "out")["padding_side"] == "left"
+    assert run("verify", source, tmp_path / "out").status == 0
+
+
+def test_t5s_sentinels_are_listed_as_special(llama, tmp_path):
+    convert(folder_of(tmp_path, llama, tokenizer_config={"extra_ids": 2}), tmp_path)
+    assert config_of(tmp_path)["additional_special_tokens"] == ["<extra_id_0>", "<extra_id_1>"]
+
+
 def test_the_caller_wins_over_the_folder(llama, tmp_path):
     source = chat_folder(tmp_path, llama, "map", add_bos_token=False, add_eos_token=True)
     assert encode(from_sentencepiece(source, add_bos=True), "", specials=True) == [1, 601]
@@ -239,6 +260,8 @@ def test_convert_reports_where_transformers_differs(llama, tmp_path):
     (other / "tokenizer_config.json").write_text(json.dumps(config))
     (note,) = convert(other, tmp_path / "out").notes
     assert note.startswith("A chat prompt has ['<|go|>', '▁") and "LlamaTokenizer" in note
+    unsaid = chat_folder(tmp_path / "c", llama, "decoder", add_bos_token=True)
+    assert convert(unsaid, tmp_path / "out").notes[0].startswith("Text after a special token")
 
 
 @needs_023

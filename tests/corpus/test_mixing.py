@@ -54,7 +54,7 @@ def test_a_word_seen_once_and_weighted_is_still_doubted(recipe):
     assert "▁abc" in learned(common + WordCounts.of({"▁xyz": 1}) * 10, 9, recipe=recipe)
 
 
-@pytest.mark.parametrize("weight", [0, -1, float("nan"), float("inf"), "2", None])
+@pytest.mark.parametrize("weight", [0, -1, float("nan"), float("inf"), 10**400, "2", None])
 def test_a_weight_must_be_a_positive_number(weight):
     with pytest.raises((InputError, TypeError), match="weight"):
         WordCounts.of({"a": 1}) * weight
@@ -76,6 +76,9 @@ def test_shares_are_printed_and_the_order_of_sources_does_not_matter(run, tmp_pa
     ]
     assert "small: 11.1% of the text, and 33.3%" in shares("small big -o b --weights 4,1")[0]
     assert "50.0% after" in shares("big small -o c --weights 1,2 --temperature 3")[0]
+    (tmp_path / "twice").write_text(" ".join(W[:30] * 2) + "\n")
+    (tmp_path / "some").write_text(" ".join(W[:54] + W[:6]) + "\n")
+    assert "twice: 50.0% of" in shares("twice some -o d --temperature 3 --min-count 2")[0]
     for name in ("big", "small"):
         run("count", name, "-o", f"{name}.tsv")
     shares("--counts big.tsv small.tsv -o c --temperature 3")
@@ -95,6 +98,5 @@ def test_a_temperature_helps_the_small_language(tmp_path):
         huf.train(sources, tmp_path / "out", 8000, temperature=temperature, show_progress=False)
         tokenizer = huf.load_tokenizer(tmp_path / "out")
         totals.append(sum(map(len, encode_all(tokenizer, russian("multi.test")))))
-    print(totals, [path.stat().st_size for path in sources])
     assert len(pieces(tokenizer)) == 8000
     assert totals[1] < 0.95 * totals[0]

@@ -73,6 +73,10 @@ for recipe in ("likelihood", "compression", "tokenizers"):
     huf.train("a.txt", "out", 400, recipe=recipe, max_words=500)
     huf.resize("out", texts=["ж xyz xyz"], output="out", vocab_size=350)
     print(open("out/tokenizer.json", "rb").read())
+huf.train("a.txt", "out", 400, model="bpe", temperature=2)
+for size in (420, 350):
+    huf.resize("out", texts=["ж xyz xyz abcdefghij"], output="out", vocab_size=size)
+    print(open("out/tokenizer.json", "rb").read())
 for model in ("bpe.model", "unigram.model"):
     print(huf.SentencePieceEncoder(model).encode_batch(open("a.txt", encoding="utf-8")))
 print(ascii(huf.from_sentencepiece("bpe.model", standard=True).to_str()))

@@ -1,5 +1,6 @@
 """BPE, one scan for each merge."""
 
+from collections import Counter
 from itertools import pairwise
 
 
@@ -21,3 +22,18 @@ def by_score(text, scores, *, rightmost=False):
 def by_rank(text, merges):
     ranks = {pair: rank for rank, pair in enumerate(merges)}
     return _merge(text, lambda at, a, b: (a, b) in ranks and (ranks[a, b], at))
+
+
+def train(counts, size, valid):
+    """Up to `size` merges. Each round counts all pairs anew."""
+    words, merges = {tuple(word): count for word, count in counts.items()}, []
+    while len(merges) < size:
+        pairs = Counter()
+        for word, count in words.items():
+            for pair in pairwise(word):
+                pairs[pair] += count * valid("".join(pair))
+        if not +pairs:
+            break
+        merges.append(min(pairs, key=lambda p: (-pairs[p], len("".join(p)), "".join(p))))
+        words = {tuple(by_rank(word, merges[-1:])): count for word, count in words.items()}
+    return merges

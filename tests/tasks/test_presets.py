@@ -259,6 +259,7 @@ def test_symbols_spare_tokens_and_the_frame(run):
         ({"special_tokens": ["<a>"], "add_eos": True}, "special token </s>"),
         ({"user_symbols": ["a b"]}, "cuts or changes"),
         ({"user_symbols": [""]}, "is empty"),
+        ({"user_symbols": ["<0x41>"]}, "name of a byte piece"),
         ({"reserved": 700}, "no room"),
         ({"preset": "best"}, "Use one of llm"),
         ({"spaces": "all"}, "Use one of runs"),

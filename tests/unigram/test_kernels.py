@@ -22,7 +22,7 @@ seeds = pytest.mark.parametrize("seed", range(25))
 def job(words, max_piece_length, workers):
     covered = np.ones(len(words.alphabet), bool)
     return Job(
-        words, covered, 1, 1, workers, max_piece_length, 0.75, 2, None, frozenset(), print, ~covered
+        words, covered, 1, 1, workers, max_piece_length, 0.75, 2, None, None, print, ~covered
     )
 
 

@@ -1,0 +1,98 @@
+"""From word counts to a Unigram model."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import NamedTuple
+
+import numpy as np
+
+from ..corpus.rules import PieceRules
+from ..corpus.tally import Tally
+from ..hf.description import SPACE_MARK, Step
+from ..hf.layout import Layout, whole_words
+from ..kernels.arrays import Flags
+from ..kernels.workers import Workers
+from ..progress import percent_bar
+from ..unigram.engine import Job, Recipe, Vocabulary
+from ..unigram.recipes import Compression, Likelihood
+from ..unigram.stock import Stock
+from ..unigram.words import Words, build_words, covered_characters
+from .options import AUTO, RECIPES, Training
+from .sizes import check_room
+
+_CLASSES: tuple[Callable[[Job], Recipe], ...] = (Likelihood, Compression, Stock)
+_RECIPE_CLASSES = dict(zip(RECIPES, _CLASSES, strict=True))
+
+
+class Characters(NamedTuple):
+    covered: Flags  # Per character of the corpus: whether it may be in a piece.
+    optional: Flags  # Whether it competes with longer pieces.
+    unseen: list[str]  # Those that are required, and not in the corpus.
+
+    @property
+    def sure(self) -> int:
+        return int((self.covered & ~self.optional).sum()) + len(self.unseen)
+
+
+@contextmanager
+def running(
+    words: Words,
+    alphabet: Characters,
+    room: int,
+    rules: PieceRules,
+    added: list[Step],
+    training: Training,
+) -> Iterator[Job]:
+    """A job for a recipe, with its threads and its progress bar."""
+    bar, whole = percent_bar(training.show_progress, "Training"), whole_words(added)
+    reach = (
+        rules.reach(words.alphabet[words.symbols], words.offsets, words.shared) if rules else None
+    )
+    with Workers(training.num_threads) as workers, bar as report:
+        yield Job(
+            words,
+            alphabet.covered,
+            room,
+            training.vocab_size,
+            workers,
+            max_piece_length=min(training.max_piece_length, words.depth),
+            shrinking_factor=training.shrinking_factor,
+            n_sub_iterations=training.n_sub_iterations,
+            seed_size=training.seed_size,
+            excluded=(lambda piece: piece in whole or rules.forbids_edge(piece))
+            if whole or not rules.open_edges
+            else None,
+            report=report,
+            optional=alphabet.optional,
+            reach=reach,
+        )
+
+
+def _characters(
+    words: Words, lossless: bool, layout: Layout, rules: PieceRules, training: Training
+) -> Characters:
+    coverage, required = training.character_coverage, set(training.initial_alphabet)
+    compete = coverage == AUTO and layout.byte_fallback and training.recipe != "tokenizers"
+    if layout.byte_fallback:  # As bytes, the mark for a space would not decode to a space.
+        required |= set(rules.spaces) & set(map(chr, words.alphabet))
+        required |= {SPACE_MARK} if lossless else set()
+    required -= set(layout.reserved)
+    sure = np.isin(words.alphabet, [ord(character) for character in required])
+    covered = sure | covered_characters(words, 1.0 if isinstance(coverage, str) else coverage)
+    unseen = sorted(required - set(map(chr, words.alphabet)))
+    return Characters(covered, ~sure if compete else np.zeros_like(sure), unseen)
+
+
+def learn_unigram(
+    tally: Tally, layout: Layout, rules: PieceRules, training: Training, *, lossless: bool
+) -> Vocabulary:
+    """The learned pieces. A `lossless` tokenizer gets the mark for a space in any case."""
+    words = build_words(tally.words, tally.counts, tally.weights)
+    alphabet = _characters(words, lossless, layout, rules, training)
+    check_room(training.vocab_size, len(layout.reserved), alphabet.sure)
+    recipe = training.recipe if callable(training.recipe) else _RECIPE_CLASSES[training.recipe]
+    room = training.vocab_size - len(layout.reserved) - alphabet.sure
+    with running(words, alphabet, room, rules, layout.added, training) as job:
+        pieces = recipe(job).train()
+    lowest = min((score for _, score in pieces), default=-1.0)
+    return pieces + [(character, lowest) for character in alphabet.unseen]

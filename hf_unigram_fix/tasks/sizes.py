@@ -1,0 +1,34 @@
+"""What is said when a vocabulary cannot have the size that was asked for."""
+
+import warnings
+
+from ..errors import InputError
+
+
+class TooSmall(InputError):
+    pass
+
+
+def check_room(vocab_size: int, reserved: int, characters: int) -> None:
+    if vocab_size < (least := reserved + max(characters, 1)):
+        raise TooSmall(
+            f"vocab_size={vocab_size} is too small. The smallest size that fits is {least}: "
+            f"{reserved} for special tokens and byte pieces, and the rest for characters. Raise "
+            "vocab_size, or lower character_coverage."
+        )
+
+
+def cannot_shrink(vocab_size: int, least: int) -> InputError:
+    return InputError(
+        f"vocab_size={vocab_size} is too small. The smallest size that fits is {least}, for the "
+        "special tokens, the bytes, and the characters of the corpus and of --keep."
+    )
+
+
+def warn_if_short(size: int, vocab_size: int) -> None:
+    if size < vocab_size:
+        warnings.warn(
+            f"The vocabulary has {size} tokens, not vocab_size={vocab_size}: the corpus has too "
+            "few distinct substrings up to max_piece_length. Add text, or lower vocab_size.",
+            stacklevel=2,
+        )
