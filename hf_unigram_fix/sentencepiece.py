@@ -48,3 +48,12 @@ class SentencePieceTrainer:
             raise _Refusal(*error.args) from None
 
     Train = train
+
+
+def __getattr__(name: str) -> Any:
+    """Every other name is sentencepiece's, so that this module can be imported in its place."""
+    if name.startswith("_"):
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    import sentencepiece
+
+    return getattr(sentencepiece, name)

@@ -144,6 +144,22 @@ def test_every_way_to_call_gives_the_same_pieces(run):
     )
 
 
+def test_one_changed_import_serves_a_whole_recipe():
+    import hf_unigram_fix.sentencepiece as spm
+
+    surface = r" \342\201\207 "  # As llama2.c has it.
+    spm.SentencePieceTrainer.train(
+        input="a.txt",
+        model_prefix="m",
+        vocab_size=4e2,
+        user_defined_symbols="",
+        unk_surface=surface,
+    )
+    model = spm.SentencePieceProcessor("m.model")
+    assert type(model) is sentencepiece.SentencePieceProcessor
+    assert (len(model), model.decode([0])) == (400, surface)
+
+
 def test_the_counts_of_a_tsv_weigh():
     Path("a.tsv").write_text("".join(f"{word} {word[:2]}\t{n + 1}\n" for n, word in enumerate(W)))
     both("--input=a.tsv --input_format=tsv --model_type=bpe --vocab_size=200")

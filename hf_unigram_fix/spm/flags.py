@@ -96,7 +96,8 @@ def _value(name: str, kind: str, value: object) -> Any:
     try:
         if kind == "bool":
             return _TRUTHS[text.lower()]
-        if least <= (number := float(text) if kind == "float" else int(text)) <= most:
+        number = float(text) if kind == "float" else int(text.removesuffix(".0"))  # 1e6 has it.
+        if least <= number <= most:
             return number
     except (KeyError, ValueError):
         pass
