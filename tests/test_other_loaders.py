@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from hf_unigram_fix import convert, export, load_tokenizer
+from hf_unigram_fix import convert, export, load_tokenizer, train
 
 from .bridge.test_published import LIKE_LLAMA, chat_folder, folder_of
 from .support import (
@@ -74,8 +74,16 @@ class TestJavaScript:
         convert(chat_folder(tmp_path, proto, "map", legacy=False), tmp_path)
         assert_same_in_javascript(tmp_path, ["  a<|go|>user\n語<|stop|> b", "<|go|>a", "a"])
 
-    def test_a_trained_folder(self, assert_same_in_javascript, trained_folder):
-        assert_same_in_javascript(trained_folder, prose()[:300])
+    @pytest.mark.parametrize(
+        ("options", "unseen"),
+        # The JavaScript library has no byte fallback for Unigram.
+        [({"character_coverage": 1.0}, []), ({"model": "bpe"}, ["語 <0x41>"])],
+    )
+    def test_a_trained_folder(
+        self, options, unseen, assert_same_in_javascript, prose_file, tmp_path
+    ):
+        train(prose_file, tmp_path, 1500, **options)
+        assert_same_in_javascript(tmp_path, [*prose()[:300], *unseen])
 
 
 @pytest.mark.skipif(TRANSFORMERS != 4, reason="needs transformers 4")

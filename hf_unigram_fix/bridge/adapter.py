@@ -79,14 +79,25 @@ def stretch_encoder(description: Description) -> StretchEncoder:
     return StretchEncoder(encoder, saved.get("prefix") == "once", folder_ids)
 
 
+def _without_encoder(description: Description) -> Tokenizer:
+    standard = {key: value for key, value in description.items() if key != KEY}
+    return build(standard | {"version": "1.0"})
+
+
+def checked(saved: Description) -> Description:
+    """A file's content after the library has checked it, and filled in what old files leave out."""
+    if KEY in saved and V1:
+        return describe(_without_encoder(saved)) | {"version": _VERSION, KEY: saved[KEY]}
+    return describe_any(build_any(saved))
+
+
 def build_any(description: Description, encode_special_tokens: bool = False) -> Tokenizer:
     """The tokenizer of a standard description, or of an adapter's."""
     if KEY not in description:
         return build(description)
     if V1:
         raise InputError(f"{NO_CUSTOM_STEPS}.")
-    standard = {key: value for key, value in description.items() if key != KEY}
-    tokenizer = build(standard | {"version": "1.0"})
+    tokenizer = _without_encoder(description)
     step = stretch_encoder(description)
     tokenizer.pre_tokenizer = tokenizers.pre_tokenizers.PreTokenizer.custom(step)
     tokenizer.encode_special_tokens = encode_special_tokens

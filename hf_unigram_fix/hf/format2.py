@@ -18,6 +18,14 @@ from .description import (
 )
 
 _GPT2_WORDS = r"'s|'t|'re|'ve|'m|'ll|'d| ?\p{L}+| ?\p{N}+| ?[^\s\p{L}\p{N}]+|\s+(?!\S)|\s+"
+# 0.23 fills in these fields where an old file has none, and 1.x does not.
+_LEFT_OUT: dict[str, Step] = {
+    "BPE": dict.fromkeys(
+        ("dropout", "unk_token", "continuing_subword_prefix", "end_of_word_suffix")
+    )
+    | dict.fromkeys(("fuse_unk", "byte_fallback", "ignore_merges"), False),
+    "Unigram": {"unk_id": None, "byte_fallback": False},
+}
 
 
 def _respelled(node: Any) -> Any:
@@ -84,6 +92,8 @@ NAMELESS = "\0id "
 def to_format1(new: Description) -> Description:
     """If format 1.0 cannot say what the piece normalizer does, that key stays."""
     model = dict(new["model"])
+    for key, default in _LEFT_OUT.get(model.get("type", ""), {}).items():
+        model.setdefault(key, default)
     byte_level = bool(model.pop("byte_level", False))
     old: Description = {"version": "1.0"} | {key: new.get(key) for key in ("truncation", "padding")}
     tokens = (added_token(**token) for token in new.get("added_tokens") or ())

@@ -8,11 +8,11 @@ from typing import Any, Unpack
 
 from tokenizers import Tokenizer
 
-from ..bridge.adapter import KEY, build_any, describe_any
+from ..bridge.adapter import KEY, build_any, checked, describe_any
 from ..bridge.published import model_files
 from ..errors import InputError, check_keywords
 from ..files import PathLike
-from ..hf.compat import V1, custom_parts, unwrapped
+from ..hf.compat import custom_parts, unwrapped
 from ..hf.config import read_config, transformers_config
 from ..hf.description import Description
 from ..hf.folder import TOKENIZER_FILE, Folder
@@ -52,8 +52,7 @@ def _read(path: Path) -> Description:
         raise InputError(f"{path} has no model, so it is no {TOKENIZER_FILE}. Name that file.")
     try:
         _check_rules(saved.get("normalizer"))
-        # The library checks the file, and fills in what old files leave out.
-        description = describe_any(build_any(saved)) if KEY not in saved or not V1 else saved
+        description = checked(saved)
     except InputError as error:
         raise InputError(f"{path}: {error}") from error
     if description["model"].get("type") == "Unigram":  # Its parser can move a score's last digit.

@@ -85,7 +85,7 @@ print(ascii(huf.from_sentencepiece("bpe.model", standard=True).to_str()))
         python("-c", script, cwd=tmp_path, env=os.environ | {"NUMBA_DISABLE_JIT": off})
         for off in "01"
     )
-    assert plain.returncode == 0, plain.stderr
+    assert plain.returncode == compiled.returncode == 0, plain.stderr + compiled.stderr
     assert plain.stdout == compiled.stdout
 
 
