@@ -168,7 +168,6 @@ def test_distilgpt2_shrunk_to_one_book_loses_little(tmp_path):
             ids = torch.tensor([[tokenizer.bos_token_id, *tokenizer.encode(text)]])
             with torch.no_grad():
                 losses[-1] += model(ids, labels=ids).loss.item() * (ids.shape[1] - 1)
-    print("LOSSES", losses)
     assert losses[1] < 1.05 * losses[0]
 
 
