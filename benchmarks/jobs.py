@@ -18,6 +18,11 @@ RULES = {
     "split_digits": True,
     "character_coverage": "auto",
 }
+SENTENCEPIECE = {  # Only its BPE takes automatic coverage from Python.
+    "sentencepiece": {"character_coverage": 1.0},
+    "sentencepiece-0.9995": {"character_coverage": 0.9995},
+    "bpe": {"model_type": "bpe", "auto_character_coverage": True},
+}
 
 
 def lines(path: str) -> Iterator[str]:
@@ -27,16 +32,14 @@ def lines(path: str) -> Iterator[str]:
             yield line.rstrip("\n")
 
 
-def train_sentencepiece(kind: str, path: str, size: int, output: str) -> None:
-    """Under production rules. Only its BPE takes automatic coverage from Python."""
+def train_sentencepiece(name: str, path: str, size: int, output: str) -> None:
+    """Under production rules."""
     import sentencepiece
 
-    coverage = {"auto_character_coverage": True} if kind == "bpe" else {"character_coverage": 1.0}
     with open(output, "wb") as model:
         sentencepiece.SentencePieceTrainer.train(
             input=path,
             model_writer=model,
-            model_type=kind,
             vocab_size=size,
             byte_fallback=True,
             split_digits=True,
@@ -46,7 +49,7 @@ def train_sentencepiece(kind: str, path: str, size: int, output: str) -> None:
             eos_id=-1,
             num_threads=THREADS,
             minloglevel=2,
-            **coverage,
+            **SENTENCEPIECE[name],
         )
 
 
@@ -119,8 +122,8 @@ if __name__ == "__main__":
     match sys.argv[1:]:
         case ["count", path, pipeline]:
             print(count(path, pipeline))
-        case ["sentencepiece" | "bpe" as name, path, size, output]:
-            train_sentencepiece("bpe" if name == "bpe" else "unigram", path, int(size), output)
+        case [name, path, size, output] if name in SENTENCEPIECE:
+            train_sentencepiece(name, path, int(size), output)
         case ["our-spm-train" | "their-spm-train" as name, path, size, output]:
             spm_train(name == "our-spm-train", path, int(size), output)
         case ["command", path, size, output]:

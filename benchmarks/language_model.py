@@ -9,11 +9,12 @@ import torch
 from torch import nn
 from torch.nn import functional
 
+from .jobs import SENTENCEPIECE
 from .measure import run, table
 from .parity_texts import read_lines
 from .peers import TRAINERS, Corpus, encoded
 
-NAMES = ("likelihood", "compression", "sentencepiece", "bpe")
+NAMES = ("likelihood", "compression", *SENTENCEPIECE)
 WIDTH, LAYERS, HEADS, CONTEXT, BATCH = 96, 2, 4, 64, 16
 LEARNING_RATE = 3e-3
 _BLOCK = 50  # Lines that stay together when a corpus is thinned.

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import sentencepiece
 from tokenizers import Tokenizer
 
+from .jobs import SENTENCEPIECE
 from .measure import Cost, run, table
 from .parity_texts import read_lines
 
@@ -17,13 +18,14 @@ TRAINERS = {
     "compression": "`compression`",
     "our-bpe": "`SentencePieceBpeTrainer`",
     "sentencepiece": "SentencePiece Unigram",
+    "sentencepiece-0.9995": "SentencePiece Unigram, coverage 0.9995",
     "bpe": "SentencePiece BPE",
     "command": "`hf-unigram-fix train`",
     "tokenizers": "No rules: `tokenizers` (the fix alone)",
     "stock": "No rules: stock Unigram",
     "stock-bpe": "No rules: stock BPE",
 }
-SENTENCEPIECE = ("sentencepiece", "bpe")
+UNIGRAM_PEERS = ("sentencepiece", "sentencepiece-0.9995")
 _LONG_SECONDS = 30  # A longer run evens out the noise by itself, and is not repeated.
 
 
@@ -70,6 +72,10 @@ def measure(corpus: Corpus, folder: Path, threads: int, repeats: int) -> dict[st
     return results
 
 
+def _better_unigram(results: dict[str, Result]) -> Result:
+    return min((results[name] for name in UNIGRAM_PEERS), key=lambda result: result.tokens)
+
+
 def _against(results: dict[str, Result], name: str, peers: tuple[str, ...]) -> float:
     return results[name].tokens / min(results[peer].tokens for peer in peers if peer in results)
 
@@ -83,7 +89,7 @@ def report(runs: dict[Corpus, dict[str, Result]]) -> str:
                     "" if number else f"{corpus.name}, {corpus.size:,}",
                     TRAINERS[name],
                     f"{cost.seconds:.1f}",
-                    f"{results['sentencepiece'].cost.seconds / cost.seconds:.1f}x",
+                    f"{_better_unigram(results).cost.seconds / cost.seconds:.1f}x",
                     f"{cost.megabytes:.0f}",
                     f"{tokens:,}" if tokens else "",
                 )
@@ -91,9 +97,9 @@ def report(runs: dict[Corpus, dict[str, Result]]) -> str:
     header = ("Corpus, size", "Trainer", "Seconds", "Speed", "MB", "Tokens")
     changes = []
     for label, name, peers in (
-        ("`likelihood` against SentencePiece Unigram", "likelihood", ("sentencepiece",)),
-        ("`likelihood` against the better SentencePiece", "likelihood", SENTENCEPIECE),
-        ("`compression` against the better SentencePiece", "compression", SENTENCEPIECE),
+        ("`likelihood` against SentencePiece's better Unigram", "likelihood", UNIGRAM_PEERS),
+        ("`likelihood` against SentencePiece's best", "likelihood", (*SENTENCEPIECE,)),
+        ("`compression` against SentencePiece's best", "compression", (*SENTENCEPIECE,)),
         ("The fix alone against stock", "tokenizers", ("stock",)),
     ):
         if all(results.keys() & peers for results in runs.values()):
@@ -117,7 +123,7 @@ def draw(runs: dict[Corpus, dict[str, Result]], path: Path) -> None:
     speed, tokens = figure.subplots(1, 2)
     for place, (name, colour) in enumerate(colours.items()):
         both = [
-            (n, results[name], results["sentencepiece"])
+            (n, results[name], _better_unigram(results))
             for n, results in enumerate(runs.values())
             if name in results
         ]

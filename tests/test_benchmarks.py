@@ -13,9 +13,9 @@ def test_the_benchmark_runs_on_any_files(tmp_path):
     options = ("--repeats", 1, "--chart", tmp_path / "chart.svg", "--model-vocab-size", 500)
     result = python("-m", "benchmarks", *corpus, *options, "peers", "spm-train", "model")
     assert result.returncode == 0, result.stderr
-    rows = [line.removesuffix(" |").split(" | ") for line in result.stdout.splitlines()[2:11]]
+    rows = [line.removesuffix(" |").split(" | ") for line in result.stdout.splitlines()[2:12]]
     tokens = {row[1]: int(row[5].replace(",", "")) for row in rows if row[5]}
-    assert len(tokens) == 8
+    assert len(tokens) == 9
     assert tokens["`SentencePieceBpeTrainer`"] == tokens["SentencePiece BPE"]
     assert tokens["`compression`"] < tokens["`likelihood`"] < tokens["SentencePiece Unigram"]
     assert "600 pieces" in (tmp_path / "chart.svg").read_text("utf-8")
@@ -23,5 +23,5 @@ def test_the_benchmark_runs_on_any_files(tmp_path):
     theirs, ours = result.stdout.split("| own, 600 |")[2].split(" | ")[3:5]
     assert int(ours.replace(",", "")) < int(theirs.replace(",", ""))
 
-    bits = [float(line.split(" | ")[2]) for line in result.stdout.strip().splitlines()[-4:]]
+    bits = [float(line.split(" | ")[2]) for line in result.stdout.strip().splitlines()[-5:]]
     assert all(2 < one < 5.5 for one in bits)
