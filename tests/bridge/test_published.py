@@ -82,7 +82,7 @@ def chat_folder(place, proto, style, first_id=600, **config):
 
 
 @pytest.mark.parametrize("style", ["decoder", "map"])
-@pytest.mark.parametrize(("legacy", "prefix", "bos", "eos"), product([True, False], repeat=4))
+@pytest.mark.parametrize(("legacy", "prefix", "bos", "eos"), [*product([True, False], repeat=4)])
 def test_a_chat_prompt_is_as_the_folder_asks(legacy, prefix, bos, eos, style, llama, tmp_path):
     settings = {"legacy": legacy, "add_prefix_space": prefix}
     source = chat_folder(tmp_path, llama, style, add_bos_token=bos, add_eos_token=eos, **settings)
