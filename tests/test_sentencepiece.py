@@ -126,7 +126,9 @@ def test_every_way_to_call_gives_the_same_pieces(run):
     }
     SentencePieceTrainer.train(input=Path("a.txt"), model_prefix="m1", **options)
     SentencePieceTrainer.train(input=["b.txt", "c.txt"], model_prefix="deep/m2", **options)
-    SentencePieceTrainer.train(input="a.tsv", input_format="tsv", model_prefix="m3", **options)
+    SentencePieceTrainer.train(
+        input="a.tsv", input_format="tsv", model_prefix="m3", num_threads=1, **options
+    )
     line = "--input b.txt,c.txt -model_prefix=m4 --vocab_size 400 --split_digits --bos_id -1"
     assert run("spm-train", *line.split(), "--user_defined_symbols_file=symbols").status == 0
     SentencePieceTrainer.Train(f'{line} --model_prefix=m5 --user_defined_symbols=<a>,","')

@@ -7,8 +7,9 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 
 from ..errors import InputError
-from ..kernels.arrays import SLACK, Bytes, Floats, Packed, offsets_of, pack, padded
+from ..kernels.arrays import SLACK, Bytes, Floats, Ints, Packed, offsets_of, pack, padded
 from ..kernels.counter import StringCounter
+from ..kernels.workers import Workers
 from ..read.blocks import TEXT_START
 from ..spm.normalizer import Normalizer, normalize
 from .rules import PieceRules
@@ -97,11 +98,16 @@ def sample_of(batches: Iterable[Tally], size: int, seed: int) -> Iterator[Tally]
 
 
 def words_of_sentences(
-    batches: Iterable[Tally], normalizer: Normalizer, spaces: PieceRules
+    batches: Iterable[Tally], normalizer: Normalizer, spaces: PieceRules, threads: int
 ) -> Tally:
     """The sentences, normalized and cut where `spaces` allows no piece."""
-    table = StringCounter()
-    for batch in batches:
+
+    def words_of(batch: Tally) -> tuple[Packed, Ints]:
         parts, sizes = spaces.parts(normalize(normalizer, batch.words)[0])
-        table.add(parts, np.repeat(batch.counts, sizes))
+        return parts, np.repeat(batch.counts, sizes)
+
+    table = StringCounter()
+    with Workers(threads) as workers:
+        for words, counts in workers.stream(words_of, batches):
+            table.add(words, counts)
     return Tally(*table.contents())

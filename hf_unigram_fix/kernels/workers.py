@@ -2,8 +2,9 @@
 
 import os
 import threading
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from itertools import chain, pairwise
 from typing import Self, TypeVar
 
@@ -85,3 +86,17 @@ class Workers:
         )
         done = dict(pair for share in shares for pair in share)
         return [done[index] for index in range(len(done))]
+
+    def stream(self, function: Callable[[T], R], tasks: Iterable[T]) -> Iterator[R]:
+        """As `map`, but lazily. Only the calling thread takes from `tasks`, and only a few ahead.
+
+        >>> with Workers(2) as workers:
+        ...     list(workers.stream(abs, range(-3, 2)))
+        [3, 2, 1, 0, 1]
+        """
+        running = deque[Future[R]]()
+        for task in tasks:
+            running.append(self._pool.submit(function, task))
+            if len(running) > 2 * (self.threads - 1):
+                yield running.popleft().result()
+        yield from (one.result() for one in running)

@@ -77,7 +77,7 @@ def _text_blocks(reader: Reader) -> Iterator[Bytes]:
     end = b"" if reader.reading.text_unit == "sentence" else b"\n"
     for data, _ in reader.lines():
         if reader.reading.verbatim:
-            lines = data if end else re.sub(b"\n+", b"\n", data).lstrip(b"\n")
+            lines = data if end else re.sub(b"\n\n+", b"\n", data).lstrip(b"\n")
             yield padded((TEXT_START + lines.replace(b"\n", end + TEXT_START)).rstrip(TEXT_START))
         else:
             marked = np.empty(2 * len(data) + 2 + SLACK, np.uint8)

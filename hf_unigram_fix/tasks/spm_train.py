@@ -40,6 +40,10 @@ def _stripped(sentences: Iterable[Any]) -> Iterator[str]:
         yield (one.decode(errors="replace") if isinstance(one, bytes) else one).rstrip("\r\n")
 
 
+def _threads(flags: Flags) -> int:
+    return min(int(flags.model.trainer_spec.num_threads), usable_cores())
+
+
 def _words(
     flags: Flags, readers: list[Reader], sentences: Iterable[Any] | None, cut: PieceRules
 ) -> Tally:
@@ -72,7 +76,7 @@ def _words(
                 if spec.shuffle_input_sentence
                 else first_of(batches, size)
             )
-        tally = words_of_sentences(batches, build_normalizer(bare), cut)
+        tally = words_of_sentences(batches, build_normalizer(bare), cut, _threads(flags))
     warn_of_skipped(sum(reader.skipped for reader in readers))
     return tally
 
@@ -94,7 +98,7 @@ def _training(flags: Flags) -> Training:
         else 1.0
         if spec.use_all_vocab
         else spec.character_coverage,
-        num_threads=min(spec.num_threads, usable_cores()),
+        num_threads=_threads(flags),
     )
 
 
