@@ -2,14 +2,13 @@
 
 import csv
 import os
-import re
 from collections.abc import Iterable, Mapping
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from ..errors import InputError
-from .model import ALGORITHMS
+from ..errors import InputError, check_text
+from .model import MODEL_TYPES
 from .schema import MESSAGES, REPEATED, ModelProto
 
 _TRAINER, _NORMALIZER = MESSAGES["TrainerSpec"], MESSAGES["NormalizerSpec"]
@@ -89,8 +88,8 @@ def _check_known(name: str) -> None:
 def _value(name: str, kind: str, value: object) -> Any:
     text = os.fsdecode(value) if isinstance(value, bytes | os.PathLike) else str(value)
     if kind == "bytes":
-        if name not in ("input", "model_prefix") and re.search("[\ud800-\udfff]", text):
-            raise InputError(f"{name} holds {text!a}, which is not UTF-8. Spell it in UTF-8.")
+        if name not in ("input", "model_prefix"):
+            check_text(name, [text])
         return text.encode(errors="surrogateescape")
     least, most = _RANGES.get(name, (-(2**31), 2**32 if name == "random_seed" else 2**31 - 1))
     try:
@@ -138,7 +137,7 @@ def read_flags(given: Mapping[str, object]) -> Flags:
             )
     if (kind := str(flags.pop("model_type", "unigram")).lower()) not in ("unigram", "bpe", "char"):
         raise InputError(f"model_type {kind} is not supported. Use unigram, bpe or char.")
-    model.trainer_spec.model_type = {name: number for number, name in ALGORITHMS.items()}[kind]
+    model.trainer_spec.model_type = MODEL_TYPES[kind]
     flags["name"] = flags.get("normalization_rule_name") or flags.get("name") or "nmt_nfkc"
     for spec, fields in ((model.trainer_spec, _TRAINER), (model.normalizer_spec, _NORMALIZER)):
         for name in (name for name in fields if name in flags and name not in REFUSED):

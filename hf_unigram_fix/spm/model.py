@@ -27,6 +27,7 @@ PIECE_RULES = (
 )
 _MAX_FILE_BYTES = 1 << 30
 ALGORITHMS = {1: "unigram", 2: "bpe", 3: "word", 4: "char"}
+MODEL_TYPES = {name: number for number, name in ALGORITHMS.items()}
 _OTHER_FILES = {
     rb"version https://git-lfs": "a Git LFS pointer, not the model. Run `git lfs pull`",
     rb"([A-Za-z0-9+/]+=* \d+\r?\n){2}": "a tiktoken file, not a SentencePiece model. Load it with "
@@ -86,7 +87,7 @@ class Model:
         for piece, score, kind in zip(self.pieces, self.scores, self.kinds, strict=True):
             proto.pieces.add(piece=piece.encode(), score=score, type=int(kind))
         trainer, normalizer = proto.trainer_spec, proto.normalizer_spec
-        trainer.model_type = {name: n for n, name in ALGORITHMS.items()}[self.algorithm]
+        trainer.model_type = MODEL_TYPES[self.algorithm]
         trainer.vocab_size, trainer.byte_fallback = len(self.pieces), self.byte_fallback
         for name, value in (self.piece_rules or {}).items():
             setattr(trainer, name, value)

@@ -6,19 +6,12 @@ import pytest
 
 from hf_unigram_fix import WordCounts
 from hf_unigram_fix.corpus.rules import PieceRules
+from hf_unigram_fix.spm.model import PIECE_RULES
 
 from ..naive.rules import is_valid
 from ..support import W, make, needs_023, pieces, prose, tokens, train, train_sentencepiece
 
 CHARACTERS = "▁▁aéж1１٣.-\n\u0301\u200d猫だカー한😀"
-NAMES = (
-    "split_by_unicode_script",
-    "split_digits",
-    "split_by_number",
-    "split_by_whitespace",
-    "allow_whitespace_only_pieces",
-    "treat_whitespace_as_suffix",
-)
 
 
 def random_words(seed, count, longest):
@@ -36,7 +29,7 @@ def substrings(word):
 @pytest.mark.parametrize("flags", list(product([True, False], repeat=6)), ids=str)
 def test_reach_and_cuts_agree_with_the_naive_rules(flags):
     rules, words = (
-        PieceRules(**dict(zip(NAMES, flags, strict=True))),
+        PieceRules(**dict(zip(PIECE_RULES, flags, strict=True))),
         random_words(str(flags), 150, 5),
     )
     assert [rules.allows(word) for word in words] == [is_valid(word, *flags) for word in words]
@@ -55,7 +48,7 @@ def test_reach_and_cuts_agree_with_the_naive_rules(flags):
 )
 def test_sentencepiece_merges_a_word_whole_exactly_if_it_is_valid(scripts, digits, numbers, runs):
     """Its BPE trainer, given room, merges until no valid pair is left."""
-    flags = dict(zip(NAMES, (scripts, digits, numbers, True, runs), strict=False))
+    flags = dict(zip(PIECE_RULES, (scripts, digits, numbers, True, runs), strict=False))
     words = sorted({word for word in random_words(0, 900, 4) if "\n" not in word})
     options = {
         "add_dummy_prefix": False,
