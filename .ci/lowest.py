@@ -4,6 +4,8 @@ import tomllib
 from pathlib import Path
 
 project = tomllib.loads(Path("pyproject.toml").read_text("utf-8"))["project"]
-extras = (project["optional-dependencies"][name] for name in ("parquet", "dask", "report"))
+extras = (
+    project["optional-dependencies"][name] for name in ("parquet", "dask", "remote", "report")
+)
 for requirement in [*project["dependencies"], *(one for some in extras for one in some)]:
     print(requirement.replace(">=", "=="))

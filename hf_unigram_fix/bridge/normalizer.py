@@ -20,8 +20,17 @@ from collections.abc import Mapping, Sequence
 
 from ..errors import InputError
 from ..hf.description import Step, replace
-from ..hf.marks import ESCAPE, HARD, QUOTED, SOFT, harden_after_matches, harden_outside_matches
-from ..hf.patterns import ANY, class_body, escape
+from ..hf.marks import (
+    ESCAPE,
+    HARD,
+    LEADING_SPACES,
+    QUOTED,
+    SOFT,
+    harden_after_matches,
+    harden_outside_matches,
+    trailing_marks,
+)
+from ..hf.patterns import ANY, class_body
 from ..hf.splits import shield
 from ..spm.charsmap import compiled_rules, rules_of
 from ..spm.model import Kind, Model
@@ -33,7 +42,6 @@ _NEWER_THAN_NFC = re.compile("[\U000105c0-\U000105ff\U00011380-\U000113ff\U00011
 _MOST_REPLACES = 100  # Each is a pass over the text.
 
 _APPEND = f"(?<={ANY})\\z"
-LEADING_SPACES = r"\A +"
 
 
 class _Inexpressible(Exception):
@@ -135,16 +143,15 @@ def with_whitespace_steps(
     if prefix and not squeeze:
         before.append({"type": "Prepend", "prepend": " " if rule_steps else space})
     if squeeze:
-        leading = r"\A +(?=[^ ])" if suffix else LEADING_SPACES
-        after += [] if prefix_once else [replace(leading, "", "Regex")]
+        leading = replace(r"\A +(?=[^ ])", "", "Regex") if suffix else LEADING_SPACES
+        after += [] if prefix_once else [leading]
         after.append(replace(" {2,}", " ", "Regex"))
     if prefix_once:
         after.append(shield(space if squeeze else f" {space}"))
     if model.escape_whitespaces:
         after.append(replace(" ", space))
     if squeeze:
-        trailing = f"(?<!{escape(space)}){escape(space)}+\\z"
-        after.append(replace(trailing, space if suffix else "", "Regex"))
+        after.append(trailing_marks(space, space if suffix else ""))
     if prefix and squeeze:
         after.append({"type": "Prepend", "prepend": space})
     return [*before, *rule_steps, *after]

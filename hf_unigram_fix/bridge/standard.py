@@ -14,11 +14,11 @@ from ..hf.description import (
     added_token,
     bpe_model,
     new_description,
-    replace,
     sequence,
     steps,
 )
 from ..hf.layout import losing_score
+from ..hf.marks import LEADING_SPACES
 from ..hf.patterns import ANY, escape, longest_of
 from ..hf.splits import (
     GREEDY,
@@ -35,7 +35,7 @@ from ..spm.merge_list import MergePlan, plan_merges
 from ..spm.model import Kind, Model
 from ..spm.tokens import UNKNOWN
 from ..spm.unigram_segmenter import piece_scores
-from .normalizer import LEADING_SPACES, rule_steps_of, with_whitespace_steps
+from .normalizer import rule_steps_of, with_whitespace_steps
 
 FLOAT32_TIES = "SentencePiece breaks Unigram ties in float32, and tokenizers in float64"
 
@@ -53,7 +53,7 @@ def frame(model: Model) -> Description:
         lossless.STRIP_ONE_SPACE if model.add_dummy_prefix and model.escape_whitespaces else None
     )
     if model.remove_extra_whitespaces and model.escape_whitespaces:
-        strip = replace(LEADING_SPACES, "", "Regex")
+        strip = LEADING_SPACES
     specials = model.of_kind(Kind.UNKNOWN, Kind.CONTROL)
     return new_description(
         {},

@@ -1,7 +1,7 @@
 """Counting on a dask.distributed cluster.
 
 Every task is a pure function of its arguments, so the scheduler can run it again when a worker
-dies. Workers need this package, and must see the files at the same paths.
+dies. Workers need this package, and must see local files at the same paths.
 """
 
 import os
@@ -17,9 +17,10 @@ from typing import Any
 from ..errors import InputError, require
 from ..hf.pipeline import Pipeline
 from ..kernels.arrays import Bytes
+from ..read.ranges import in_ranges
 from ..read.texts import FileCorpus
 from .limits import Limits, deal
-from .local import count_blocks, count_sources, ranges_of
+from .local import Plan, count_blocks, count_sources
 from .options import Counting
 from .tally import Tally, add_up
 
@@ -46,8 +47,8 @@ def _limit(limits: Limits, result: Result) -> Result:
     return limits.apply(result[0]), result[1]
 
 
-def _count_blocks(pipeline: Pipeline, blocks: list[Bytes]) -> Result:
-    return count_blocks(pipeline, [(block.copy() for block in blocks)], Limits(), 1), 0
+def _count_blocks(plan: Plan, blocks: list[Bytes]) -> Result:
+    return count_blocks(plan, 1, [(block.copy() for block in blocks)]), 0
 
 
 class _Tree:
@@ -128,11 +129,7 @@ def connected(options: Counting, pipeline: Pipeline) -> Iterator[Any]:
 
 
 def count_sources_on(
-    client: Any,
-    pipeline: Pipeline,
-    corpus: FileCorpus,
-    limits: Limits,
-    advance: Callable[[int], None],
+    client: Any, plan: Plan, corpus: FileCorpus, advance: Callable[[int], None]
 ) -> Result:
     sources, reading = corpus
     if pipe := next((source for source in sources if source.size is None), None):
@@ -142,22 +139,26 @@ def count_sources_on(
     size = min(max(size, _LEAST_TASK_BYTES), _MOST_TASK_BYTES)
 
     def tasks() -> Iterator[Task]:
-        absolute = [replace(source, path=os.path.abspath(source.path)) for source in sources]
+        absolute = [
+            one if one.remote else replace(one, path=os.path.abspath(one.path)) for one in sources
+        ]
         batch, waiting = [], 0
-        parts = ranges_of(absolute, reading, size)
+        parts = in_ranges(absolute, reading, size)
         for number, part in enumerate(parts, 1):
             batch.append(part)
             waiting += part.size or 0
             if waiting >= size // 2 or number == len(parts):
-                yield count_sources, (pipeline, FileCorpus(batch, reading), Limits(), 1), waiting
+                yield (
+                    count_sources,
+                    (plan._replace(limits=Limits()), FileCorpus(batch, reading), 1),
+                    waiting,
+                )
                 batch, waiting = [], 0
 
-    return _run(client, tasks(), limits, advance)
+    return _run(client, tasks(), plan.limits, advance)
 
 
-def count_blocks_on(
-    client: Any, pipeline: Pipeline, blocks: Iterator[Bytes], limits: Limits
-) -> Tally:
+def count_blocks_on(client: Any, plan: Plan, blocks: Iterator[Bytes]) -> Tally:
     batches = iter(lambda: list(islice(blocks, _BLOCKS_PER_TASK)), [])
-    tasks = ((_count_blocks, (pipeline, batch), 0) for batch in batches)
-    return _run(client, tasks, limits, lambda size: None)[0]
+    tasks = ((_count_blocks, (plan._replace(limits=Limits()), batch), 0) for batch in batches)
+    return _run(client, tasks, plan.limits, lambda size: None)[0]

@@ -17,7 +17,7 @@ from ..files import PathLike, check_output, replacing
 from ..hf.pipeline import Pipeline
 from ..kernels.arrays import pack
 from ..read.archives import compression_module
-from ..read.blocks import TEXT_START
+from ..read.joining import TEXT_START
 from ..read.options import Reading
 from ..read.sources import COMPRESSIONS, COUNTS, Source
 from ..read.streams import COUNTS_MARK, Lines, Reader

@@ -6,13 +6,15 @@ that is known to behave so says which bytes may precede the cut. Any other step 
 """
 
 import base64
-from typing import NamedTuple
 
-from ..hf.description import SPACE_MARK, Description, Step, replace, split, steps
+from ..hf.description import SPACE_MARK, Description, Step, split, steps
 from ..hf.lossless import MARK_SPACES, PREPEND
-from ..hf.marks import without_marks
+from ..hf.marks import LEADING_SPACES, trailing_marks, without_marks
 from ..hf.splits import BEFORE_SPACES
-from ..spm.charsmap import Charsmap
+from .automaton import NoShortcut
+from .matching import ASCII, Matcher
+from .rewriting import PREFIXED
+from .shortcut import BY_CHARACTER, pattern_of
 
 _ANY = frozenset(range(0xF8))
 # Printable ASCII, which no known normalizer drops or turns into whitespace.
@@ -21,35 +23,18 @@ _ASCII = frozenset(range(0x21, 0x7F))
 _SOLID = _ASCII | frozenset(range(0x8B, 0xC0)) - {0x9F, 0xA0, 0xA8, 0xA9, 0xAF}
 _NONE: frozenset[int] = frozenset()
 
-_BY_CHARACTER = {"NFC", "NFD", "NFKC", "NFKD", "Lowercase", "StripAccents", "Nmt", "BertNormalizer"}
 _DROP_WHITESPACE = {"Whitespace", "WhitespaceSplit", "BertPreTokenizer"}
 _SQUEEZES = {(" {2,}", " "), (" +", " "), (r"\s+", " ")}
-_LEADING_SPACES = replace(r"\A +", "", "Regex")
-_TRAILING_MARKS = replace(f"(?<!{SPACE_MARK}){SPACE_MARK}+\\z", "", "Regex")
 # The bytes that end neither a space nor its mark.
 _NO_SPACE = _ANY - {0x20, SPACE_MARK.encode()[-1]}
-# The characters that take the next one, even a space, into their grapheme.
-_PREFIXED = (
-    "\u0600\u0601\u0602\u0603\u0604\u0605\u06dd\u070f\u0890\u0891\u08e2\u0d4e"
-    "\U000110bd\U000110cd\U000111c2\U000111c3\U000113d1\U0001193f\U00011941\U00011a3a"
-    "\U00011a84\U00011a85\U00011a86\U00011a87\U00011a88\U00011a89\U00011d46\U00011f02"
-)
-
-
-class Cuts(NamedTuple):
-    after: frozenset[int]  # A space after one of these bytes starts a chunk.
-    # For a bare Metaspace, a chunk is one word: `mark` in place of its space, or `first_mark`
-    # before the first chunk of a text. Chunks that hold one of `exceptions` need the pipeline.
-    mark: str | None = None
-    first_mark: str = ""
-    exceptions: tuple[str, ...] = ()
-    runs: bool = False  # A chunk begins with a whole run of spaces, and each gets its mark.
 
 
 def _keeps_ascii_and_spaces(step: Step) -> bool:
+    from ..spm.charsmap import Charsmap  # It loads protobuf, which most runs do not need.
+
     charsmap = Charsmap(base64.b64decode(step["precompiled_charsmap"] or ""))
     replacements = (charsmap.get(chr(byte)) for byte in _ASCII)
-    return not any(map(charsmap.has_key_starting, " " + _PREFIXED)) and all(
+    return not any(map(charsmap.has_key_starting, " " + PREFIXED)) and all(
         text is None or (text and set(text.encode()) <= _ASCII) for text in replacements
     )
 
@@ -62,15 +47,15 @@ def _through_normalizers(members: list[Step]) -> tuple[frozenset[int], str]:
         literal = pattern.get("String")
         if kind == "Prepend" and step["prepend"] in (" ", SPACE_MARK):
             after &= _ASCII if position else _ANY  # Prepend skips a chunk that became empty.
-        elif step == _TRAILING_MARKS:
+        elif step == trailing_marks():
             after &= _ASCII
         elif space != " ":
             return _NONE, space
-        elif kind in _BY_CHARACTER or (kind == "Precompiled" and _keeps_ascii_and_spaces(step)):
+        elif kind in BY_CHARACTER or (kind == "Precompiled" and _keeps_ascii_and_spaces(step)):
             pass
         elif (
             kind == "Strip"
-            or step == _LEADING_SPACES
+            or step == LEADING_SPACES
             or (pattern.get("Regex"), content) in _SQUEEZES
         ):
             after &= _ASCII if position else _SOLID
@@ -79,6 +64,18 @@ def _through_normalizers(members: list[Step]) -> tuple[frozenset[int], str]:
         elif not (literal and " " not in literal and content and set(content.encode()) <= _ASCII):
             return _NONE, space
     return after, space
+
+
+def _through_pattern(pattern: str, space: str, normalized: bool) -> frozenset[int]:
+    try:
+        matcher = Matcher(pattern)
+    except NoShortcut:
+        return _NONE
+    *sets, right = matcher.sets_of([*ASCII, space])
+    safe = {one for one in set(sets) if matcher.pattern.always_cuts(one, right)}
+    after = frozenset(byte for byte in _ASCII if sets[byte] in safe)
+    # A normalizer may turn one of these bytes into another.
+    return _NONE if normalized and after != _ASCII else after
 
 
 def _through_pre_tokenizers(members: list[Step], space: str, normalized: bool) -> frozenset[int]:
@@ -105,13 +102,15 @@ def _through_pre_tokenizers(members: list[Step], space: str, normalized: bool) -
         return _ASCII if normalized else _NO_SPACE
     if kind == "ByteLevel" and first.get("use_regex", True) and space == " ":
         return _ASCII if normalized else _SOLID  # Its pattern looks at whole runs of whitespace.
+    if kind == "Split" and first["behavior"] in ("Isolated", "Removed"):
+        return _through_pattern(pattern_of(first), space, normalized)
     return _NONE
 
 
 def _around_added_tokens(tokens: list[Step], normalizers: list[Step]) -> frozenset[int]:
     after = _ANY
     looks_at_edges = any(
-        step["type"] in ("Prepend", "Strip") or step in (_LEADING_SPACES, _TRAILING_MARKS)
+        step["type"] in ("Prepend", "Strip") or step in (LEADING_SPACES, trailing_marks())
         for step in normalizers
     )
     for token in tokens:
@@ -128,28 +127,12 @@ def _around_added_tokens(tokens: list[Step], normalizers: list[Step]) -> frozens
     return after
 
 
-def find_cuts(description: Description) -> Cuts:
+def find_cuts(description: Description) -> frozenset[int]:
+    """The bytes after which a space begins a chunk."""
     if "piece_normalizer" in description:
-        return Cuts(_NONE)
-    normalizers, members = (
-        without_marks(steps(description, "normalizer")),
-        steps(description, "pre_tokenizer"),
-    )
-    tokens, only_marks = (
-        description["added_tokens"],
-        normalizers in ([MARK_SPACES], [PREPEND, MARK_SPACES]),
-    )
+        return _NONE
+    normalizers = without_marks(steps(description, "normalizer"))
+    normalized = normalizers not in ([], [MARK_SPACES], [PREPEND, MARK_SPACES])
     after, space = _through_normalizers(normalizers)
-    after &= _through_pre_tokenizers(members, space, bool(normalizers) and not only_marks)
-    after &= _around_added_tokens(tokens, normalizers)
-    if not after or len(members) > 1:
-        return Cuts(after)
-    first, contents = members[0], [token["content"] for token in tokens]
-    if first == BEFORE_SPACES and only_marks:
-        prefix = SPACE_MARK * (PREPEND in normalizers)
-        return Cuts(after, SPACE_MARK, prefix, (SPACE_MARK, *contents), runs=True)
-    mark = first["replacement"] if first["type"] == "Metaspace" else None
-    if mark is None or (normalizers and (normalizers != [PREPEND] or mark != SPACE_MARK)):
-        return Cuts(after)
-    prefixed = normalizers or first["prepend_scheme"] != "never"
-    return Cuts(after, mark, mark if prefixed else "", (mark, *contents))
+    after &= _through_pre_tokenizers(steps(description, "pre_tokenizer"), space, normalized)
+    return after & _around_added_tokens(description["added_tokens"], normalizers)

@@ -13,9 +13,10 @@ from typing import NamedTuple
 import numpy as np
 
 from ..errors import InputError
-from ..kernels.arrays import Bytes, Flags, Ids, Ints, Packed, code_points
+from ..kernels.arrays import Bytes, Counted, Flags, Ids, Ints, Packed, code_points
 from ..kernels.intrinsics import index, wide
-from ..kernels.jit import helper, kernel
+from ..kernels.jit import kernel
+from ..kernels.search import Finder
 from ..kernels.strings import code_point_at
 from .tally import Tally
 
@@ -23,11 +24,8 @@ from .tally import Tally
 _SPACE, _ALONE, _INHERITS, _JOINS_ANY, _FIRST_SCRIPT = range(5)
 _DIGITS = "0123456789０１２３４５６７８９"
 _SIGNALS = "\0\x1f\u2585"  # SentencePiece uses these itself, and lets no longer piece hold them.
-_AS_SCRIPT = {
-    "Hira": "Hani",
-    "Kana": "Hani",
-    "Zzzz": "Zyyy",
-}  # Japanese is one; unassigned is Common.
+# Japanese counts as one script, and an unassigned character as Common.
+_AS_SCRIPT = {"Hira": "Hani", "Kana": "Hani", "Zzzz": "Zyyy"}
 _LONG_VOWEL = 0x30FC  # Common, and part of Katakana words.
 _REACH, _SCRIPT, _SINCE_SCRIPT, _SPACES = range(4)  # The columns of a state.
 
@@ -44,9 +42,7 @@ class PieceRules:
     treat_whitespace_as_suffix: bool = False  # It may only end one.
     open_edges: bool = True  # If not, no piece ends in a space, or with a suffix begins with one.
     spaces: str = "▁ "  # What the pipeline makes of a space.
-    only_scripts: tuple[
-        str, ...
-    ] = ()  # If any: the four-letter codes of those that may be in pieces.
+    only_scripts: tuple[str, ...] = ()  # If any: the codes of those that may be in pieces.
     as_letters: str = ""  # Characters that stand for parts of others, and pass for Latin letters.
 
     def __bool__(self) -> bool:
@@ -76,23 +72,36 @@ class PieceRules:
 
     def reach(self, points: Ids, offsets: Ints, shared: Ids) -> Ids:
         """The reach at each node of a flat trie, in which each word begins after `shared` nodes."""
-        depth = int((np.diff(offsets) + shared).max(initial=0))
-        reach, states = np.empty(len(points), np.int32), np.zeros((depth + 1, 4), np.int64)
-        _find_reach(_compiled(self), points, offsets, shared, states, reach)
-        return reach
+        return _reach(_compiled(self), points, offsets, shared)
 
     def cut(self, tally: Tally) -> Tally:
         """The words, cut wherever no piece may cross."""
-        return tally.regrouped(*self.parts(tally.words)) if self else tally
+        if not self:
+            return tally
+        parts, sizes = self.parts(tally.words)
+        return tally if parts.size == len(tally) else tally.regrouped(parts, sizes)
 
-    def parts(self, words: Packed) -> tuple[Packed, Ints]:
-        """The parts between the cuts, and how many each word has."""
-        starts, firsts = (
-            np.empty(words.offsets[-1] + 1, np.int64),
-            np.empty(words.size + 1, np.int64),
-        )
-        _find_cuts(_compiled(self), words, np.zeros((2, 4), np.int64), starts, firsts)
+    def parts(self, words: Packed, whole: Flags | None = None) -> tuple[Packed, Ints]:
+        """The parts between the cuts, and how many each word has. Some words may stay `whole`."""
+        starts = np.empty(words.offsets[-1] - words.offsets[0] + 1, np.int64)
+        firsts = np.empty(words.size + 1, np.int64)
+        whole = np.zeros(words.size, np.bool_) if whole is None else whole
+        _find_cuts(_compiled(self).classes, _apart(self), words, whole, starts, firsts)
         return Packed(words.data, starts[: firsts[-1] + 1]), np.diff(firsts)
+
+
+class EarlyCut:
+    """Cuts words while they are counted, so that the many long ones are never held.
+
+    A word that may hold one of the `reserved` tokens stays whole, since training cuts those first.
+    """
+
+    def __init__(self, rules: PieceRules, reserved: Iterable[str]) -> None:
+        self._rules, self._reserved = rules, Finder(reserved)
+
+    def __call__(self, words: Packed, counts: Ints) -> Counted:
+        parts, sizes = self._rules.parts(words, self._reserved.may_hold(words))
+        return parts, np.repeat(counts, sizes)
 
 
 class _Compiled(NamedTuple):
@@ -169,51 +178,62 @@ def _compiled(rules: PieceRules) -> _Compiled:
     )
 
 
-@helper
-def _advance(rules: _Compiled, point: int, states: Ints, old: int, new: int) -> int:
-    """Write the state after one more character to the row `new`, and return the reach there."""
-    kind, spaces = wide(rules.classes[index(point)]), states[old, _SPACES]
-    reach, script, since = (
-        states[old, _REACH] + 1,
-        states[old, _SCRIPT],
-        states[old, _SINCE_SCRIPT] + 1,
-    )
-    if kind >= _FIRST_SCRIPT:
-        reach = min(reach, since) if script != 0 and script != kind else reach
-        script, since = kind, 0
-    elif kind == _JOINS_ANY:
-        script = 0
-    if kind == _SPACE and (rules.prefix or (rules.suffix and spaces > 0)):
-        reach = min(reach, spaces + 1 if rules.runs else 1)
-    elif kind != _SPACE and spaces > 0 and (rules.prefix or rules.suffix):
-        reach = min(reach, 2 if rules.prefix else 1)
-    states[new, _REACH] = 0 if kind == _ALONE else reach
-    states[new, _SCRIPT], states[new, _SINCE_SCRIPT] = script, since
-    states[new, _SPACES] = spaces + 1 if kind == _SPACE else 0
-    return 1 if kind == _ALONE else reach
+@cache
+def _apart(rules: PieceRules) -> Flags:
+    """By the classes of two neighbours: whether they are no valid piece, so that a cut is due."""
+    pairs = np.indices((256, 256), np.int32).reshape(2, -1).T.ravel()
+    of_classes = _compiled(rules)._replace(classes=np.arange(256, dtype=np.uint8))
+    reach = _reach(of_classes, pairs, np.arange(0, len(pairs) + 1, 2), np.zeros(1 << 16, np.int32))
+    return np.asarray(reach[1::2] == 1).reshape(256, 256)
+
+
+def _reach(rules: _Compiled, points: Ids, offsets: Ints, shared: Ids) -> Ids:
+    depth = int((np.diff(offsets) + shared).max(initial=0))
+    reach, states = np.empty(len(points), np.int32), np.zeros((depth + 1, 4), np.int64)
+    _find_reach(rules, points, offsets, shared, states, reach)
+    return reach
 
 
 @kernel
 def _find_reach(
-    rules: _Compiled, points: Ids, offsets: Ints, shared: Ids, states: Ints, reach: Ids
+    rules: _Compiled, points: Ids, offsets: Ints, shared: Ids, states: Ints, found: Ids
 ) -> None:
+    """`states` has a row for each depth in the current word."""
     for word in range(len(shared)):
-        depth = wide(shared[word])
+        depth = index(shared[word])
+        reach, script = states[depth, _REACH], states[depth, _SCRIPT]
+        since, spaces = states[depth, _SINCE_SCRIPT], states[depth, _SPACES]
         for node in range(offsets[word], offsets[word + 1]):
-            reach[node] = _advance(rules, points[node], states, depth, depth + 1)
-            depth += 1
+            kind = wide(rules.classes[index(points[index(node)])])
+            reach, since, depth = reach + 1, since + 1, depth + index(1)
+            if kind >= _FIRST_SCRIPT:
+                reach = min(reach, since) if script != 0 and script != kind else reach
+                script, since = kind, 0
+            elif kind == _JOINS_ANY:
+                script = 0
+            if kind == _SPACE and (rules.prefix or (rules.suffix and spaces > 0)):
+                reach = min(reach, spaces + 1 if rules.runs else 1)
+            elif kind != _SPACE and spaces > 0 and (rules.prefix or rules.suffix):
+                reach = min(reach, 2 if rules.prefix else 1)
+            reach, spaces = 0 if kind == _ALONE else reach, spaces + 1 if kind == _SPACE else 0
+            found[index(node)] = max(reach, 1)
+            states[depth, _REACH], states[depth, _SCRIPT] = reach, script
+            states[depth, _SINCE_SCRIPT], states[depth, _SPACES] = since, spaces
 
 
 @kernel
-def _find_cuts(rules: _Compiled, words: Packed, states: Ints, starts: Ints, firsts: Ints) -> None:
+def _find_cuts(
+    classes: Bytes, apart: Flags, words: Packed, whole: Flags, starts: Ints, firsts: Ints
+) -> None:
     """`starts` gets the first byte of each part, and `firsts` the first part of each word."""
     found = 0
-    for word in range(len(firsts) - 1):
-        at, row, firsts[word] = words.offsets[word], 0, found
-        while at < words.offsets[word + 1]:
+    for word in range(len(whole)):
+        at, stop = words.offsets[index(word)], words.offsets[index(word + 1)]
+        firsts[index(word)], before = found, index(_ALONE)
+        stop = min(stop, at + 1) if whole[index(word)] else stop
+        while at < stop:
             point, length = code_point_at(words.data, at)
-            if _advance(rules, point, states, row, 1) == 1:
-                starts[found] = at
-                found += 1
-            at, row = at + length, 1
-    firsts[len(firsts) - 1], starts[found] = found, words.offsets[len(firsts) - 1]
+            starts[index(found)], kind = at, index(classes[index(point)])
+            found += apart[before, kind]
+            at, before = at + length, kind
+    firsts[len(whole)], starts[found] = found, words.offsets[len(whole)]

@@ -10,7 +10,7 @@ from ..errors import InputError
 from ..kernels.arrays import SLACK, Bytes, Floats, Ints, Packed, offsets_of, pack, padded
 from ..kernels.counter import StringCounter
 from ..kernels.workers import Workers
-from ..read.blocks import TEXT_START
+from ..read.joining import TEXT_START
 from ..spm.normalizer import Normalizer, normalize
 from .rules import PieceRules
 from .tally import Tally

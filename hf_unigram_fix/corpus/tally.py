@@ -14,6 +14,7 @@ from ..hf.patterns import longest_of
 from ..hf.pipeline import LLM_NAME, PLAIN_NAME
 from ..kernels.arrays import Floats, Ints, Packed, pack
 from ..kernels.counter import StringCounter
+from ..kernels.search import Finder
 from ..kernels.strings import sorted_order, take
 
 MAX_WORD_BYTES = 1 << 26
@@ -104,16 +105,8 @@ class Tally:
         >>> cut.words.split(), cut.counts.tolist()
         ([b'b', b'a'], [3, 2])
         """
-        data = self.words.data.tobytes()
-        tokens = list(tokens)
-        heads = {token.encode()[:3] for token in tokens}
-        # Only a word that holds the start of a token is looked at. The words lie end to end, so a
-        # match may straddle two, and overlap a true match in the second: both words are marked.
-        matches = (match for head in heads for match in re.finditer(re.escape(head), data))
-        found = [at for match in matches for at in (match.start(), match.end() - 1)]
-        touched = np.zeros(len(self) + 1, np.bool_)
-        touched[np.searchsorted(self.words.offsets, found, side="right") - 1] = True
-        suspects = self.subset(np.flatnonzero(touched[:-1]))
+        touched = Finder(tokens := list(tokens)).may_hold(self.words)
+        suspects = self.subset(np.flatnonzero(touched))
         if not suspects:
             return self
         pattern = re.compile(longest_of(tokens))
@@ -127,7 +120,7 @@ class Tally:
         pieces = suspects.regrouped(
             pack([p for some in parts for p in some]), list(map(len, parts))
         )
-        return add_up([self.subset(np.flatnonzero(~touched[:-1])), pieces])
+        return add_up([self.subset(np.flatnonzero(~touched)), pieces])
 
 
 def add_up(parts: Iterable[Tally]) -> Tally:

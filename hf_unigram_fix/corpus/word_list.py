@@ -9,7 +9,7 @@ import numpy as np
 from ..hf.pipeline import Pipeline
 from ..kernels.arrays import pack
 from ..kernels.counter import StringCounter
-from ..read.blocks import TEXT_START
+from ..read.joining import TEXT_START
 from ..read.streams import Lines, Reader
 from ..read.tables import Shape, decoded, rows
 from ..read.texts import warn_of_skipped

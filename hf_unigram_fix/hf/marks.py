@@ -1,19 +1,23 @@
-"""The marks with which a standard normalizer finds the longest matches of a model's rules.
-
-`bridge/normalizer.py` explains the steps around them.
+"""The marks with which a standard normalizer finds the longest matches of a model's rules,
+and its steps for the edges of a text. `bridge/normalizer.py` puts them together.
 """
 
 from collections import defaultdict
 from collections.abc import Sequence
 
-from .description import Step, replace
-from .patterns import ANY, longest_of, one_of
+from .description import SPACE_MARK, Step, replace
+from .patterns import ANY, escape, longest_of, one_of
 
 # Noncharacters of four bytes: `Precompiled` looks up a grapheme as a whole only under six. Marks
 # have two characters, so that the text's own ESCAPE can be told from them.
 ESCAPE = "\U0001fffe"
 SOFT, HARD, QUOTED = (ESCAPE + second for second in "\U0001ffff\U0002fffe\U0002ffff")
 ENDS_OF_MATCHES = f"{SOFT}(?!"
+LEADING_SPACES = replace(r"\A +", "", "Regex")
+
+
+def trailing_marks(space: str = SPACE_MARK, content: str = "") -> Step:
+    return replace(f"(?<!{escape(space)}){escape(space)}+\\z", content, "Regex")
 
 
 def harden_after_matches(keys: Sequence[str], protected: Sequence[str]) -> Step:

@@ -37,6 +37,10 @@ def _byte_level_alphabet() -> list[str]:
 BYTE_LEVEL_ALPHABET = _byte_level_alphabet()
 
 
+def in_byte_alphabet(data: bytes) -> str:
+    return data.decode("latin-1").translate(BYTE_LEVEL_ALPHABET)
+
+
 @dataclass(frozen=True)
 class Pipeline:
     """The steps that turn a text into words. It pickles, so a Dask worker can run it."""
@@ -177,8 +181,5 @@ class _SpellingReader(WordReader):
         spelling = np.array([0xFF, *range(1, 256), 0, 0xFE], np.uint8)[ids].tobytes()
         words = Counter(spelling.replace(b"\xfe", b"\0\xff").split(b"\xff")[:-1])
         if self._byte_level:
-            return {
-                word.decode("latin-1").translate(BYTE_LEVEL_ALPHABET): n
-                for word, n in words.items()
-            }
+            return {in_byte_alphabet(word): count for word, count in words.items()}
         return {word.decode(): count for word, count in words.items()}

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from itertools import pairwise
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,6 +12,7 @@ Ids = NDArray[np.int32]
 Ints = NDArray[np.int64]
 Floats = NDArray[np.float64]
 Flags = NDArray[np.bool_]
+Item = TypeVar("Item", bound=np.generic)
 
 # Kernels read sixteen bytes at a time, so every byte buffer has this much slack at its end.
 SLACK = 16
@@ -32,6 +33,10 @@ class Packed(NamedTuple):
     def size(self) -> int:
         return len(self.offsets) - 1
 
+    def part(self, first: int, last: int) -> "Packed":
+        """A view of the strings from `first` up to `last`."""
+        return Packed(self.data, self.offsets[first : last + 1])
+
     def split(self) -> list[bytes]:
         data = self.data[self.offsets[0] : self.offsets[-1]].tobytes()
         offsets = (self.offsets - self.offsets[0]).tolist()
@@ -39,6 +44,9 @@ class Packed(NamedTuple):
 
     def strings(self) -> list[str]:
         return [item.decode() for item in self.split()]
+
+
+Counted = tuple[Packed, Ints]  # Strings, which need not be distinct, and a count for each.
 
 
 def offsets_of(lengths: Sequence[int] | Ints | Ids) -> Ints:
@@ -50,6 +58,13 @@ def offsets_of(lengths: Sequence[int] | Ints | Ids) -> Ints:
     offsets = np.zeros(len(lengths) + 1, np.int64)
     np.cumsum(lengths, out=offsets[1:])
     return offsets
+
+
+def grown(array: NDArray[Item], used: int, size: int) -> NDArray[Item]:
+    """An array of `size` rows that begins with the `used` rows of `array`."""
+    larger = np.zeros((size, *array.shape[1:]), array.dtype)
+    larger[:used] = array[:used]
+    return larger
 
 
 def padded(data: bytes | bytearray) -> Bytes:

@@ -2,12 +2,12 @@
 
 import mmap
 from contextlib import suppress
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from ..errors import InputError
-from .arrays import SLACK, Bytes, Ints, Packed
+from .arrays import SLACK, Bytes, Ints, Packed, grown
 from .hashing import first_slot, long_hash, low_bytes, same_bytes
 from .intrinsics import index, load8, prefetch, wide
 from .jit import helper, kernel
@@ -116,12 +116,6 @@ def _empty_slots(rows: int) -> Ints:
     return np.frombuffer(memory, np.int64).reshape(rows, 4)
 
 
-def _grown(array: Bytes | Ints, used: int, size: int) -> Any:
-    larger = np.zeros(size, array.dtype)
-    larger[:used] = array[:used]
-    return larger
-
-
 class StringCounter:
     """A `collections.Counter` for packed strings.
 
@@ -176,9 +170,9 @@ class StringCounter:
             rows = max(1 << (entries * 4 // 3).bit_length(), min(8 * len(slots), _QUICK_ROWS))
             old, slots = slots, _empty_slots(rows)
             _rehash(old, slots)
-            offsets = _grown(offsets, len(self) + 1, rows * 3 // 4 + 1)
+            offsets = grown(offsets, len(self) + 1, rows * 3 // 4 + 1)
         if string_bytes + SLACK > len(data):
-            data = _grown(data, self.string_bytes, 2 * (string_bytes + SLACK))
+            data = grown(data, self.string_bytes, 2 * (string_bytes + SLACK))
         self._arrays = _Arrays(slots, data, offsets, state)
 
 

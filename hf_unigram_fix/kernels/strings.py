@@ -3,7 +3,7 @@
 import numpy as np
 
 from .arrays import SLACK, Bytes, Ints, Packed, offsets_of
-from .intrinsics import wide
+from .intrinsics import index, load8, store8, wide
 from .jit import helper, kernel
 
 _FEW = 24  # With fewer strings than this, insertion sort is faster than a radix pass.
@@ -13,14 +13,14 @@ _WORK = 1 << 24  # The kernel returns after this many steps, so that Python can 
 @helper
 def code_point_at(data: Bytes, at: int) -> tuple[int, int]:
     """The character that begins at this byte of valid UTF-8, and its length in bytes."""
-    point = wide(data[at])
+    point = wide(data[index(at)])
     if point < 0xC0:
         return point, 1
     length = 2 + (point >= 0xE0) + (point >= 0xF0)
     point &= 0x7F >> length
-    for place in range(at + 1, at + length):
-        point = point << 6 | (data[place] & 0x3F)
-    return point, length
+    word = load8(data, at)
+    point = point << 18 | (word & 0x3F00) << 4 | (word & 0x3F0000) >> 10 | (word >> 24) & 0x3F
+    return point >> 6 * (4 - length), length
 
 
 @helper
@@ -31,8 +31,8 @@ def _bucket(strings: Packed, item: int, depth: int) -> int:
 
 @helper
 def _insertion_sort(strings: Packed, order: Ints, start: int, stop: int, depth: int) -> None:
-    for index in range(start + 1, stop):
-        item, place = order[index], index
+    for row in range(start + 1, stop):
+        item, place = order[row], row
         while place > start:
             at, mine, other = depth, 1, 1
             while mine == other and mine != 0:
@@ -57,16 +57,16 @@ def _radix_sort(
         work += stop - start
         for bucket in range(257):
             ends[bucket] = 0
-        for index in range(start, stop):
-            bucket = _bucket(strings, order[index], depth)
-            spare[index] = order[index] << 9 | bucket
+        for row in range(start, stop):
+            bucket = _bucket(strings, order[row], depth)
+            spare[row] = order[row] << 9 | bucket
             ends[bucket] += 1
         at = start
         for bucket in range(257):
             at, ends[bucket] = at + ends[bucket], at
-        for index in range(start, stop):
-            bucket = spare[index] & 511
-            order[ends[bucket]] = spare[index] >> 9
+        for row in range(start, stop):
+            bucket = spare[row] & 511
+            order[ends[bucket]] = spare[row] >> 9
             ends[bucket] += 1
         for bucket in range(1, 257):
             first, last = ends[bucket - 1], ends[bucket]
@@ -99,13 +99,16 @@ def sorted_order(strings: Packed) -> Ints:
 @kernel
 def _copy(strings: Packed, chosen: Ints, copies: Packed) -> None:
     for number in range(len(chosen)):
-        shift = strings.offsets[chosen[number]] - copies.offsets[number]
-        for at in range(copies.offsets[number], copies.offsets[number + 1]):
-            copies.data[at] = strings.data[at + shift]
+        at, stop = copies.offsets[index(number)], copies.offsets[index(number + 1)]
+        shift = strings.offsets[index(chosen[index(number)])] - at
+        while at < stop:
+            store8(copies.data, at, load8(strings.data, at + shift))
+            at += 8
 
 
 def take(strings: Packed, chosen: Ints) -> Packed:
     offsets = offsets_of(strings.offsets[chosen + 1] - strings.offsets[chosen])
     copies = Packed(np.zeros(offsets[-1] + SLACK, np.uint8), offsets)
     _copy(strings, chosen, copies)
+    copies.data[offsets[-1] :] = 0
     return copies

@@ -14,6 +14,7 @@ from .arrays import Ints
 
 T = TypeVar("T")
 R = TypeVar("R")
+_SPARE = 4  # So many items wait for each thread that has no stream to read.
 
 
 def usable_cores() -> int:
@@ -50,13 +51,8 @@ class Workers:
         self.stopping.set()
         self._pool.shutdown()
 
-    def share(
-        self, work: Callable[[Iterator[T]], R], tasks: Sequence[T], blocking: Sequence[T] = ()
-    ) -> list[R]:
-        """Call `work` once in each thread, with that thread's share of the tasks.
-
-        The `blocking` tasks may wait for ever, so they go to the one thread that Ctrl-C wakes.
-        """
+    def share(self, work: Callable[[Iterator[T]], R], tasks: Sequence[T]) -> list[R]:
+        """Call `work` once in each thread, with that thread's share of the tasks."""
         queue, lock = iter(tasks), threading.Lock()
 
         def take() -> Iterator[T]:
@@ -68,16 +64,75 @@ class Workers:
                         return
                 yield task
 
-        def run(first: Sequence[T] = ()) -> R:
+        def run() -> R:
             try:
-                return work(chain(first, take()))
+                return work(take())
             except BaseException:
                 self.stopping.set()
                 raise
 
-        threads = min(self.threads, len(tasks) + bool(blocking))
-        others = [self._pool.submit(run) for _ in range(threads - 1)]
-        return [run(blocking), *(other.result() for other in others)]
+        others = [self._pool.submit(run) for _ in range(min(self.threads, len(tasks)) - 1)]
+        return [run(), *(other.result() for other in others)]
+
+    def spread(
+        self,
+        work: Callable[[Iterator[T]], object],
+        streams: Sequence[Iterable[T]],
+        blocking: Sequence[Iterable[T]] = (),
+    ) -> None:
+        """Call `work` once in each thread, with that thread's share of the items of all streams.
+
+        One thread reads a stream, and a thread that finds none left is handed items by those
+        that still read. The `blocking` streams go to the calling thread, which Ctrl-C wakes.
+
+        >>> totals = []
+        >>> with Workers(2) as workers:
+        ...     workers.spread(lambda mine: totals.append(sum(mine)), [range(101)])
+        >>> sum(totals)
+        5050
+        """
+        unread, spare, change = deque(streams), deque[T](), threading.Condition()
+        idle = 0
+
+        def next_stream() -> Iterable[T] | None:
+            with change:
+                return unread.popleft() if unread else None
+
+        def items(first: Sequence[Iterable[T]]) -> Iterator[T]:
+            nonlocal idle
+            for item in chain.from_iterable(chain(first, iter(next_stream, None))):
+                if self.stopping.is_set():
+                    return
+                if len(spare) < _SPARE * idle:
+                    with change:
+                        spare.append(item)
+                        change.notify()
+                else:
+                    yield item
+            with change:
+                idle += 1
+                change.notify_all()
+            while True:
+                with change:
+                    change.wait_for(lambda: spare or idle == self.threads or self.stopping.is_set())
+                    if not spare or self.stopping.is_set():
+                        return
+                    item = spare.popleft()
+                yield item
+
+        def run(first: Sequence[Iterable[T]] = ()) -> None:
+            try:
+                work(items(first))
+            except BaseException:
+                with change:
+                    self.stopping.set()
+                    change.notify_all()
+                raise
+
+        others = [self._pool.submit(run) for _ in range(self.threads - 1)]
+        run(blocking)
+        for other in others:
+            other.result()
 
     def map(self, function: Callable[[T], R], tasks: Iterable[T]) -> list[R]:
         """`function` of each task, in the order of the tasks."""

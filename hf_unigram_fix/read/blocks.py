@@ -1,4 +1,4 @@
-"""Blocks of texts, as the counter takes them: UTF-8, with the byte 0xFF before each text.
+"""From a file of any format, or from texts in Python, to blocks of texts.
 
 >>> [block[:-SLACK].tobytes() for block in iterator_blocks(["a b", ["", "c"]], lambda done: None)]
 [b'\\xffa b\\xffc']
@@ -13,22 +13,19 @@ import numpy as np
 
 from ..errors import InputError
 from ..kernels.arrays import SLACK, Bytes, padded
-from ..kernels.intrinsics import index, load8, trailing_zeros
+from ..kernels.intrinsics import equal_bits, index, load8, store8, trailing_zeros
 from ..kernels.jit import kernel
-from .json_records import json_texts
-from .parquet import parquet_texts
-from .streams import BLOCK_SIZE, Reader
+from .joining import TEXT_START, joined
+from .json_records import json_blocks
+from .parquet import parquet_blocks
+from .streams import Reader
 from .tables import table_texts
 
 Texts = Iterable[str | Iterable[str]]
 
-TEXT_START = b"\xff"  # UTF-8 never has this byte.
-
-_RECORDS = {"jsonl": json_texts, "csv": table_texts, "tsv": table_texts, "parquet": parquet_texts}
 FILE_TEXT_BYTES = 1 << 22
 _LINE_START = re.compile(rb"\n\S")
-_LF, _CR = 0x0A, 0x0D
-_EACH_BYTE = 0x0101010101010101
+_LF, _CR, _BOM = 0x0A, 0x0D, int.from_bytes(codecs.BOM_UTF8, "little")
 
 
 @kernel
@@ -36,24 +33,18 @@ def _mark_lines(data: Bytes, size: int, ends: int, marked: Bytes) -> int:
     """Copy the lines that are not blank, each without a BOM and with `ends` (0 or 1) "\\n"."""
     at = written = 0
     while at < size:
-        if data[at] == 0xEF and data[at + 1] == 0xBB and data[at + 2] == 0xBF:
+        if load8(data, at) & 0xFFFFFF == _BOM:
             at += 3
-        start = at
-        while at < size and data[index(at)] != _LF and data[index(at)] != _CR:
-            # Eight bytes at a time, skip to the first byte below 0x0E, which may be a line end.
-            word = load8(data, at)
-            low = (word - _EACH_BYTE * 0x0E) & ~word & (_EACH_BYTE << 7)
-            at += max(trailing_zeros(low) >> 3, 1)
-        at, solid = min(at, size), start
-        while solid < at and (data[solid] == 0x20 or data[solid] == 0x09):
-            solid += 1
-        if solid < at:
-            marked[written] = 0xFF
-            for step in range(at - start):
-                marked[index(written + 1 + step)] = data[index(start + step)]
-            marked[written + 1 + at - start] = _LF
-            written += 1 + at - start + ends
-        at += 1
+        marked[index(written)], end, solid, step = 0xFF, written + 1, 0, 16
+        while step == 16:
+            stops = equal_bits(data, at, _LF) | equal_bits(data, at, _CR) | 1 << 16
+            step = min(trailing_zeros(stops), size - at)
+            solid |= ~(equal_bits(data, at, 0x20) | equal_bits(data, at, 0x09)) & (1 << step) - 1
+            store8(marked, end, load8(data, at))
+            store8(marked, end + 8, load8(data, at + 8))
+            at, end = at + step, end + step
+        marked[index(end)], at = _LF, at + 1
+        written = end + ends if solid else written
     return written
 
 
@@ -84,23 +75,13 @@ def _text_blocks(reader: Reader) -> Iterator[Bytes]:
             yield marked[: _mark_lines(padded(data), len(data), len(end), marked) + SLACK]
 
 
-def _joined(texts: Iterable[bytes]) -> Iterator[Bytes]:
-    waiting, size = [b""], 0
-    for text in texts:
-        if text:
-            waiting.append(text)
-            size += len(text)
-            if size >= BLOCK_SIZE:
-                yield padded(TEXT_START.join(waiting))
-                waiting, size = [b""], 0
-    yield padded(TEXT_START.join(waiting))
-
-
 def file_blocks(reader: Reader) -> Iterator[Bytes]:
-    if reader.source.format == "text":
+    if (kind := reader.source.format) == "text":
         whole = reader.reading.text_unit == "file"
-        return _joined(_whole_file(reader)) if whole else _text_blocks(reader)
-    return _joined(_RECORDS[reader.source.format](reader))
+        return joined(_whole_file(reader)) if whole else _text_blocks(reader)
+    if kind in ("csv", "tsv"):
+        return joined(table_texts(reader))
+    return json_blocks(reader) if kind == "jsonl" else parquet_blocks(reader)
 
 
 def _refusal(what: Any, where: str) -> TypeError:
@@ -140,4 +121,4 @@ def _encoded(texts: Texts, advance: Callable[[int], None]) -> Iterator[bytes]:
 def iterator_blocks(texts: Texts, advance: Callable[[int], None]) -> Iterator[Bytes]:
     if isinstance(texts, str | bytes | Mapping) or hasattr(texts, "columns"):
         raise _refusal(texts, "What was given as the texts")
-    return _joined(_encoded(texts, advance))
+    return joined(_encoded(texts, advance))

@@ -6,7 +6,10 @@ import json
 from collections.abc import Iterator
 from typing import Any
 
+from ..kernels.arrays import Bytes
 from .fields import texts_at
+from .joining import joined
+from .json_lines import usual_block
 from .streams import Lines, Reader
 
 _TOO_DEEP = "the JSON is nested too deeply. Flatten the record"
@@ -32,15 +35,14 @@ def _parsed(line: bytes) -> Any:
         raise ValueError(f"broken JSON ({reason}). Put one whole object on each line") from None
 
 
-def _line_texts(reader: Reader, blocks: Iterator[Lines]) -> Iterator[bytes]:
+def _line_texts(reader: Reader, lines: Lines) -> Iterator[bytes]:
     field = reader.reading.field
-    for data, first in blocks:
-        for number, line in enumerate(data.splitlines(), first):
-            try:
-                if line.strip():
-                    yield from _texts_of(_parsed(line), field)
-            except ValueError as problem:
-                reader.bad_record(number, str(problem))
+    for number, line in enumerate(lines.data.splitlines(), lines.first):
+        try:
+            if line.strip():
+                yield from _texts_of(_parsed(line), field)
+        except ValueError as problem:
+            reader.bad_record(number, str(problem))
 
 
 def _stream_texts(reader: Reader, stream: io.BufferedReader) -> Iterator[bytes]:
@@ -63,9 +65,11 @@ def _stream_texts(reader: Reader, stream: io.BufferedReader) -> Iterator[bytes]:
         raise reader.error(number + 1, message, "record") from error
 
 
-def json_texts(reader: Reader) -> Iterator[bytes]:
+def json_blocks(reader: Reader) -> Iterator[Bytes]:
     content = reader.json()
     if isinstance(content, io.BufferedReader):
-        yield from _stream_texts(reader, content)
-    else:
-        yield from _line_texts(reader, content)
+        yield from joined(_stream_texts(reader, content))
+        return
+    for lines in content:
+        block = usual_block(lines.data, reader.reading.field)
+        yield from joined(_line_texts(reader, lines)) if block is None else [block]

@@ -3,15 +3,18 @@
 import glob
 import os
 import re
+import sys
 import warnings
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, replace
-from itertools import pairwise
 from pathlib import Path
+from typing import Any
 
 from ..errors import InputError
 from ..files import PathLike
 from .options import FORMATS
+from .remote import RemoteFile, is_url, remote_files
 
 Files = PathLike | Iterable[PathLike]
 
@@ -24,21 +27,31 @@ _BY_SUFFIX |= {".pq": "parquet", ".tab": "tsv"}
 _BY_SUFFIX |= {f".{name}": name for name in FORMATS}
 COMPRESSIONS = {".gz": "gzip", ".xz": "xz", ".bz2": "bzip2", ".zst": "zstd", ".zstd": "zstd"}
 COMPRESSIONS |= {".gzip": "gzip", ".bzip2": "bzip2"}
-_LINE_SEARCH = 1 << 20  # How far `in_ranges` looks for a line end.
 
 
 @dataclass(frozen=True)
 class Source:
-    """A file, or whole lines of one."""
+    """A file, or a range of one: the lines, or in Parquet the row groups, that begin there."""
 
     path: str
     format: str
-    size: int | None  # In bytes on the disk. Unknown for a pipe.
+    size: int | None  # In bytes as it is stored. Unknown for a pipe.
     start: int = 0
+    remote: RemoteFile | None = None
 
     @property
     def name(self) -> str:
         return "standard input" if self.path == STDIN else self.path
+
+    @property
+    def seekable(self) -> bool:
+        return self.remote.seekable if self.remote else self.size is not None
+
+    def open(self) -> AbstractContextManager[Any]:
+        """The whole file, as it is stored."""
+        if self.remote:
+            return self.remote.open()
+        return nullcontext(sys.stdin.buffer) if self.path == STDIN else open(self.path, "rb")
 
 
 def _format_of(path: str) -> str:
@@ -62,7 +75,7 @@ def _in_folder(folder: str) -> Iterator[str]:
         yield from (os.path.join(place, name) for name in sorted(names) if not name.startswith("."))
 
 
-def _expand(name: str, file_format: str | None, is_output: IsOutput) -> list[str]:
+def _expand(name: str, is_output: IsOutput) -> list[str]:
     if name == STDIN:
         return [name]
     path = name if os.path.exists(name) else os.path.expanduser(name)
@@ -70,18 +83,27 @@ def _expand(name: str, file_format: str | None, is_output: IsOutput) -> list[str
     if not matches:
         raise FileNotFoundError(f"{name} does not exist, and matches no file. Check the path.")
     found = (file for one in matches for file in (_in_folder(one) if os.path.isdir(one) else [one]))
-    if not (
-        files := [file for file in dict.fromkeys(found) if file == path or not is_output(file)]
-    ):
+    files = [file for file in dict.fromkeys(found) if file == path or not is_output(file)]
+    if not files:
         raise InputError(f"{name} holds no files. Name the folder that has the corpus.")
-    texts = [file for file in files if _format_of(file) == "text"]
-    if file_format is None and 0 < len(texts) < len(files):
-        warnings.warn(
-            f"{name} has plain files among its records, such as {texts[0]}. They are read as "
-            "text. To leave them out, use a glob like '*.jsonl'.",
-            stacklevel=2,
-        )
     return files
+
+
+def _size_of(path: str) -> int | None:
+    if path == STDIN or (Path(path).exists() and not Path(path).is_file()):
+        return None
+    with open(path, "rb") as stream:
+        return os.fstat(stream.fileno()).st_size
+
+
+def _sources_of(name: str, is_output: IsOutput) -> list[Source]:
+    if is_url(name) and not os.path.exists(name):
+        return [
+            Source(file.name, _format_of(file.path.partition("?")[0]), file.size, remote=file)
+            for file in remote_files(name)
+            if file.name == name or not is_output(file.name.removeprefix("file://"))
+        ]
+    return [Source(path, _format_of(path), _size_of(path)) for path in _expand(name, is_output)]
 
 
 def as_given(files: Files | None) -> list[Files | None]:
@@ -106,24 +128,15 @@ def find_sources(
     for given in [files] if isinstance(files, str | os.PathLike) else files:
         if not isinstance(given, str | os.PathLike):
             raise TypeError(f"files must hold paths, not {type(given).__name__}.")
-        for path in _expand(os.fspath(given), file_format, is_output):
-            size = None
-            if path != STDIN and (Path(path).is_file() or not Path(path).exists()):
-                with open(path, "rb") as stream:
-                    size = os.fstat(stream.fileno()).st_size
-            sources.append(Source(path, file_format or _format_of(path), size))
+        found = _sources_of(name := os.fspath(given), is_output)
+        texts = [source.name for source in found if source.format == "text"]
+        if file_format is None and 0 < len(texts) < len(found):
+            warnings.warn(
+                f"{name} has plain files among its records, such as {texts[0]}. They are read as "
+                "text. To leave them out, use a glob like '*.jsonl'.",
+                stacklevel=2,
+            )
+        sources += [replace(source, format=file_format or source.format) for source in found]
     if not sources:
         raise InputError("The list of files is empty. Name at least one file, folder or glob.")
     return sources
-
-
-def in_ranges(source: Source, size: int) -> list[Source]:
-    """Cut a plain UTF-8 file after a line end about every `size` bytes."""
-    total, cuts = source.size or 0, {0}
-    with open(source.path, "rb") as stream:
-        for at in range(size, total, size):
-            stream.seek(at)
-            if (found := stream.read(_LINE_SEARCH).find(b"\n")) >= 0:
-                cuts.add(at + found + 1)
-    ranges = pairwise(sorted({*cuts, total}))
-    return [replace(source, start=start, size=stop - start) for start, stop in ranges]

@@ -5,7 +5,6 @@ import io
 import re
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from typing import Any, BinaryIO, NamedTuple
 
@@ -14,12 +13,12 @@ import numpy as np
 from ..errors import InputError
 from .archives import compression_of, unpacked
 from .options import Reading
-from .sources import COUNTS, STDIN, Source
+from .sources import COUNTS, Source
 
 MAX_LINE_LENGTH = 1 << 30
 BLOCK_SIZE = 1 << 17  # With larger blocks the heap fragments, and memory creeps up with the file.
 _HEAD_BYTES = 4096
-COUNTS_MARK = b"#hf-unigram-fix-counts"
+COUNTS_MARK, PARQUET_MARK = b"#hf-unigram-fix-counts", b"PAR1"
 
 _MARKS = {  # How a file names its own encoding. UTF-32's first mark begins like UTF-16's.
     (codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE): "utf-32",
@@ -43,14 +42,15 @@ def _mark_damage(error: Any) -> tuple[str, int]:
 codecs.register_error(__name__, _mark_damage)
 
 
-def is_plain(source: Source, reading: Reading) -> bool:
-    """Whether a reader can start at any line of the file."""
-    if source.size is None or source.format not in ("text", "jsonl"):
+def can_start_anywhere(source: Source, reading: Reading) -> bool:
+    """Whether a reader can start at any line of the file, or at any row group."""
+    by_lines = source.format == "jsonl" or (source.format == "text" and reading.text_unit != "file")
+    if not (source.seekable and (by_lines or source.format == "parquet")):
         return False
-    if source.format == "text" and reading.text_unit == "file":
-        return False
-    with open(source.path, "rb") as stream:
+    with source.open() as stream:
         head = stream.read(_HEAD_BYTES)
+    if source.format == "parquet":
+        return bool(head.startswith(PARQUET_MARK))
     if source.format == "jsonl" and _spans_lines(head.decode("utf-8-sig", "ignore")):
         return False
     return not compression_of(head) and _encoding_of(head, reading) == "utf-8"
@@ -84,7 +84,7 @@ class _BlockFile(io.RawIOBase):
         done = self._block.readinto(buffer)
         while done < len(buffer) and (block := next(self._blocks, None)) is not None:
             self._block = io.BytesIO(block)
-            done += self._block.readinto(buffer[done:])
+            done += self._block.readinto(memoryview(buffer)[done:])
         return done
 
 
@@ -109,7 +109,7 @@ class Reader:
     skipped: int = 0
 
     def error(self, line: int, problem: str, unit: str = "line") -> InputError:
-        if self.source.start:  # `line` counts from there, so add the lines before it.
+        if self.source.start and unit == "line":  # Lines count from there, so add those before.
             before = Reader(replace(self.source, start=0, size=self.source.start), self.reading)
             line += sum(1 for _ in io.TextIOWrapper(before.binary(), "latin-1"))
         return InputError(f"{self.source.name}, {unit} {line}: {problem}.")
@@ -121,15 +121,21 @@ class Reader:
         self.skipped += 1
 
     def _stored(self) -> Iterator[bytes]:
-        path = self.source.path
-        left = self.source.size or sys.maxsize  # A file in /proc has content, and the size 0.
-        with nullcontext(sys.stdin.buffer) if path == STDIN else open(path, "rb") as file:
-            if self.source.start:
-                file.seek(self.source.start)
-            while block := file.read(min(BLOCK_SIZE, left)):
-                left -= len(block)
-                self.advance(len(block))
-                yield block
+        """The lines that begin in the source's range. Each begins after the end of another."""
+        start, size = self.source.start, self.source.size or sys.maxsize  # /proc has the size 0.
+        begun, at, stop = not start, max(start - 1, 0), start + size
+        with self.source.open() as file:
+            if start:
+                file.seek(at)
+            while (begun or at < stop) and (block := file.read(BLOCK_SIZE)):
+                first = 0 if begun else block.find(b"\n") + 1
+                last = block.find(b"\n", max(stop - 1 - at, 0)) + 1
+                self.advance(max(min(at + len(block), stop) - max(at, start), 0))
+                if begun := begun or first > 0:
+                    yield block[first : last or None]
+                if last:
+                    return
+                at += len(block)
 
     def _unpacked(self, file: BinaryIO, compression: str) -> Iterator[bytes]:
         done = 0
@@ -137,6 +143,8 @@ class Reader:
             for block in unpacked(file, compression, BLOCK_SIZE):
                 done += len(block)
                 yield block
+        except InputError:
+            raise
         except Exception as error:  # Each library has its own error for damage.
             raise InputError(
                 f"{self.source.name}: the {compression} data is cut off or damaged after "

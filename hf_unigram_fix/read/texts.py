@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 from ..errors import options_from
 from ..kernels.arrays import SLACK, Bytes
-from .blocks import TEXT_START, Texts, file_blocks, iterator_blocks
+from .blocks import Texts, file_blocks, iterator_blocks
+from .joining import TEXT_START
 from .options import Reading
 from .sources import COUNTS, Files, IsOutput, Source, find_sources, no_output
 from .streams import Reader
@@ -44,7 +45,8 @@ def open_corpus(
 
 
 def paths_of(corpus: Corpus) -> list[str]:
-    return [source.path for source in corpus.sources] if isinstance(corpus, FileCorpus) else []
+    sources = corpus.sources if isinstance(corpus, FileCorpus) else []
+    return [source.path.removeprefix("file://") for source in sources]
 
 
 def _batches(blocks: Iterable[Bytes]) -> Iterator[list[str]]:

@@ -9,6 +9,7 @@ from ..corpus.bounds import within_bounds
 from ..corpus.gather import gather_words
 from ..corpus.options import Counting
 from ..corpus.recut import as_words_of
+from ..corpus.rules import EarlyCut, PieceRules
 from ..corpus.tally import Tally
 from ..errors import InputError
 from ..hf.compat import describe, install_model, special_entry, unwrapped
@@ -79,10 +80,12 @@ def trained_like(
     return decoding_bytes(_learn(template, layout, corpus, counting, training))
 
 
-def counting_pipeline(template: Template, training: Training) -> Pipeline:
-    """The pipeline with which `trained_like` counts. It knows the new special tokens too."""
+def words_for(
+    template: Template, corpus: Corpus | Tally, counting: Counting, training: Training
+) -> Tally:
+    """The words that `trained_like` would count. It takes them in place of the corpus."""
     layout = _layout(template.folder.description, training, template.symbols, keep_front=True)
-    return template.pipeline.with_added(layout.added)
+    return _words(template, layout, corpus, counting, training)
 
 
 def _layout(
@@ -108,11 +111,29 @@ def _layout(
     return layout
 
 
-def tally_of(pipeline: Pipeline, corpus: Corpus | Tally, counting: Counting) -> Tally:
-    return (
-        as_words_of(pipeline, corpus)
-        if isinstance(corpus, Tally)
-        else gather_words(pipeline, corpus, counting)
+def _rules(template: Template, training: Training) -> tuple[PieceRules, PieceRules]:
+    """The rules for pieces, and those at which words are cut.
+
+    Behind ByteLevel, BPE applies the rules to what the bytes spell, which a cut cannot.
+    """
+    asked = {name: getattr(training, name) for name in ("split_by_unicode_script", "split_digits")}
+    rules = rules_for(template.pipeline, template.settings | asked)
+    uncut = template.pipeline.byte_level and training.algorithm == "BPE"
+    return rules, PieceRules() if uncut else rules
+
+
+def _words(
+    template: Template,
+    layout: Layout,
+    corpus: Corpus | Tally,
+    counting: Counting,
+    training: Training,
+) -> Tally:
+    pipeline, (_, cuts) = template.pipeline.with_added(layout.added), _rules(template, training)
+    if isinstance(corpus, Tally):
+        return as_words_of(pipeline, corpus)
+    return gather_words(
+        pipeline, corpus, counting, EarlyCut(cuts, layout.reserved) if cuts else None
     )
 
 
@@ -129,26 +150,21 @@ def _learn(
     counting: Counting,
     training: Training,
 ) -> Description:
-    description, pipeline = template.folder.description, template.pipeline
-    asked = {name: getattr(training, name) for name in ("split_by_unicode_script", "split_digits")}
-    rules = rules_for(pipeline, template.settings | asked)
-    tally = tally_of(pipeline.with_added(layout.added), corpus, counting)
-
-    lossless, byte_level = has_guard(description), pipeline.byte_level
+    description, (rules, cuts) = template.folder.description, _rules(template, training)
+    tally = _words(template, layout, corpus, counting, training)
+    lossless, byte_level = has_guard(description), template.pipeline.byte_level
 
     def learn(layout: Layout) -> Description:
         # No piece may hold a reserved token, so those are cut out.
         words = tally.without(set(layout.reserved) - whole_words(layout.added))
+        words = words_to_train_on(cuts.cut(words))
         if training.algorithm == "Unigram":
-            words = words_to_train_on(rules.cut(words))
             trained = layout.apply_unigram(
                 description, learn_unigram(words, layout, rules, training, lossless=lossless)
             )
             return guarded(trained) if lossless else trained
         from .learn_bpe import learn_bpe  # Its kernels are loaded only if they are needed.
 
-        # Behind ByteLevel, BPE applies the rules to what the bytes spell, which a cut cannot.
-        words = words_to_train_on(words if byte_level else rules.cut(words))
         pieces, merges = learn_bpe(
             words, layout, rules, training, lossless=lossless, byte_level=byte_level
         )

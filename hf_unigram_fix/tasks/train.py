@@ -17,7 +17,7 @@ from ..read.options import Reading
 from ..read.sources import Files, as_given
 from ..read.texts import Corpus, FileCorpus, open_corpus, paths_of
 from .extras import Extras
-from .learn import counting_pipeline, tally_of, trained_like
+from .learn import trained_like, words_for
 from .options import FOLDER_VOCAB_SIZE, MODELS, TrainKeywords
 from .presets import settled
 from .template import Template, to_remember
@@ -97,8 +97,7 @@ def train(
     parts = [_words(corpus, like, counting, counts) for corpus in corpora]
     words, shares = parts[0], list[Share]()
     if mixing:
-        pipeline = counting_pipeline(like, training)
-        tallies = [tally_of(pipeline, part, counting) for part in parts]
+        tallies = [words_for(like, part, counting, training) for part in parts]
         words, shares = mixing.mixed(list(zip(map(str, sources), tallies, strict=True)))
     description = trained_like(like, words, counting, training)
     Folder(description, {**like.folder.config, **to_remember(like, training)}).save(output)

@@ -5,13 +5,15 @@ import signal
 import pytest
 from distributed import Client, LocalCluster
 
-from hf_unigram_fix import InputError, WordCounts, count_words
+from hf_unigram_fix import InputError, WordCounts, count_words, train
 from hf_unigram_fix.corpus import cluster
-from hf_unigram_fix.corpus.limits import Limits
+from hf_unigram_fix.corpus.local import Plan
 from hf_unigram_fix.hf.pipeline import Pipeline
+from hf_unigram_fix.read import ranges
 from hf_unigram_fix.read.texts import open_corpus
 
-from ..support import make, prose
+from ..servers import Ranges, serving
+from ..support import contents, make, prose
 
 pytestmark = pytest.mark.slow
 
@@ -60,7 +62,7 @@ def test_a_worker_may_be_killed_half_way(client, files, monkeypatch):
 
     pipeline = Pipeline.from_tokenizer(make())
     counts, _ = cluster.count_sources_on(
-        client, pipeline, open_corpus(files, None, {}), Limits(), advance
+        client, Plan(pipeline), open_corpus(files, None, {}), advance
     )
     assert len(done) > 20
     assert WordCounts.of(counts) == count_words(make(), files)
@@ -81,3 +83,16 @@ def test_the_command_takes_a_scheduler(client, files, tmp_path, run):
     run("count", *files, "-o", tmp_path / "b.tsv")
     assert (tmp_path / "a.tsv").read_bytes() == (tmp_path / "b.tsv").read_bytes()
     assert WordCounts.load(tmp_path / "a.tsv")["▁record"] >= 2
+
+
+def test_workers_read_ranges_of_a_remote_file(client, files, monkeypatch):
+    monkeypatch.setattr(ranges, "LEAST_COSTLY_RANGE", 1)
+    with serving(files[0].parent, Ranges) as url:
+        remote = count_words(make(), [f"{url}/{file.name}" for file in files], client=client)
+    assert remote == count_words(make(), files)
+
+
+def test_training_on_a_cluster_gives_the_local_bytes(client, files, tmp_path):
+    for name, one in (("cluster", client), ("local", None)):
+        train(files, tmp_path / name, 1000, client=one, show_progress=False)
+    assert contents(tmp_path / "cluster") == contents(tmp_path / "local")

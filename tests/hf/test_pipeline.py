@@ -1,8 +1,6 @@
 """The fast path, the general path, and a third way to get a pipeline's words."""
 
-import base64
-import json
-import random
+import unicodedata
 from collections import Counter
 
 import pytest
@@ -11,112 +9,25 @@ from tokenizers import Tokenizer
 from hf_unigram_fix import count_words
 from hf_unigram_fix.corpus import local
 from hf_unigram_fix.corpus.cuts import find_cuts
+from hf_unigram_fix.corpus.rewriting import joins_left
 from hf_unigram_fix.hf.compat import describe
+from hf_unigram_fix.hf.description import steps
 from hf_unigram_fix.hf.pipeline import Pipeline
+from hf_unigram_fix.tasks.options import PRESETS
+from hf_unigram_fix.tasks.presets import pipeline_of
 
-from ..support import METASPACE, added, hub_file, make, needs_023, prose, train_sentencepiece
-
-PARTS = [
-    *"  \t\n\r\0\x01\x85\xa0\u3000\u0301\u0600▁.,'1aAbxΣéぁ語¨😀",
-    " ",
-    " ",
-    "  ",
-    "<s>",
-    "'s",
-    "``",
-    "tok",
-]
-BYTE_LEVEL = {
-    "type": "ByteLevel",
-    "add_prefix_space": False,
-    "trim_offsets": True,
-    "use_regex": True,
-}
-PREPEND = {"type": "Prepend", "prepend": "▁"}
-BERT = {
-    "type": "BertNormalizer",
-    "clean_text": True,
-    "handle_chinese_chars": True,
-    "strip_accents": None,
-    "lowercase": True,
-}
-STRIP = {"type": "Strip", "strip_left": True, "strip_right": True}
-
-
-def replace(pattern, content, kind="String"):
-    return {"type": "Replace", "pattern": {kind: pattern}, "content": content}
-
-
-def split(pattern, behavior, kind="String"):
-    return {"type": "Split", "pattern": {kind: pattern}, "behavior": behavior, "invert": False}
-
-
-def after(*members):
-    return {"type": "Sequence", "pretokenizers": list(members)}
-
-
-def nmt():
-    charsmap = train_sentencepiece(
-        prose()[:500], vocab_size=200
-    ).normalizer_spec.precompiled_charsmap
-    return {"type": "Precompiled", "precompiled_charsmap": base64.b64encode(charsmap).decode()}
-
-
-NORMALIZERS = {
-    "none": lambda: [],
-    "nfkc": lambda: [{"type": "NFKC"}, {"type": "Lowercase"}],
-    "bert": lambda: [BERT],
-    "strip": lambda: [STRIP],
-    "prepend": lambda: [PREPEND],
-    "llama": lambda: [PREPEND, replace(" ", "▁")],
-    "albert": lambda: [replace("``", '"'), {"type": "NFKD"}, {"type": "StripAccents"}, PREPEND],
-    "t5": lambda: [nmt(), STRIP, replace(" {2,}", " ", "Regex")],
-    "marks": lambda: [replace(" ", "▁")],
-    "across": lambda: [replace("a b", "x")],
-}
-PRE_TOKENIZERS = {
-    "none": None,
-    "metaspace": METASPACE,
-    "first": METASPACE | {"prepend_scheme": "first"},
-    "never": METASPACE | {"prepend_scheme": "never"},
-    "unsplit": METASPACE | {"split": False},
-    "whitespace": {"type": "Whitespace"},
-    "bert": {"type": "BertPreTokenizer"},
-    "bytes": BYTE_LEVEL,
-    "spaced bytes": BYTE_LEVEL | {"add_prefix_space": True},
-    "t5": after({"type": "WhitespaceSplit"}, METASPACE),
-    "digits": after(METASPACE, {"type": "Digits", "individual_digits": True}),
-    "punctuation": after(
-        {"type": "Punctuation", "behavior": "Isolated"}, {"type": "WhitespaceSplit"}
-    ),
-    "mark": split("▁", "MergedWithNext"),
-    "runs": split("▁+[^▁]*", "Isolated", "Regex"),
-    "pairs": split(r"\S+ \S+", "Isolated", "Regex"),
-}
-ADDED = [
-    [],
-    [added("<s>")],
-    [added("<s>", lstrip=True, rstrip=True)],
-    [added("tok", special=False, normalized=True, single_word=True)],
-    [added("a b")],
-]
-
-
-def tokenizer_of(normalizers, pre_tokenizer, tokens=()):
-    model = {"type": "BPE", "vocab": {"<unk>": 0}, "merges": []}
-    normalizer = {"type": "Sequence", "normalizers": normalizers} if normalizers else None
-    whole = {"version": "1.0", "added_tokens": tokens, "normalizer": normalizer}
-    return Tokenizer.from_str(json.dumps(whole | {"pre_tokenizer": pre_tokenizer, "model": model}))
-
-
-def random_texts(seed, count=400):
-    generator = random.Random(seed)
-    texts = ["".join(generator.choices(PARTS, k=generator.randint(0, 14))) for _ in range(count)]
-    return texts + texts[:50]
-
-
-def general_path(tokenizer, texts):
-    return dict(Pipeline.from_tokenizer(tokenizer).word_reader().count(texts))
+from ..pipelines import (
+    ADDED,
+    BERT,
+    BYTE_LEVEL,
+    NORMALIZERS,
+    PRE_TOKENIZERS,
+    general_path,
+    random_texts,
+    tokenizer_of,
+    words_by_shortcut,
+)
+from ..support import added, hub_file, make, needs_023, prose
 
 
 @pytest.mark.parametrize("normalizer", NORMALIZERS)
@@ -143,17 +54,66 @@ def test_the_fast_path_gives_the_words_of_the_general_one(normalizer):
         ("t5", "t5"),
         ("llama", "mark"),
         ("marks", "runs"),
+        ("nfkc", "metaspace"),
+        ("nfkc", "qwen"),
+        ("none", "llama 3"),
+        ("none", "o200k"),
     ],
 )
 def test_common_pipelines_take_the_fast_path(normalizer, name):
     tokenizer = tokenizer_of(NORMALIZERS[normalizer](), PRE_TOKENIZERS[name], [added("<s>")])
-    assert ord("e") in find_cuts(describe(tokenizer)).after
+    assert ord("e") in find_cuts(describe(tokenizer))
+    texts = ["It's  42 (or\t43).\n", "Déjà vu, привет，世界。"]
+    assert words_by_shortcut(tokenizer, texts) == (general_path(tokenizer, texts), 0)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("preset", PRESETS)
+def test_the_presets_take_the_fast_path(preset):
+    parts = pipeline_of(PRESETS[preset])
+    tokenizer = tokenizer_of(steps(parts, "normalizer"), parts["pre_tokenizer"], [added("<s>")])
+    texts = random_texts(preset, 3000)
+    assert words_by_shortcut(tokenizer, texts)[0] == general_path(tokenizer, texts)
+    assert words_by_shortcut(tokenizer, ["  Déjà  vu, привет，世界。 "])[1] == 0
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("normalizer", "name"),
+    [
+        ("nfkc", "qwen"),
+        ("none", "bytes"),
+        ("bert", "bert"),
+        ("none", "whitespace"),
+        ("t5", "digits"),
+    ],
+)
+def test_every_character_takes_the_fast_path_as_the_general_one(normalizer, name):
+    tokenizer = tokenizer_of(NORMALIZERS[normalizer](), PRE_TOKENIZERS[name])
+    points = [
+        *range(0x3500),
+        *range(0x9F00, 0xAD00),
+        *range(0xF800, 0x12000),
+        *range(0x16000, 0x17100),
+        *range(0x1D000, 0x20100),
+    ]
+    texts = [f"A{one}{one}.{one}" for one in map(chr, points)]
+    assert dict(count_words(tokenizer, texts=texts)) == general_path(tokenizer, texts)
+
+
+@pytest.mark.slow
+def test_all_that_unicode_composes_or_reorders_is_known_to_join():
+    for character in map(chr, [*range(0xD800), *range(0xE000, 0x30000)]):
+        parts = unicodedata.normalize("NFD", character)
+        composes = unicodedata.normalize("NFC", character) == character
+        assert not composes or all(map(joins_left, parts[1:])), character
+        assert not unicodedata.combining(character) or joins_left(character)
 
 
 def test_the_published_t5_pipeline_takes_the_fast_path():
     tokenizer = Tokenizer.from_file(str(hub_file("google-t5/t5-small", "tokenizer.json")))
     texts = [*random_texts(0, 3000), "a <extra_id_0> b</s>"]
-    assert find_cuts(describe(tokenizer)).after
+    assert find_cuts(describe(tokenizer))
     assert dict(count_words(tokenizer, texts=texts)) == general_path(tokenizer, texts)
 
 

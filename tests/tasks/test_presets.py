@@ -14,7 +14,7 @@ from hf_unigram_fix.corpus.options import Counting
 from hf_unigram_fix.read.texts import TextCorpus
 from hf_unigram_fix.tasks.presets import settled
 
-from ..hf.test_pipeline import general_path, random_texts
+from ..pipelines import general_path, random_texts
 from ..support import (
     FIXTURES,
     W,
@@ -285,3 +285,15 @@ def test_a_chat_template_reaches_transformers():
     loaded = AutoTokenizer.from_pretrained("out")
     ids = loaded.apply_chat_template([{"role": "user", "content": "Hi"}])["input_ids"]
     assert (ids[0], loaded.decode(ids)) == (1, "<|go|>user\nHi<|stop|>\n")
+
+
+@pytest.mark.parametrize("model", ["unigram", "bpe"])
+@pytest.mark.filterwarnings("ignore:The vocabulary has")
+def test_cutting_words_while_counting_changes_no_byte(model, monkeypatch):
+    texts = [*prose()[:800], *random_texts(0, 2000), *["x=<0x41>;a1b2", "tag:[a.1]z"] * 50]
+    options = {"model": model, "texts": texts, "user_symbols": ["[a.1]"], "show_progress": False}
+    monkeypatch.setattr("hf_unigram_fix.corpus.local.FULL_ENTRIES", 300)
+    huf.train(output="early", vocab_size=700, **options)
+    monkeypatch.setattr("hf_unigram_fix.tasks.learn.EarlyCut", lambda *arguments: None)
+    huf.train(output="late", vocab_size=700, **options)
+    assert contents(Path("early")) == contents(Path("late"))

@@ -1,0 +1,32 @@
+import threading
+import time
+
+import pytest
+
+from hf_unigram_fix.kernels.workers import Workers
+
+
+def test_one_stream_is_read_by_the_caller_and_worked_on_by_all():
+    readers, shares = set(), []
+
+    def stream():
+        for number in range(100):
+            readers.add(threading.get_ident())
+            time.sleep(0.001)
+            yield number
+
+    with Workers(3) as workers:
+        workers.spread(lambda mine: shares.append(list(mine)), [], [stream()])
+    assert sorted(number for share in shares for number in share) == list(range(100))
+    assert readers == {threading.get_ident()}
+    assert any(shares[:-1])
+
+
+@pytest.mark.parametrize("blocking", [False, True])
+def test_a_failure_in_a_stream_or_in_the_work_ends_all_threads(blocking):
+    for stream, divisor in (((1 // (50 - n) for n in range(99)), -1), (range(10**12), 50)):
+        with pytest.raises(ZeroDivisionError), Workers(3) as workers:
+            workers.spread(
+                lambda mine, divisor=divisor: [1 / (n - divisor) for n in mine],
+                *([[], [stream]] if blocking else [[stream]]),
+            )

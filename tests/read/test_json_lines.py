@@ -1,0 +1,68 @@
+"""The compiled reader of JSON Lines, against Python's parser."""
+
+import json
+import random
+
+from hf_unigram_fix.kernels.arrays import SLACK
+from hf_unigram_fix.read.json_lines import usual_block
+
+LETTERS = [*'ab "\\/\b\f\n\r\t\0\x1f\x7fé\u07ff\u0800語\uffff😀{}[],:', "text", "0123456789" * 2]
+DAMAGE = [*'"\\{}[],: \t\n0-+.eEu\x01', "\\ud83d", "\\ude00", "\\u00", "null", '"text":', "NaN", ""]
+
+
+def random_value(generator, depth):
+    text = "".join(generator.choices(LETTERS, k=generator.randint(0, 8)))
+    values = [text, text, None, True, False, 0, -10, 1.5, -2e-30, 1e30]
+    if depth:
+        inner = [random_value(generator, depth - 1) for _ in range(generator.randint(0, 2))]
+        values += [inner, dict(zip(("text", text), inner, strict=False))] * 2
+    return generator.choice(values)
+
+
+def random_line(generator):
+    text = generator.choice([None, *["".join(generator.choices(LETTERS, k=n)) for n in (0, 2, 9)]])
+    fields = [
+        ("text", text),
+        ("texts", random_value(generator, 2)),
+        ("tex", random_value(generator, 2)),
+    ]
+    record = dict(generator.sample(fields, 3))
+    separators = generator.choice([(",", ":"), (", ", ": "), (" ,\t", " : ")])
+    return json.dumps(record, ensure_ascii=generator.random() < 0.5, separators=separators)
+
+
+def by_python(data):
+    texts = [json.loads(line)["text"] for line in data.splitlines() if line.strip()]
+    return b"".join(b"\xff" + text.encode() for text in texts if text is not None and text != "")
+
+
+def ours(data):
+    block = usual_block(data, "text")
+    return None if block is None else block[:-SLACK].tobytes()
+
+
+def test_usual_lines_give_the_texts_of_pythons_parser():
+    generator = random.Random(0)
+    for _ in range(300):
+        end = generator.choice(["\n", "\r\n", "\r", " \n\n"])
+        data = end.join(random_line(generator) for _ in range(3)).encode()
+        assert ours(data) == by_python(data), data
+
+
+def test_a_damaged_line_is_declined_or_read_as_python_reads_it():
+    generator, declined = random.Random(1), 0
+    for _ in range(4000):
+        line = random_line(generator)
+        at = generator.randrange(len(line) + 1)
+        rest = line[at + generator.choice([0, 1, 1, 3, 1000]) :]
+        data = (line[:at] + generator.choice(DAMAGE) + rest).encode()
+        declined += (found := ours(data)) is None
+        assert found is None or found == by_python(data), data
+    assert 2000 < declined < 3800
+
+
+def test_what_only_python_can_judge_is_declined():
+    deep = '{"text": "a", "b": ' + "[" * 70 + "]" * 70 + "}"
+    lines = ['{"text": "a", "text": "b"}', '{"Text": "a"}', '"a"', "{}", '{"text": 1}', deep]
+    lines += ['{"text": "a"} {"text": "b"}', '{"text":\n"a"}', '{"a": {"text": "b"}}']
+    assert [line for line in lines if ours(line.encode()) is not None] == []
