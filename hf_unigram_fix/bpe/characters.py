@@ -30,27 +30,29 @@ def by_gain(merges: Sequence[Merge], gains: Mapping[str, int], room: int) -> tup
     `gains` has what each optional character saves, the best first. A merge needs its characters,
     and the places that are left go to the best of the others.
 
-    >>> by_gain([Merge("a", "b", 9), Merge("ab", "c", 2)], {"語": 4, "a": 0, "b": 0, "c": 0}, 5)
+    >>> merges = [Merge("a", "b", 9, "ab"), Merge("ab", "c", 2, "abc")]
+    >>> by_gain(merges, {"語": 4, "a": 0, "b": 0, "c": 0}, 5)
     (1, ['a', 'b', '語'])
     """
     worthy = [one for one in gains if gains[one]]
-    needed, free = set[str](), dict.fromkeys(worthy[:room])  # `free` loses its worst first.
+    needed, free = dict[str, int](), dict.fromkeys(worthy[:room])  # `free` loses its worst first.
     totals = [total := sum(map(gains.__getitem__, free))]
-    for number, merge in enumerate(merges, 1):
-        new = {one for one in merge.piece if one in gains and one not in needed}
-        total += merge.uses + sum(gains[one] for one in new if one not in free)
-        needed |= new
-        for one in new:
-            free.pop(one, None)
+    for number, (left, right, uses, _) in enumerate(merges, 1):
+        total += uses
+        for one in (left, right):
+            if one in gains and one not in needed:
+                needed[one] = number
+                total += 0 if one in free else gains[one]
+                free.pop(one, None)
         if number + len(needed) > room:
             break
         while number + len(needed) + len(free) > room:
             total -= gains[free.popitem()[0]]
         totals.append(total)
-    taken = max(range(len(totals)), key=lambda number: (totals[number], number))
-    needed = {one for merge in merges[:taken] for one in merge.piece if one in gains}
-    others = (one for one in worthy if one not in needed)
-    return taken, [*sorted(needed), *islice(others, room - taken - len(needed))]
+    taken = len(totals) - 1 - totals[::-1].index(max(totals))
+    used = {one for one in needed if needed[one] <= taken}
+    others = (one for one in worthy if one not in used)
+    return taken, [*sorted(used), *islice(others, room - taken - len(used))]
 
 
 def gains_of(counts: Mapping[str, int]) -> dict[str, int]:

@@ -1,198 +1,153 @@
-"""The counts of adjacent symbols in a corpus, kept up to date while pairs are merged.
+"""Merging pairs of adjacent symbols in a corpus, and keeping their counts up to date.
 
-A symbol keeps the place of its first character. Every occurrence of a pair arises in the one merge
-that makes the later of its two symbols. After that its count can only fall, so the heap may hold
-counts that are too high, and corrects one when it comes to the top.
+A symbol keeps the place of its first character, and that place knows the pair that begins there.
+Each new pair has the new symbol on one side, so it is found by its other symbol, with no hashing.
 """
-
-from typing import NamedTuple
 
 import numpy as np
 
-from ..kernels.arrays import Ids, Ints
-from ..kernels.hashing import first_slot
-from ..kernels.intrinsics import index, wide
+from ..kernels.arrays import Ints, grown
+from ..kernels.intrinsics import index, prefetch, wide
 from ..kernels.jit import helper, kernel
+from .ranking import take_best
+from .tables import (
+    AT_END,
+    AT_START,
+    BLOCKED,
+    CHARACTERS,
+    CHOSEN,
+    HEIGHT,
+    LEFT,
+    LENGTH,
+    NO_PAIR,
+    PAIR,
+    PAIRS,
+    PLACES,
+    REACH,
+    RIGHT,
+    SIZE,
+    SPELLED_AT,
+    START,
+    SYMBOL,
+    SYMBOLS,
+    Doubts,
+    Tables,
+    Text,
+    hash_of,
+    new_tables,
+)
 
-BLOCKED = -1  # A symbol that merges with nothing.
-_LOW = (1 << 32) - 1
-# The columns of a pair: `left << 32 | right`, its count, its first and last occurrence, its count
-# as the heap knows it, and `length << 32 | place` of its text.
-_KEY, _COUNT, _FIRST, _LAST, _RANKED, _SPAN = range(6)
-_PAIRS, _OCCURRENCES, _HEIGHT, _OFFERED = range(4)  # The entries of `state`.
-
-
-class Text(NamedTuple):
-    """Distinct words end to end, with one entry for each character."""
-
-    points: Ids
-    symbols: Ids  # Where a symbol begins. Any other place is BLOCKED.
-    lengths: Ids  # Where a symbol begins: its length in characters.
-    reach: Ids  # The longest piece that may end here. It also keeps pieces inside their words.
-    weights: Ints  # The count of the word.
-
-
-class _Tables(NamedTuple):
-    slots: Ids  # A hash table of the pairs' numbers, with -1 for none.
-    pairs: Ints
-    heap: Ids  # Of pairs.
-    occurrences: Ids  # Rows of (place, the pair's next occurrence or -1), from left to right.
-    before: Ids  # Per place: where the symbol before it begins.
-    state: Ints
-
-
-@helper
-def _slot_of(slots: Ids, pairs: Ints, key: int) -> int:
-    slot = first_slot(key, len(slots) - 1)
-    while slots[index(slot)] >= 0 and pairs[index(slots[index(slot)]), _KEY] != key:
-        slot = (slot + 1) & (len(slots) - 1)
-    return slot
+_AHEAD = 8  # A place is fetched from memory this early.
+_WORK = 1 << 21  # The kernel returns after this many places, so that Python can notice Ctrl-C.
 
 
 @helper
-def _tally(text: Text, tables: _Tables, place: int, sign: int) -> None:
-    """Count the pair that begins at `place`, or with a `sign` of -1 take it back."""
-    slots, pairs, _, occurrences, _, state = tables
-    if place < 0 or place + text.lengths[place] >= len(text.points):
-        return
-    right = place + text.lengths[place]
-    length = text.lengths[place] + text.lengths[right]
-    if (
-        text.symbols[place] < 0
-        or text.symbols[right] < 0
-        or length > text.reach[place + length - 1]
-    ):
-        return
-    key, new = wide(text.symbols[place]) << 32 | text.symbols[right], state[_OCCURRENCES]
-    slot = _slot_of(slots, pairs, key)
-    if slots[slot] < 0:
-        pair = slots[slot] = state[_PAIRS]
-        pairs[pair, _KEY], pairs[pair, _SPAN] = key, wide(length) << 32 | place
-        pairs[pair, _COUNT], pairs[pair, _FIRST], pairs[pair, _LAST] = 0, new, new
-        state[_PAIRS] += 1
-    pair = wide(slots[slot])
-    pairs[pair, _COUNT] += sign * text.weights[place]
-    if sign > 0:
-        occurrences[pairs[pair, _LAST], 1] = new
-        occurrences[new, 0], occurrences[new, 1], pairs[pair, _LAST] = place, -1, new
-        state[_OCCURRENCES] += 1
-
-
-@kernel
-def _count(text: Text, tables: _Tables, place: int) -> int:
-    """Count the pairs from `place` on; return where the table ran out of room."""
-    while place < len(text.points) and tables.state[_PAIRS] < len(tables.pairs):
-        _tally(text, tables, place, 1)
-        tables.before[place + text.lengths[place]] = place
-        place += text.lengths[place]
-    return place
-
-
-@kernel
-def _merge(text: Text, tables: _Tables, key: int, symbol: int, occurrence: int) -> int:
-    """Merge a pair from this occurrence on; return where the table ran out of room, or -1."""
-    while occurrence >= 0 and tables.state[_PAIRS] + 2 <= len(tables.pairs):
-        place = wide(tables.occurrences[occurrence, 0])
-        occurrence, right = wide(tables.occurrences[occurrence, 1]), place + text.lengths[place]
-        if text.symbols[place] != key >> 32 or text.symbols[right] != key & _LOW:
+def _merge(tables: Tables, pair: int) -> int:
+    """Put a new symbol at each place of `pair`; return how many rows of `fresh` that made."""
+    _, cells, weights, pairs, counts, places, fresh, recent, _, _, _, state = tables
+    symbol, first_new, made = state[SYMBOLS], state[PAIRS], 0
+    length, stop = wide(pairs[pair, CHARACTERS]), pairs[pair, START] + pairs[pair, SIZE]
+    for number in range(pairs[pair, START], stop):
+        ahead, place = places[index(min(number + _AHEAD, stop - 1))], wide(places[index(number)])
+        prefetch(cells, ahead)
+        prefetch(weights, ahead)
+        if cells[index(place), PAIR] != pair:
             continue
-        # One call in a loop, since each call of a helper is compiled as a copy of it.
-        for step in range(4):
-            if step == 2:
-                text.symbols[place], text.symbols[right] = symbol, BLOCKED
-                text.lengths[place] += text.lengths[right]
-                tables.before[place + text.lengths[place]] = place
-            at = wide(tables.before[place]) if step % 2 == 0 else right if step == 1 else place
-            _tally(text, tables, at, 1 if step >= 2 else -1)
-    return occurrence
+        weight, before = weights[index(place)], place - cells[index(place - 1), LENGTH]
+        second, after = index(place + cells[index(place), LENGTH]), place + length
+        counts[index(cells[index(before), PAIR])] -= weight
+        counts[index(cells[second, PAIR])] -= weight
+        cells[second, PAIR], cells[index(place), SYMBOL] = NO_PAIR, symbol
+        cells[index(place), LENGTH] = cells[index(after - 1), LENGTH] = length
+        for side in range(2):
+            start, beside = place if side else before, index(after if side else before)
+            neighbour, both, new = cells[beside, SYMBOL], length + cells[beside, LENGTH], NO_PAIR
+            if neighbour != BLOCKED and both <= cells[index(start + both - 1), REACH]:
+                new = wide(recent[index(neighbour), side])
+                if new < first_new:
+                    new = recent[index(neighbour), side] = state[PAIRS]
+                    row, state[PAIRS] = index(new), new + 1
+                    pairs[row, side], pairs[row, 1 - side] = neighbour, symbol
+                    pairs[row, SPELLED_AT], pairs[row, CHARACTERS] = start, both
+                    pairs[row, SIZE] = counts[row] = 0
+                counts[index(new)] += weight
+                pairs[index(new), SIZE] += 1
+                fresh[index(made), 0], fresh[index(made), 1] = new, start
+                made += 1
+            cells[index(start), PAIR] = new
+    state[SYMBOLS] += 1
+    return made
 
 
 @helper
-def _precedes(points: Ids, pairs: Ints, one: int, other: int) -> bool:
-    """The higher count, then the shorter piece, then the smaller string."""
-    if pairs[one, _RANKED] != pairs[other, _RANKED]:
-        return bool(pairs[one, _RANKED] > pairs[other, _RANKED])
-    span, other_span = pairs[one, _SPAN], pairs[other, _SPAN]
-    if span >> 32 != other_span >> 32:
-        return bool(span < other_span)
-    for step in range(span >> 32):
-        if points[(span & _LOW) + step] != points[(other_span & _LOW) + step]:
-            return bool(points[(span & _LOW) + step] < points[(other_span & _LOW) + step])
-    return one < other
+def _list_places(tables: Tables, first_new: int, made: int) -> None:
+    """Sort the rows of `fresh` into the ranges of their pairs, filling each from its end."""
+    pairs, state = tables.pairs, tables.state
+    for pair in range(first_new, state[PAIRS]):
+        state[PLACES] += pairs[index(pair), SIZE]
+        pairs[index(pair), START] = state[PLACES]
+    for row in range(made - 1, -1, -1):
+        owner = index(tables.fresh[index(row), 0])
+        pairs[owner, START] -= 1
+        tables.places[index(pairs[owner, START])] = tables.fresh[index(row), 1]
 
 
 @kernel
-def _take_best(points: Ids, tables: _Tables) -> int:
-    """Put the new pairs on the heap, and take the best off it. -1 if there is none."""
-    _, pairs, heap, _, _, state = tables
-    for pair in range(state[_OFFERED], state[_PAIRS]):
-        pairs[pair, _RANKED], at = pairs[pair, _COUNT], state[_HEIGHT]
-        while at > 0 and _precedes(points, pairs, pair, wide(heap[(at - 1) >> 1])):
-            heap[at], at = heap[(at - 1) >> 1], (at - 1) >> 1
-        heap[at] = pair
-        state[_HEIGHT] += 1
-    state[_OFFERED], best = state[_PAIRS], -1
-    while state[_HEIGHT] > 0 and best < 0:
-        sinking = wide(heap[0])
-        if pairs[sinking, _RANKED] == pairs[sinking, _COUNT]:
-            state[_HEIGHT] -= 1
-            best, sinking = sinking, wide(heap[state[_HEIGHT]])
-        else:
-            pairs[sinking, _RANKED] = pairs[sinking, _COUNT]
-        at = 0
-        while 2 * at + 1 < state[_HEIGHT]:
-            child, last = 2 * at + 1, min(2 * at + 2, state[_HEIGHT] - 1)
-            if _precedes(points, pairs, wide(heap[last]), wide(heap[child])):
-                child = last
-            if not _precedes(points, pairs, wide(heap[child]), sinking):
-                break
-            heap[at], at = heap[child], child
-        heap[at] = sinking
-    return best
+def _merge_best(tables: Tables, merges: Ints) -> int:
+    """Fill `merges` with rows of (left, right, uses), and return how many there are.
 
-
-@kernel
-def _rehash(slots: Ids, pairs: Ints, size: int) -> None:
-    for pair in range(size):
-        slots[_slot_of(slots, pairs, pairs[pair, _KEY])] = pair
-
-
-class Pair(NamedTuple):
-    left: int
-    right: int
-    uses: int
-    first: int  # Its first occurrence.
+    It begins with the chosen pair, if there is one, and stops at a doubted pair, which it chooses.
+    """
+    points, pairs, state = tables.points, tables.pairs, tables.state
+    done = work = 0
+    while (
+        done < len(merges) and work < _WORK and state[PAIRS] + 2 * len(tables.recent) <= len(pairs)
+    ):
+        approved = state[CHOSEN] != NO_PAIR
+        pair = state[CHOSEN] = state[CHOSEN] if approved else take_best(tables)
+        if pair == NO_PAIR:
+            break
+        start = wide(pairs[pair, SPELLED_AT])
+        stop = start + pairs[pair, CHARACTERS]
+        slot = hash_of(points, start, stop, len(tables.seen) - 1)
+        edge = tables.edges[points[start]] & AT_START | tables.edges[points[stop - 1]] & AT_END
+        if not approved and (edge != 0 or tables.seen[slot]):
+            break
+        merges[done, 0], merges[done, 1] = pairs[pair, LEFT], pairs[pair, RIGHT]
+        merges[done, 2], first_new = tables.counts[pair], state[PAIRS]
+        _list_places(tables, first_new, _merge(tables, pair))
+        tables.seen[slot], tables.counts[pair], state[CHOSEN] = True, -1, NO_PAIR
+        done, work = done + 1, work + pairs[pair, SIZE]
+    return done
 
 
 class PairCounts:
-    """It changes `text` as it merges."""
+    def __init__(self, text: Text, symbols: int, doubts: Doubts) -> None:
+        """`text` has symbols below `symbols`. The new ones count on from there."""
+        self._tables = new_tables(text, symbols, doubts)
 
-    def __init__(self, text: Text) -> None:
-        self._text, size, nothing = text, len(text.points), np.empty(0, np.int32)
-        # A merge takes one symbol away and adds two occurrences. Untouched pages cost no memory.
-        occurrences, before = np.empty((3 * size, 2), np.int32), np.full(size + 1, -1, np.int32)
-        pairs, state = np.empty((0, 6), np.int64), np.zeros(4, np.int64)
-        self._tables, place = _Tables(nothing, pairs, nothing, occurrences, before, state), 0
-        while place < size:
-            self._grow()
-            place = _count(text, self._tables, place)
+    def merge_best(self, most: int) -> list[list[int]]:
+        """Up to `most` merges, each as (left, right, uses). It may stop at a `doubted` pair."""
+        old, merges = self._tables, np.empty((most, 3), np.int64)
+        if old.state[SYMBOLS] + most > len(old.recent):
+            self._tables = old = old._replace(
+                recent=np.zeros((2 * (old.state[SYMBOLS] + most), 2), np.int32)
+            )
+        if (needed := old.state[PAIRS] + 2 * len(old.recent)) > len(old.pairs):
+            self._tables = old._replace(
+                pairs=grown(old.pairs, old.state[PAIRS], 4 * needed),
+                counts=grown(old.counts, old.state[PAIRS], 4 * needed),
+                heap=grown(old.heap, old.state[HEIGHT], 4 * needed),
+            )
+        return list(merges[: _merge_best(self._tables, merges)].tolist())
 
-    def take_best(self) -> Pair | None:
-        """The best pair, which is never offered again."""
-        if (pair := _take_best(self._text.points, self._tables)) < 0:
-            return None
-        key, count, first = self._tables.pairs[pair, :_LAST].tolist()
-        return Pair(key >> 32, key & _LOW, count, first)
+    @property
+    def doubted(self) -> tuple[int, int] | None:
+        """The symbols of the pair that is merged next, unless the caller will `refuse` it."""
+        pair = self._tables.state[CHOSEN]
+        left, right = self._tables.pairs[pair, :START].tolist()
+        return None if pair == NO_PAIR else (left, right)
 
-    def merge(self, pair: Pair, symbol: int) -> None:
-        key, occurrence = pair.left << 32 | pair.right, pair.first
-        while (occurrence := _merge(self._text, self._tables, key, symbol, occurrence)) >= 0:
-            self._grow()
-
-    def _grow(self) -> None:
-        old = self._tables
-        size = max(2 * len(old.pairs), 1 << 10)
-        pairs, heap = np.empty((size, 6), np.int64), np.empty(size, np.int32)
-        pairs[: len(old.pairs)], heap[: len(old.heap)] = old.pairs, old.heap
-        _rehash(slots := np.full(2 * size, -1, np.int32), pairs, int(old.state[_PAIRS]))
-        self._tables = old._replace(slots=slots, pairs=pairs, heap=heap)
+    def refuse(self) -> None:
+        self._tables.counts[self._tables.state[CHOSEN]] = -1
+        self._tables.state[CHOSEN] = NO_PAIR

@@ -10,7 +10,7 @@ from ..kernels.arrays import Ids, Ints, Packed
 from ..kernels.jit import kernel
 from ..kernels.lookup import build_map, build_trie
 from .merging import MergeRules, Work, merge_all, new_work, pair_map, start_symbols
-from .pairs import BLOCKED
+from .tables import BLOCKED
 
 
 def rules_of_list(ids: Mapping[str, int], merges: Sequence[Sequence[str]]) -> MergeRules:

@@ -16,6 +16,7 @@ from .training import count, resize, spm_train, train
 from .vocabularies import compare, convert, evaluate, export, verify
 
 _TROUBLE, _INTERRUPTED = 2, 130  # `verify` exits with 1 for a difference, as diff does.
+_OBJECTS_BETWEEN_COLLECTIONS = 500_000
 
 
 @click.group(
@@ -45,9 +46,10 @@ def main(arguments: list[str] | None = None) -> None:
     # NumPy starts OpenBLAS's threads when it is imported. We never use them, and starting them
     # takes a tenth of a short run.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    # At exit Python looks for garbage among all of Numba's objects, which takes a fifth of a short
-    # run. Frozen objects are left out of that search.
+    # Python's search for garbage among Numba's many objects takes a fifth of a short run. So we
+    # search seldom, and at exit not at all: frozen objects are left out.
     atexit.register(gc.freeze)
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     if hasattr(sys.stdout, "reconfigure"):
         sys.stdout.reconfigure(errors="backslashreplace")
     with warnings.catch_warnings():

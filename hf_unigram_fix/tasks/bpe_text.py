@@ -7,7 +7,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from ..bpe.pairs import BLOCKED, Text
+from ..bpe.tables import BLOCKED, Text
 from ..corpus.rules import PieceRules
 from ..corpus.tally import Tally
 from ..errors import InputError

@@ -2,11 +2,9 @@
 
 import math
 import re
-from collections.abc import Iterator
-from itertools import islice
 
 from ..bpe.characters import by_coverage, by_gain, gains_of
-from ..bpe.pairs import Text
+from ..bpe.tables import Doubts, Text
 from ..bpe.training import Merge, best_merges
 from ..corpus.rules import PieceRules
 from ..corpus.tally import Tally
@@ -23,17 +21,19 @@ _LIKE_A_BYTE = re.compile("<0x[0-9A-Fa-f+]{2}>")  # A decoder would take such a 
 
 def merges_of(
     text: Text, names: list[str], taken: set[str], rules: PieceRules, count: int, show: bool
-) -> Iterator[Merge]:
+) -> list[Merge]:
     """Up to `count` merges, whose pieces are not `taken`."""
 
     def allowed(piece: str) -> bool:
         return not (piece in taken or _LIKE_A_BYTE.fullmatch(piece) or rules.forbids_edge(piece))
 
+    spaces, merges = "" if rules.open_edges else rules.spaces, list[Merge]()
+    starts, ends = (spaces, "") if rules.treat_whitespace_as_suffix else ("", spaces)
     with percent_bar(show, "Training") as report:
-        for number, merge in enumerate(islice(best_merges(text, names, allowed), count)):
-            if not number % 256:
-                report(number / count)
-            yield merge
+        for batch in best_merges(text, names, count, Doubts(taken, starts, ends + ">"), allowed):
+            merges += batch
+            report(len(merges) / count)
+    return merges
 
 
 def learn_bpe(
@@ -68,11 +68,8 @@ def learn_bpe(
     check_room(training.vocab_size, len(taken), len({*sure, *marks} - taken))
     names, room = list(counts) if compete else sure, room - len(sure)
     text.symbols[:] = symbols_of(text.points, {name: id_ for id_, name in enumerate(names)})
-    merges = list(
-        merges_of(
-            text, names, taken | whole_words(layout.added), rules, room, training.show_progress
-        )
-    )
+    taken_pieces = taken | whole_words(layout.added)
+    merges = merges_of(text, names, taken_pieces, rules, room, training.show_progress)
     if compete:
         optional = {one: count for one, count in counts.items() if one not in required}
         gains = dict.fromkeys(marks - required - taken, 1 << 80)  # They come first, and stay.

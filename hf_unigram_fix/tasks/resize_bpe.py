@@ -4,13 +4,13 @@ import numpy as np
 
 from ..bpe.characters import by_gain, gains_of
 from ..bpe.merging import MergeRules
-from ..bpe.pairs import BLOCKED, Text
 from ..bpe.resizing import encode_words, least_useful, rules_of_list
 from ..bpe.spines import grow
+from ..bpe.tables import BLOCKED, Text
 from ..bridge.standard import bpe_as_model
 from ..corpus.tally import Tally
 from ..hf.description import Step
-from ..hf.pipeline import BYTE_LEVEL_ALPHABET
+from ..hf.pipeline import in_byte_alphabet
 from ..hf.splits import GREEDY, matched_by
 from ..kernels.arrays import pack_strings
 from ..spm.merge_rules import build_rules
@@ -46,9 +46,8 @@ def _grown(task: ResizeJob, text: Text) -> tuple[list[str], list[list[str]]]:
     )
     merges = [merge for merge in found if merge.uses]
     kept, characters = by_gain(merges, gains, room)
-    return [*characters, *(merge.piece for merge in merges[:kept])], [
-        [*m[:2]] for m in merges[:kept]
-    ]
+    pieces = [*characters, *(merge.piece for merge in merges[:kept])]
+    return pieces, [[merge.left, merge.right] for merge in merges[:kept]]
 
 
 def _staying(task: ResizeJob, rules: MergeRules, text: Text, whole: Tally) -> list[int]:
@@ -63,9 +62,7 @@ def _staying(task: ResizeJob, rules: MergeRules, text: Text, whole: Tally) -> li
         *"".join(whole.words.strings()),
     }
     if task.byte_level and task.keep:  # There a character is the pieces that spell its bytes.
-        spelled = [
-            one.encode().decode("latin-1").translate(BYTE_LEVEL_ALPHABET) for one in task.keep
-        ]
+        spelled = [in_byte_alphabet(one.encode()) for one in task.keep]
         symbols, _ = encode_words(rules, pack_strings(spelled), sum(map(len, spelled)))
         needed |= {names[symbol] for symbol in symbols if symbol >= 0}
     if greedy := matched_by(GREEDY, description):  # No merge in the list builds those.

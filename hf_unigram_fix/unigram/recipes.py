@@ -28,6 +28,25 @@ def reliability(frequency: Floats, lengths: Ids) -> Floats:
     return np.asarray(frequency / (frequency + _PIECE_DOUBT) * lengths**-_LENGTH_DOUBT)
 
 
+def best_first(worth: Floats, scores: Floats, count: int) -> Ints:
+    """The `count` indices of most worth. Ties go to the higher score, then to the lower index.
+
+    NumPy's unstable sort is much the faster, so only the ties get a stable one.
+
+    >>> best_first(np.array([1.0, 2.0, 1.0, 1.0]), np.array([0.0, 0.0, 5.0, 0.0]), 3).tolist()
+    [1, 2, 0]
+    """
+    order = np.argsort(-worth)
+    ranked = worth[order]
+    order = order[: np.count_nonzero(ranked >= ranked[:count].min(initial=np.inf))]
+    same = np.flatnonzero(ranked[: len(order)][1:] == ranked[: len(order)][:-1])
+    tied = np.zeros(len(order), np.bool_)
+    tied[same] = tied[same + 1] = True
+    ties = np.sort(order[tied])
+    order[tied] = ties[np.lexsort((-scores[ties], -worth[ties]))]
+    return order[:count]
+
+
 def _is_near(size: int, job: Job) -> bool:
     return size < 2 * job.room
 
@@ -124,8 +143,8 @@ class Likelihood(Recipe):
         worth[used] = losses * reliability(seen[used], model.lattice.lengths[used])
         worth[optional] = self.alphabet.worth(frequency, self.token_cost)[optional]
         rivals = np.concatenate([optional, np.arange(job.characters, len(worth))])
-        ranked = rivals[np.lexsort((-model.scores[rivals], -worth[rivals]))]
-        kept = ranked[: max(job.room, min(most, len(used) + len(optional)))]
+        count = max(job.room, min(most, len(used) + len(optional)))
+        kept = rivals[best_first(worth[rivals], model.scores[rivals], count)]
         self.alphabet.choose(kept[kept < job.characters])
         return self._keep(model, kept[kept >= job.characters])
 

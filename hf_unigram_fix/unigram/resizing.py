@@ -8,7 +8,7 @@ from .em import expected_counts
 from .engine import Job, Recipe, Vocabulary
 from .lattice import UnigramModel, build_lattice, keep, spell
 from .margins import removal_losses
-from .recipes import Likelihood, next_size, reliability
+from .recipes import Likelihood, best_first, next_size, reliability
 from .scores import on_grid, producible
 from .seeds import frequent_seeds
 from .stock import UNKNOWN_PENALTY
@@ -95,7 +95,9 @@ class Grow(Recipe):
         losses[characters] = (frequency * (model.scores - unknown))[characters]
         worth = losses * reliability(frequency, model.lattice.lengths)
         candidates = np.flatnonzero(self.new)
-        ranked = candidates[np.lexsort((-model.scores[candidates], -worth[candidates]))]
+        ranked = candidates[
+            best_first(worth[candidates], model.scores[candidates], len(candidates))
+        ]
         size = min(next_size(len(ranked), job), np.count_nonzero(frequency[candidates]))
         dropped = ranked[max(size, job.room) :]
         # A dropped character stays in the lattice, as an unknown one.

@@ -30,7 +30,8 @@ class Substrings(NamedTuple):
     lengths: Ids
 
     def where(self, chosen: Flags | Ints) -> "Substrings":
-        return Substrings._make(field[chosen] for field in self)
+        rows = np.flatnonzero(chosen) if chosen.dtype == np.bool_ else chosen
+        return Substrings._make(field[rows] for field in self)
 
 
 def joined(parts: list[Substrings]) -> Substrings:
