@@ -20,6 +20,7 @@ from ..hf.compat import V1, build, describe
 from ..hf.description import Description
 from ..spm.encoder import Encoder
 from ..spm.model import Model, parse_model
+from .batches import BatchEncoder
 from .standard import frame
 from .stretches import StretchEncoder
 
@@ -104,6 +105,7 @@ def build_any(description: Description, encode_special_tokens: bool = False) -> 
     # The class's own methods for saving raise on a custom step, so the instance gets its own.
     setattr(tokenizer, KEY, description[KEY])
     setattr(tokenizer, STEP, step)
+    tokenizer.encode_batch = tokenizer.encode_batch_fast = BatchEncoder(tokenizer, step)
     for name, method in (("save", _save), ("to_str", _to_str), ("__reduce_ex__", _reduce)):
         setattr(tokenizer, name, partial(method, tokenizer))
     return tokenizer

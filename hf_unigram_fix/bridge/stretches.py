@@ -1,14 +1,15 @@
 """The adapter's pre-tokenizer, which encodes each stretch of text between added tokens."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import partial
 from itertools import pairwise
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import tokenizers
 
-from ..kernels.arrays import Ints
+from ..kernels.arrays import Flags, Ints, code_points, offsets_of
+from ..kernels.strings import take
 from ..spm.encoder import Encoder
 
 _FEW_WORDS = 8
@@ -23,6 +24,16 @@ def _sliced(text: Any, edges: list[int]) -> list[Any]:
     return _sliced(text[:middle], edges[: half + 1]) + _sliced(text[middle:], right)
 
 
+class Words(NamedTuple):
+    """The finished tokens of some stretches, end to end, and the words that they form."""
+
+    ids: Ints
+    starts: Ints  # In characters of the token's own stretch.
+    stops: Ints
+    opens: Flags  # Whether a word begins here. A stretch's first token is not marked.
+    firsts: Ints  # Per stretch: its first token.
+
+
 class StretchEncoder:
     """It cuts a stretch into words, which gives word ids, and hands each its finished tokens.
 
@@ -35,54 +46,58 @@ class StretchEncoder:
         self, encoder: Encoder, prefix_once: bool, folder_ids: Mapping[str, int] | None
     ) -> None:
         self._encoder, self._prefix_once, self._folder_ids = encoder, prefix_once, folder_ids
-        pieces, space = encoder.model.pieces, encoder.model.space
+        pieces, space, self._unk_id = (
+            encoder.model.pieces,
+            encoder.model.space,
+            encoder.model.unk_id,
+        )
         self._opens = np.array([piece.startswith(space) for piece in pieces])
         self._closes = np.array([piece.endswith(space) for piece in pieces])
-        self._unk_id = encoder.model.unk_id
+        self._ids, self.names = np.arange(len(pieces)), dict(enumerate(pieces))
+        if folder_ids is not None:
+            unknown = folder_ids[pieces[self._unk_id]]
+            self._ids = np.array([folder_ids.get(piece, unknown) for piece in pieces])
+            self.names = {id_: piece for piece, id_ in folder_ids.items()}
+
+    def words(self, stretches: Sequence[str], opening: Sequence[bool]) -> Words:
+        """`opening` says for each stretch whether it begins a text."""
+        continues = [self._prefix_once and not first for first in opening]
+        ids, starts, stops, surfaces, firsts = self._encoder.encode_with_spans(stretches, continues)
+        before, after, opens = (
+            self._closes[ids[:-1]],
+            self._opens[ids[1:]],
+            np.zeros(len(ids) + 1, np.bool_),
+        )
+        opens[1:-1] = (
+            before & ~after if self._encoder.model.whitespace_as_suffix else after & ~before
+        )
+        opens[1:-1] &= (stops[:-1] <= starts[1:]) & (starts[:-1] < starts[1:])
+        opens[firsts], final = False, self._ids[ids]
+        if self._folder_ids is not None:  # The folder may have what the model does not know.
+            unknown = np.flatnonzero(ids == self._unk_id)
+            for place, surface in zip(unknown, take(surfaces, unknown).strings(), strict=True):
+                final[place] = self._folder_ids.get(surface, final[place])
+        return Words(final, starts, stops, opens[:-1], firsts)
+
+    def encode(self, text: str) -> list[int]:
+        return list(self.words([text], [True]).ids.tolist())
 
     def pre_tokenize(self, pretokenized: Any) -> None:
         tokens_of_words: list[list[Any]] = []
-        pretokenized.split(partial(self._words, tokens_of_words))
+        pretokenized.split(partial(self._split, tokens_of_words))
         waiting = iter(tokens_of_words)
         pretokenized.tokenize(lambda word: next(waiting))
 
-    def encode(self, text: str) -> list[int]:
-        return self._named(self._encoder.encode(text), text, continues=False)[0]
-
-    def _named(self, ids: list[int], text: str, continues: bool) -> tuple[list[int], list[str]]:
-        """The final ids, and their pieces."""
-        all_pieces = self._encoder.model.pieces
-        pieces = [all_pieces[id_] for id_ in ids]
-        if (known := self._folder_ids) is None:
-            return ids, pieces
-        if self._unk_id in ids:  # The folder may have what the model does not know.
-            surfaces = self._encoder.surfaces(text, continues)
-            pieces = [
-                surface.decode() if id_ == self._unk_id else piece
-                for id_, piece, surface in zip(ids, pieces, surfaces, strict=True)
-            ]
-        pieces = [piece if piece in known else all_pieces[self._unk_id] for piece in pieces]
-        return [known[piece] for piece in pieces], pieces
-
-    def _word_starts(self, ids: list[int], starts: Ints, stops: Ints) -> list[int]:
-        """The tokens, after the first, at which a word begins."""
-        opens, closes = self._opens[ids[1:]], self._closes[ids[:-1]]
-        begins = closes & ~opens if self._encoder.model.whitespace_as_suffix else opens & ~closes
-        apart = (stops[:-1] <= starts[1:]) & (starts[:-1] < starts[1:])
-        return list(map(int, np.flatnonzero(begins & apart) + 1))
-
-    def _words(self, tokens_of_words: list[list[Any]], place: int, stretch: Any) -> list[Any]:
-        text, continues = stretch.normalized, self._prefix_once and place > 0
-        if not text:
+    def _split(self, tokens_of_words: list[list[Any]], place: int, stretch: Any) -> list[Any]:
+        if not (text := stretch.normalized):
             return []
-        ids, starts, stops = self._encoder.encode_with_spans(text, continues)
-        firsts = self._word_starts(ids, starts, stops)
-        (ids, pieces), cuts = self._named(ids, text, continues), starts[firsts]
-        origins = np.repeat([0, *cuts], np.diff([0, *firsts, len(ids)]))
-        spans = zip((starts - origins).tolist(), (stops - origins).tolist(), strict=True)
-        tokens = list(map(tokenizers.Token, ids, pieces, spans))
-        tokens_of_words += [tokens[slice(*word)] for word in pairwise([0, *firsts, len(ids)])]
-        if not text.isascii():  # Spans are in bytes, and slices in characters.
-            data = np.frombuffer(text.encode(), np.uint8)
-            cuts = np.cumsum(data & 0xC0 != 0x80)[cuts] - 1
-        return _sliced(stretch, [0, *cuts.tolist(), len(text)])
+        ids, starts, stops, opens, _ = self.words([text], [place == 0])
+        cuts, firsts = [0, *starts[opens].tolist()], [0, *np.flatnonzero(opens).tolist(), len(ids)]
+        # A slice is in characters, and a token's span in bytes from the start of its word.
+        places = offsets_of(np.digitize(code_points(text), (0, 0x80, 0x800, 0x10000)))
+        zero = np.repeat(places[cuts], np.diff(firsts))
+        spans = zip((places[starts] - zero).tolist(), (places[stops] - zero).tolist(), strict=True)
+        numbers = ids.tolist()
+        tokens = list(map(tokenizers.Token, numbers, map(self.names.get, numbers), spans))
+        tokens_of_words += [tokens[slice(*word)] for word in pairwise(firsts)]
+        return _sliced(stretch, [*cuts, len(text)])

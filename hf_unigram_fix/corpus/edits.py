@@ -6,7 +6,7 @@ from typing import Literal
 
 import numpy as np
 
-from ..kernels.arrays import Flags, Ints, Packed, padded
+from ..kernels.arrays import Flags, Ints, Packed, end_to_end, pack_strings
 from ..kernels.search import Finder
 from ..kernels.strings import take
 from .matching import Matcher
@@ -90,8 +90,7 @@ class Replace(Edit):
             at_edge = np.zeros_like(matched)
             at_edge[edges[filled[batch.opening] if self.where == "start" else filled]] = True
             matched &= at_edge
-        data = np.concatenate([batch.parts.data[: offsets[-1]], padded(self.content.encode())])
-        choices = Packed(data, np.append(offsets, offsets[-1] + len(self.content.encode())))
+        choices = end_to_end([Packed(batch.parts.data, offsets), pack_strings([self.content])])
         replaced = take(choices, np.where(matched, len(matched), np.arange(len(matched))))
         batch.parts = Packed(replaced.data, replaced.offsets[firsts])
 

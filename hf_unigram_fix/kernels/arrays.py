@@ -49,7 +49,7 @@ class Packed(NamedTuple):
 Counted = tuple[Packed, Ints]  # Strings, which need not be distinct, and a count for each.
 
 
-def offsets_of(lengths: Sequence[int] | Ints | Ids) -> Ints:
+def offsets_of(lengths: Sequence[int] | Ints | Ids | Flags) -> Ints:
     """Where items of these lengths start when they are laid end to end, and where the last stops.
 
     >>> offsets_of([2, 0, 3]).tolist()
@@ -81,6 +81,13 @@ def pack(items: Sequence[bytes]) -> Packed:
 
 def pack_strings(strings: Iterable[str]) -> Packed:
     return pack(list(map(str.encode, strings)))
+
+
+def end_to_end(groups: Sequence[Packed]) -> Packed:
+    """The strings of all groups, in order."""
+    data = [*(one.data[one.offsets[0] : one.offsets[-1]] for one in groups), padded(b"")]
+    lengths = np.concatenate([np.diff(one.offsets) for one in groups])
+    return Packed(np.concatenate(data), offsets_of(lengths))
 
 
 def code_points(text: str) -> Ids:

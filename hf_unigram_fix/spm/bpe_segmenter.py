@@ -113,6 +113,6 @@ class BpeSegmenter:
     def __call__(self, texts: Packed) -> Tokens:
         """The cache lives for one call, so threads share nothing that changes."""
         slots = min(1 << (int(texts.offsets[-1]) >> 3).bit_length(), _MAX_CACHE_SLOTS)
-        work, tokens = new_work(int(np.diff(texts.offsets).max())), new_tokens(texts)
+        work, tokens = new_work(int(np.diff(texts.offsets).max(initial=0))), new_tokens(texts)
         _encode(self._tables, texts, work, np.zeros((slots, 4), np.int64), tokens)
         return tokens

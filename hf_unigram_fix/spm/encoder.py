@@ -1,19 +1,19 @@
 """`SentencePieceEncoder`: SentencePiece's ids, from our own kernels."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from itertools import chain, pairwise
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..errors import InputError, check_count
 from ..files import PathLike
-from ..kernels.arrays import Ints, Packed, offsets_of, pack
+from ..kernels.arrays import Ids, Ints, Packed, offsets_of, pack
 from ..kernels.workers import Workers, slices, usable_cores
 from .bpe_segmenter import BpeSegmenter
 from .charsmap import Charsmap
 from .model import Kind, Model, read_model
-from .normalizer import Normalizer, build_normalizer, normalize
+from .normalizer import build_normalizer, normalize
 from .tokens import Tokens, new_tokens, resolve_unknowns
 from .unigram_segmenter import UnigramSegmenter
 
@@ -31,6 +31,16 @@ def _utf8(texts: Iterable[str]) -> list[bytes]:
         ) from error
     except TypeError as error:
         raise TypeError(f"encode takes a str, and encode_batch a list of them ({error}).") from None
+
+
+class Spanned(NamedTuple):
+    """The tokens of some texts, end to end."""
+
+    ids: Ids
+    starts: Ints  # In characters of the token's own text.
+    stops: Ints
+    surfaces: Packed  # The normalized text, which for an unknown token is not its piece.
+    firsts: Ints  # Per text: its first token.
 
 
 class Encoder:
@@ -77,38 +87,44 @@ class Encoder:
         )
         return resolved
 
-    def _rules(self, text: str, continues: bool) -> Normalizer:
-        """A text that `continues` another gets no prefix, unless that stands for its own space."""
+    def normalized(self, texts: Sequence[str]) -> list[str]:
+        return normalize(self._normalizer, pack(_utf8(texts)))[0].strings()
+
+    def _keeps_prefix(self, text: str) -> bool:
+        """A text that continues another gets no prefix, unless that stands for its own space."""
         rules = self._normalizer
-        if not continues:
-            return rules
         lost = rules.squeeze and (self._charsmap.get(text[:1]) or text[:1]) == " "
-        return rules._replace(prefix=lost and not rules.suffix)
+        return lost and not rules.suffix
 
-    def surfaces(self, text: str, continues: bool = False) -> list[bytes]:
-        """The normalized text of each token, which for an unknown one is not its piece."""
-        normalized, _ = normalize(self._rules(text, continues), pack(_utf8([text])))
-        tokens = self._tokens(normalized)
-        return Packed(normalized.data, offsets_of(tokens.lengths[: tokens.offsets[-1]])).split()
-
-    def encode_with_spans(self, text: str, continues: bool = False) -> tuple[list[int], Ints, Ints]:
-        """The ids, and for each the bytes of `text` that it starts and stops at."""
-        packed, rules = pack(_utf8([text])), self._rules(text, continues)
-        normalized, origins = normalize(rules, packed, track=True)
-        tokens = self._tokens(normalized)
-        count, size = tokens.offsets[-1], normalized.offsets[-1]
-        edges = offsets_of(tokens.lengths[:count])
+    def encode_with_spans(self, texts: Sequence[str], continues: Sequence[bool]) -> Spanned:
+        """`continues` says for each text whether it goes on from another."""
+        raw, rules = pack(_utf8(texts)), self._normalizer
+        prefixed = np.full(len(texts), rules.prefix)
+        for number in np.flatnonzero(continues).tolist():
+            prefixed[number] = self._keeps_prefix(texts[number])
+        normalized, (origins, ends) = normalize(rules, raw, prefixed, track=True)
+        ids, lengths, firsts = self._tokens(normalized)
+        edges, sizes = offsets_of(lengths[: firsts[-1]]), np.diff(firsts)
         # A token that holds part of what one character or rule became spans all of that.
-        origins = origins[: size + 1]
-        inside = packed.data[origins] & 0xC0 == 0x80
-        origins = np.maximum.accumulate(np.where(inside, 0, origins))
-        starts = origins[edges[:-1]]
-        stops = origins[np.minimum(np.searchsorted(origins, origins[edges[1:] - 1], "right"), size)]
-        if rules.prefix and count and edges[1] <= len(rules.space):
-            stops[0] = starts[0]  # The dummy prefix alone covers no text.
+        begins = raw.data & 0xC0 != 0x80
+        origins = origins[: normalized.offsets[-1]]
+        origins = np.maximum.accumulate(origins * begins[origins])
+        starts, nexts = (
+            origins[edges[:-1]],
+            np.searchsorted(origins, origins[edges[1:] - 1], "right"),
+        )
+        inside = nexts < np.repeat(normalized.offsets[1:], sizes)
+        stops = np.where(inside, origins[nexts * inside], np.repeat(ends, sizes))
+        alone = firsts[:-1][prefixed & (sizes > 0)]
+        alone = alone[lengths[alone] <= len(rules.space)]
+        stops[alone] = starts[alone]  # The dummy prefix alone covers no text.
+        characters = offsets_of(begins)
+        zero, last = (
+            np.repeat(characters[at], sizes) for at in (raw.offsets[:-1], raw.offsets[1:])
+        )
         # A dummy suffix covers the last character: tokenizers mistakes an empty span at the end.
-        last = packed.offsets[-1] - len(text[-1:].encode())
-        return tokens.ids[:count].tolist(), np.minimum(starts, last), stops
+        starts, stops = np.minimum(characters[starts], last - 1) - zero, characters[stops] - zero
+        return Spanned(ids[: firsts[-1]], starts, stops, Packed(normalized.data, edges), firsts)
 
 
 class SentencePieceEncoder:

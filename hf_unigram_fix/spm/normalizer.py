@@ -72,10 +72,19 @@ def _put_space(space: Bytes, out: Bytes, written: int) -> int:
     return written + len(space)
 
 
+class Origins(NamedTuple):
+    """Places in the raw texts."""
+
+    of_bytes: Ints  # Per normalized byte: where it came from.
+    ends: Ints  # Per text: where it ends, without the spaces that were dropped there.
+
+
 @kernel
-def _normalize(rules: Normalizer, texts: Packed, normalized: Packed, origins: Ints) -> bool:
-    """False if `normalized` is too small. Unless empty, `origins` gets each byte's old place."""
-    data, out, space = texts.data, normalized.data, rules.space
+def _normalize(
+    rules: Normalizer, texts: Packed, prefixed: Flags, normalized: Packed, found: Origins
+) -> bool:
+    """False if `normalized` is too small. Origins are written if there is room for any."""
+    data, out, space, origins = texts.data, normalized.data, rules.space, found.of_bytes
     written = 0
     for text in range(len(texts.offsets) - 1):
         at, stop, start = texts.offsets[text], texts.offsets[text + 1], written
@@ -95,7 +104,7 @@ def _normalize(rules: Normalizer, texts: Packed, normalized: Packed, origins: In
             if written + 3 * (last - first) + 3 * SLACK > len(out):
                 return False
             if begun or not (rules.squeeze and last == first + 1 and source[first] == _SPACE):
-                if not begun and rules.prefix:
+                if not begun and prefixed[text]:
                     written = _put_space(space, out, written)
                 begun = True
                 while after_space and first < last and source[first] == _SPACE:
@@ -122,18 +131,21 @@ def _normalize(rules: Normalizer, texts: Packed, normalized: Packed, origins: In
         before = written
         if begun and rules.suffix:
             written = _put_space(space, out, written)
-        for place in range(before, written + 1 if len(origins) else 0):
+        for place in range(before, written if len(origins) else 0):
             origins[place] = at
-        normalized.offsets[text + 1] = written
+        normalized.offsets[text + 1], found.ends[text] = written, at
     return True
 
 
-def normalize(rules: Normalizer, texts: Packed, *, track: bool = False) -> tuple[Packed, Ints]:
-    """The normalized texts, and with `track`, for each of their bytes the one that it came from."""
+def normalize(
+    rules: Normalizer, texts: Packed, prefixed: Flags | None = None, *, track: bool = False
+) -> tuple[Packed, Origins]:
+    """`prefixed` can say for each text whether it gets the dummy prefix. Origins need `track`."""
     room = 3 * (len(texts.data) + texts.size) + 8 * SLACK
+    prefixed = np.full(texts.size, rules.prefix) if prefixed is None else prefixed
     while True:
         normalized = Packed(np.empty(room, np.uint8), np.zeros(len(texts.offsets), np.int64))
-        origins = np.empty(room * track, np.int64)
-        if _normalize(rules, texts, normalized, origins):
+        origins = Origins(np.empty(room * track, np.int64), np.empty(texts.size, np.int64))
+        if _normalize(rules, texts, prefixed, normalized, origins):
             return normalized, origins
         room *= 4

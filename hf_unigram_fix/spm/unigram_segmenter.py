@@ -84,7 +84,7 @@ class UnigramSegmenter:
         self._trie = build_trie(model.of_kind(Kind.NORMAL, Kind.USER_DEFINED))
 
     def __call__(self, texts: Packed) -> Tokens:
-        size, tokens = int(np.diff(texts.offsets).max()) + 1, new_tokens(texts)
+        size, tokens = int(np.diff(texts.offsets).max(initial=0)) + 1, new_tokens(texts)
         best, last = np.empty(size, np.float32), np.empty((size, 2), np.int32)
         _encode(self._trie, self._scores, texts, best, last, tokens)
         return tokens

@@ -23,7 +23,7 @@ def _word_reader(description: Description) -> Callable[[list[str]], Iterable[str
     if KEY not in description:
         return Pipeline.from_description(description).word_reader().count
     encoder = encoder_of(description)
-    return lambda texts: [b"".join(encoder.surfaces(text)).decode() for text in texts]
+    return encoder.normalized
 
 
 def _outscored(subject: Subject, ids: list[int]) -> set[int]:
