@@ -1,6 +1,6 @@
 """Doctests import every module, and only one environment has transformers 5."""
 
-from hf_unigram_fix.hf.compat import transformers_major
+from hf_unigram_fix.hf.compat import has_transformers_5
 
 _NEED_TRANSFORMERS = [
     "transformers.py",
@@ -9,5 +9,5 @@ _NEED_TRANSFORMERS = [
     "tasks/resize_model.py",
 ]
 collect_ignore = [
-    f"hf_unigram_fix/{name}" for name in _NEED_TRANSFORMERS if (transformers_major() or 0) < 5
+    f"hf_unigram_fix/{name}" for name in _NEED_TRANSFORMERS if not has_transformers_5()
 ]

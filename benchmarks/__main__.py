@@ -5,15 +5,17 @@ from pathlib import Path
 
 import click
 
-from . import peers, scaling, spm_train
+from . import encoding, peers, scaling, spm_train
+from .large_text import DEBIAN_LINUX
 from .measure import ROOT, run
+from .parity_texts import read_lines
 
 FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
 SIZES = {"pride": 1000, "cjk": 8000, "multi": 16_000, "docs": 32_000}
-PARTS = ("peers", "spm-train", "scaling", "parity", "model")
+PARTS = ("peers", "spm-train", "scaling", "encoding", "parity", "model")
 # Between them, these jobs call every kernel that is timed.
-WARM_UP = ("compression", "tokenizers", "our-bpe", "command", "our-spm-train")
+WARM_UP = ("compression", "tokenizers", "our-bpe", "command", "bpe-command", "our-spm-train")
 HUB_MODELS = {
     "google-t5/t5-small": "spiece.model",
     "FacebookAI/xlm-roberta-base": "sentencepiece.bpe.model",
@@ -40,6 +42,12 @@ HUB_MODELS = {
 @click.option(
     "--chart", type=Path, default=ROOT / "build" / "benchmark.svg", help="Where to draw the chart."
 )
+@click.option(
+    "--archive", type=Path, default=DEBIAN_LINUX, help="A tar of text files, for scaling."
+)
+@click.option(
+    "--megabytes", type=float, multiple=True, default=(100, 300, 1000), help="Of its text."
+)
 @click.option("--threads", default=2)
 @click.option("--repeats", default=3, help="Runs of each job, or seeds of each language model.")
 @click.option("--model-megabytes", default=5.4, help="The text for the language model.")
@@ -50,19 +58,29 @@ def main(
     data: Path,
     code: tuple[Path, ...],
     chart: Path,
+    archive: Path,
+    megabytes: tuple[float, ...],
     threads: int,
     repeats: int,
     model_megabytes: float,
     model_vocab_size: int,
 ) -> None:
-    """Run PARTS, by default `peers`, and print Markdown tables.
+    """Run PARTS, by default `peers` and `scaling`, and print Markdown tables.
 
-    `scaling` and `model`, the language model, take the last corpus.
+    `encoding` and `model`, the language model, take the last corpus.
     """
+    if not archive.is_file():
+        remedy = f"scaling needs {archive}. Install Debian's linux-source-6.1, or give --archive."
+        if "scaling" in parts:
+            raise click.UsageError(remedy)
+        click.echo("" if parts else f"Left out: {remedy}", err=True, nl=not parts)
+    if len(megabytes) < 2:
+        raise click.UsageError("Give --megabytes at least twice.")
+    parts = parts or ("peers", *["scaling"] * archive.is_file())
     corpora = [
         peers.Corpus(train.name.split(".")[0], train, test, size) for train, test, size in given
     ]
-    if not data.is_dir() and (not corpora or "parity" in parts):
+    if not data.is_dir() and (not corpora or {"parity", "encoding"} & set(parts)):
         raise click.UsageError(f"{data} does not exist. Give --corpus, or --data.")
     corpora = corpora or [
         peers.Corpus(
@@ -74,7 +92,7 @@ def main(
         folder = Path(name)
         for job in WARM_UP:
             run((job, ROOT / "LICENSE", 500, folder / job), threads)
-        if "peers" in parts or not parts:
+        if "peers" in parts:
             runs = {corpus: peers.measure(corpus, folder, threads, repeats) for corpus in corpora}
             print(peers.report(runs))
             chart.parent.mkdir(parents=True, exist_ok=True)
@@ -82,10 +100,10 @@ def main(
         if "spm-train" in parts:
             print(spm_train.report(corpora, folder, threads))
         if "scaling" in parts:
-            print(scaling.training(corpora[-1], folder, threads, repeats))
-            print(scaling.counting(corpora[-1], folder, threads, repeats))
-            if (llama := data / "models" / "llama2.model").exists():
-                print(scaling.encoding(llama, threads))
+            print(scaling.report(archive, sorted(megabytes), folder, threads, repeats))
+        if "encoding" in parts:
+            print(encoding.encoder(data / "models" / "llama2.model", threads))
+            print(encoding.adapter(read_lines(corpora[-1].test)[:15_000], folder))
         if "model" in parts:
             from . import language_model
 

@@ -1,7 +1,7 @@
 """One measured job, in a process that imports only what the job needs. It prints its peak memory.
 
 python -m benchmarks.jobs TRAINER TRAIN_FILE VOCAB_SIZE OUTPUT
-python -m benchmarks.jobs count FILE PIPELINE
+python -m benchmarks.jobs count FILE PIPELINE SAMPLE
 """
 
 import os
@@ -23,6 +23,11 @@ SENTENCEPIECE = {  # Only its BPE takes automatic coverage from Python.
     "sentencepiece-0.9995": {"character_coverage": 0.9995},
     "bpe": {"model_type": "bpe", "auto_character_coverage": True},
 }
+COMMANDS = {"command": "unigram", "bpe-command": "bpe"}
+QWEN = (
+    r"(?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\r\n\p{L}\p{N}]?\p{L}+|\p{N}| ?[^\s\p{L}\p{N}]+[\r\n]*"
+    r"|\s*[\r\n]+|\s+(?!\S)|\s+"
+)
 
 
 def lines(path: str) -> Iterator[str]:
@@ -90,18 +95,28 @@ def spm_train(ours: bool, path: str, size: int, prefix: str) -> None:
     )
 
 
-def train_command(path: str, size: int, output: str) -> None:
+def train_gigabpe(path: str, size: int, output: str) -> None:
+    """With the faster of its two pre-tokenizers."""
+    import gigabpe
+
+    gigabpe.train_tokenizer(
+        [path], vocab_size=size, output=output, pretokenizer="bytelevel", threads=THREADS
+    )
+
+
+def train_command(model: str, path: str, size: int, output: str) -> None:
     from hf_unigram_fix.cli import main
 
+    flags = [f"--model={model}", f"--vocab-size={size}", f"--threads={THREADS}"]
     try:
-        main(["train", path, "-o", output, f"--vocab-size={size}", f"--threads={THREADS}"])
+        main(["train", path, "-o", output, *flags])
     except SystemExit as stop:
         if stop.code:
             raise
 
 
-def count(path: str, pipeline: str) -> float:
-    """The seconds that counting takes, start-up aside."""
+def count(path: str, pipeline: str, sample: str) -> float:
+    """The seconds that counting takes. A small `sample` of the same format loads all code first."""
     from tokenizers import Regex, Tokenizer, models, normalizers, pre_tokenizers
 
     from hf_unigram_fix import count_words
@@ -110,9 +125,14 @@ def count(path: str, pipeline: str) -> float:
     tokenizer.pre_tokenizer = pre_tokenizers.Metaspace()
     if pipeline == "nfkc":
         tokenizer.normalizer = normalizers.NFKC()
-    elif pipeline == "regex":
-        tokenizer.pre_tokenizer = pre_tokenizers.Split(Regex(r" ?\w+"), "isolated")
-    count_words(tokenizer, __file__)
+    elif pipeline == "qwen":
+        tokenizer.normalizer = normalizers.NFC()
+        split = pre_tokenizers.Split(Regex(QWEN), "isolated")
+        spell = pre_tokenizers.ByteLevel(add_prefix_space=False, use_regex=False)
+        tokenizer.pre_tokenizer = pre_tokenizers.Sequence([split, spell])
+    elif pipeline == "unknown":
+        tokenizer.pre_tokenizer = pre_tokenizers.Split(Regex(r" ?\b\w+"), "isolated")
+    count_words(tokenizer, sample)
     start = time.perf_counter()
     count_words(tokenizer, path, num_threads=THREADS)
     return time.perf_counter() - start
@@ -120,14 +140,16 @@ def count(path: str, pipeline: str) -> float:
 
 if __name__ == "__main__":
     match sys.argv[1:]:
-        case ["count", path, pipeline]:
-            print(count(path, pipeline))
+        case ["count", path, pipeline, sample]:
+            print(count(path, pipeline, sample))
         case [name, path, size, output] if name in SENTENCEPIECE:
             train_sentencepiece(name, path, int(size), output)
         case ["our-spm-train" | "their-spm-train" as name, path, size, output]:
             spm_train(name == "our-spm-train", path, int(size), output)
-        case ["command", path, size, output]:
-            train_command(path, int(size), output)
+        case [name, path, size, output] if name in COMMANDS:
+            train_command(COMMANDS[name], path, int(size), output)
+        case ["gigabpe", path, size, output]:
+            train_gigabpe(path, int(size), output)
         case [name, path, size, output]:
             train_tokenizers(name, path, int(size), output)
     print(peak_megabytes())

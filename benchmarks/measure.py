@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 ROOT = Path(__file__).parent.parent
+_LONG_SECONDS = 20  # A longer run evens out the noise by itself, and is not repeated.
 
 
 class Cost(NamedTuple):
@@ -28,6 +29,7 @@ def run(job: Sequence[object], threads: int, **environment: str) -> Cost:
     """Run `benchmarks.jobs` in a process of its own. Counting times itself."""
     command = [sys.executable, "-m", "benchmarks.jobs", *map(str, job)]
     environment |= {"RAYON_NUM_THREADS": str(threads), "THREADS": str(threads)}
+    environment["PYTHONDONTWRITEBYTECODE"] = ""  # An installed package has its bytecode.
     start = time.perf_counter()
     result = subprocess.run(
         command, env=os.environ | environment, cwd=ROOT, capture_output=True, text=True
@@ -40,7 +42,9 @@ def run(job: Sequence[object], threads: int, **environment: str) -> Cost:
 
 
 def median(job: Sequence[object], threads: int, repeats: int) -> Cost:
-    return sorted(run(job, threads) for _ in range(repeats))[repeats // 2]
+    costs = [run(job, threads)]
+    costs += [run(job, threads) for _ in range(repeats - 1) if costs[0].seconds < _LONG_SECONDS]
+    return sorted(costs)[len(costs) // 2]
 
 
 def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:

@@ -9,8 +9,8 @@ from typing import NamedTuple
 import sentencepiece
 from tokenizers import Tokenizer
 
-from .jobs import SENTENCEPIECE
-from .measure import Cost, run, table
+from .jobs import COMMANDS, SENTENCEPIECE
+from .measure import Cost, median, table
 from .parity_texts import read_lines
 
 TRAINERS = {
@@ -21,12 +21,13 @@ TRAINERS = {
     "sentencepiece-0.9995": "SentencePiece Unigram, coverage 0.9995",
     "bpe": "SentencePiece BPE",
     "command": "`hf-unigram-fix train`",
+    "bpe-command": "`hf-unigram-fix train --model bpe`",
+    "gigabpe": "gigabpe",
     "tokenizers": "No rules: `tokenizers` (the fix alone)",
     "stock": "No rules: stock Unigram",
     "stock-bpe": "No rules: stock BPE",
 }
 UNIGRAM_PEERS = ("sentencepiece", "sentencepiece-0.9995")
-_LONG_SECONDS = 30  # A longer run evens out the noise by itself, and is not repeated.
 
 
 class Corpus(NamedTuple):
@@ -61,14 +62,15 @@ def measure(corpus: Corpus, folder: Path, threads: int, repeats: int) -> dict[st
         print(f"{corpus.name}: {name}", file=sys.stderr)
         job = (name, train, corpus.size, output := folder / name)
         try:
-            costs = [run(job, threads)]
+            cost = median(job, threads, repeats)
         except RuntimeError as error:  # Stock panics on some texts.
             print(error, file=sys.stderr)
             continue
-        costs += [run(job, threads) for _ in range(repeats - 1) if costs[0].seconds < _LONG_SECONDS]
-        # The command learns line ends and no prefix, so its tokens are not like for like.
-        tokens = None if name == "command" else sum(map(len, encoded(name, output, texts)))
-        results[name] = Result(sorted(costs)[len(costs) // 2], tokens)
+        # These learn line ends and no prefix, so their tokens are not like for like.
+        tokens = (
+            None if name in (*COMMANDS, "gigabpe") else sum(map(len, encoded(name, output, texts)))
+        )
+        results[name] = Result(cost, tokens)
     return results
 
 

@@ -1,94 +1,74 @@
-"""The first run, growth with the corpus, counting rates, and the encoder's speed."""
+"""Training and counting on large text that does not repeat, and the first run."""
 
-import string
-import time
-from collections.abc import Callable
+import sys
 from pathlib import Path
 
-import sentencepiece
-
-from hf_unigram_fix import SentencePieceEncoder
-
+from .large_text import write_prefixes, write_records
 from .measure import median, run, table
-from .parity_texts import code_blocks
-from .peers import Corpus, plain_copy
+from .peers import TRAINERS
+
+_VOCAB_SIZE = 32_000
+_TRAINERS = ("gigabpe", "command", "bpe-command", "bpe")
+_PIPELINES = {"metaspace": "Metaspace", "nfkc": "NFKC and Metaspace", "qwen": "Qwen's steps"}
+_TERABYTE = 10**12
 
 
-def _repeated(text: bytes, path: Path, times: int, *, new_words: bool = False) -> Path:
-    """With `new_words`, each copy has its letters rotated, which makes nearly every word new."""
-    letters = string.ascii_letters.encode()
-    with path.open("wb") as file:
-        for turn in range(times):
-            shift = turn * new_words
-            file.write(text.translate(bytes.maketrans(letters, letters[shift:] + letters[:shift])))
-    return path
+def _training(paths: list[Path], folder: Path, threads: int, repeats: int) -> tuple[str, float]:
+    """The table, and the bytes a second at which the last text adds to the default's time."""
+    rows, ours = [], []
+    for path in paths:
+        print(f"{path.name}: training", file=sys.stderr)
+        jobs = {name: (name, path, _VOCAB_SIZE, folder / name) for name in _TRAINERS}
+        costs = {name: median(job, threads, repeats) for name, job in jobs.items()}
+        ours.append(costs["command"].seconds)
+        for name, (seconds, megabytes) in costs.items():
+            size = f"{path.stat().st_size / 1e6:,.0f} MB" if name == _TRAINERS[0] else ""
+            ratio = f"{seconds / costs['gigabpe'].seconds:.2f}x"
+            rows.append((size, TRAINERS[name], f"{seconds:.1f}", ratio, f"{megabytes:,.0f}"))
+    rate = (paths[-1].stat().st_size - paths[-2].stat().st_size) / max(ours[-1] - ours[-2], 1e-3)
+    return table(("Text", "Trainer", "Seconds", "Time", "MB"), rows), rate
 
 
-def training(corpus: Corpus, folder: Path, threads: int, repeats: int) -> str:
-    train = plain_copy(corpus.train, folder)
+def _first_run(path: Path, folder: Path, threads: int) -> str:
+    job, cache = ("command", path, _VOCAB_SIZE, folder / "first"), str(folder / "empty-cache")
+    first, second = (run(job, threads, NUMBA_CACHE_DIR=cache).seconds for _ in range(2))
+    return f"The first run ever of the default `train` takes {first - second:.1f} s more.\n"
 
-    def job(path: Path) -> tuple[object, ...]:
-        return "command", path, corpus.size, folder / "scaled"
 
-    base, text = median(job(train), threads, repeats), train.read_bytes()
-    first = run(job(train), threads, NUMBA_CACHE_DIR=str(folder / "empty-cache"))
-    rows = [("The first run ever", f"{first.seconds - base.seconds:.1f} s more", "")]
-    for label, new_words in (("Ten times the text", False), ("Ten times the distinct words", True)):
-        cost = run(job(_repeated(text, folder / "large.txt", 10, new_words=new_words)), threads)
-        rows.append(
-            (
-                label,
-                f"{cost.seconds / base.seconds:.1f}x",
-                f"{cost.megabytes / base.megabytes:.1f}x",
-            )
+def _counting(path: Path, sample: Path, threads: int, repeats: int) -> tuple[str, dict[str, float]]:
+    """The table, and the bytes a second of each pipeline on plain text."""
+    print(f"{path.name}: counting", file=sys.stderr)
+    cases = {f"{label}, plain text": (path, name, sample) for name, label in _PIPELINES.items()}
+    for lines in (1, 50):
+        files = zip(
+            ("JSONL", "Parquet"),
+            write_records(path, lines),
+            write_records(sample, lines),
+            strict=True,
         )
-    return table((f"`hf-unigram-fix train` on {corpus.name}", "Time", "Memory"), rows)
-
-
-def counting(corpus: Corpus, folder: Path, threads: int, repeats: int) -> str:
-    text, rows = plain_copy(corpus.train, folder).read_bytes(), []
-    for label, pipeline, megabytes in (
-        ("Metaspace", "metaspace", 30),
-        ("Metaspace", "metaspace", 300),
-        ("Metaspace", "metaspace", 1000),
-        ("NFKC and Metaspace", "nfkc", 30),
-        ("NFKC and Metaspace", "nfkc", 1000),
-        ("A `Split` regex (no shortcut)", "regex", 30),
-    ):
-        path = _repeated(
-            text, folder / "large.txt", -(-megabytes * 10**6 // len(text)) if megabytes > 30 else 1
-        )
-        cost, size = median(("count", path, pipeline), threads, repeats), path.stat().st_size / 1e6
-        rows.append((label, f"{size:,.0f}", f"{size / cost.seconds:,.0f}", f"{cost.megabytes:.0f}"))
-    return table((f"Counting {corpus.name}, repeated", "File, MB", "MB/s", "Peak, MB"), rows)
-
-
-def _best_seconds(call: Callable[[], object]) -> float:
-    times = []
-    for _ in range(5):
-        start = time.perf_counter()
-        call()
-        times.append(time.perf_counter() - start)
-    return min(times)
-
-
-def encoding(model: Path, threads: int) -> str:
-    texts, ours = code_blocks(20_000), SentencePieceEncoder(model)
-    theirs = sentencepiece.SentencePieceProcessor(str(model))
-    calls = {
-        "`SentencePieceEncoder.encode_batch`": lambda: ours.encode_batch(
-            texts, num_threads=threads
-        ),
-        "sentencepiece": lambda: theirs.encode(texts, num_threads=threads),
-    }
-    one, other = (call() for call in calls.values())
-    if one != other:
-        raise RuntimeError("The encoders disagree, so their speeds mean nothing.")
-    del one, other
-    seconds = {name: _best_seconds(call) for name, call in calls.items()}
-    size = len("".join(texts).encode()) / 1e6
+        for kind, large, small in files:
+            label = f"Metaspace, {kind} with {lines} line{'s' * (lines > 1)} a record"
+            cases[label] = large, "metaspace", small
+    cases["A pattern with no shortcut, plain text"] = path, "unknown", sample
+    costs = {label: median(("count", *case), threads, repeats) for label, case in cases.items()}
+    rates = {label: path.stat().st_size / cost.seconds for label, cost in costs.items()}
     rows = [
-        (name, f"{size / took:.0f}", f"{seconds['sentencepiece'] / took:.1f}x")
-        for name, took in seconds.items()
+        (label, f"{rate / 1e6:,.0f}", f"{next(iter(rates.values())) / rate:.1f}x")
+        for label, rate in rates.items()
     ]
-    return table((f"Encoding {size:.0f} MB of code, {model.stem}", "MB/s", "Speed"), rows)
+    header = (f"Counting {path.stat().st_size / 1e6:,.0f} MB", "MB of text a second", "Time")
+    return table(header, rows), {label: rates[label] for label in rates if "plain" in label}
+
+
+def report(archive: Path, megabytes: list[float], folder: Path, threads: int, repeats: int) -> str:
+    """`megabytes` has two sizes or more. Counting takes the first."""
+    sample, *paths = write_prefixes(archive, [0.1, *megabytes], folder)
+    training, rate = _training(paths, folder, threads, repeats)
+    counting, rates = _counting(paths[0], sample, threads, repeats)
+    rates = {TRAINERS["command"]: rate} | {f"Counting: {label}": rates[label] for label in rates}
+    hours = [
+        (label, f"{one / 1e6:,.0f}", f"{_TERABYTE / one / 3600:.1f}")
+        for label, one in rates.items()
+    ]
+    estimate = table(("1 TB, estimated", "MB/s", f"Hours on {threads} cores"), hours)
+    return "\n".join([training, _first_run(paths[0], folder, threads), counting, estimate])

@@ -20,6 +20,22 @@ class InputError(ValueError):
     """A file, option or tokenizer cannot be used. The message names the cause and the remedy."""
 
 
+def empty_corpus(name: str = "The corpus") -> InputError:
+    return InputError(f"{name} is empty: it has no words. Check the input and its options.")
+
+
+def too_many_words(size: int, unit: str, limit: int) -> InputError:
+    return InputError(
+        f"The distinct words have {size:,} {unit}, and the limit is {limit:,}. "
+        "Count with min_count or max_words (--min-count, --max-words)."
+    )
+
+
+def suggestion(name: str, known: Iterable[str]) -> str:
+    """A sentence to end a message with, if `name` looks like a misspelling."""
+    return "".join(f" Did you mean {near!r}?" for near in get_close_matches(name, known, 1))
+
+
 def check_count(name: str, value: object, *, optional: bool = False) -> None:
     """Refuse an option that is not a positive integer. An `optional` one may also be None."""
     if optional and value is None:
@@ -55,7 +71,7 @@ def check_keywords(function: str, given: Iterable[str], allowed: type) -> None:
     known = allowed.__annotations__
     for name in given:
         if name not in known:
-            hint = "".join(f" Did you mean {near!r}?" for near in get_close_matches(name, known, 1))
+            hint = suggestion(name, known)
             raise TypeError(f"{function}() got an unexpected keyword argument {name!r}.{hint}")
 
 

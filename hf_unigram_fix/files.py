@@ -1,4 +1,4 @@
-"""Writing files so that a failure leaves neither a partial file nor a damaged earlier one."""
+"""Whole files. A failed write leaves neither a partial file nor a damaged earlier one."""
 
 import itertools
 import os
@@ -12,6 +12,13 @@ from typing import BinaryIO
 from .errors import InputError
 
 PathLike = str | os.PathLike[str]
+
+
+def read_utf8(path: PathLike) -> str:
+    try:
+        return Path(path).read_text("utf-8-sig")
+    except UnicodeDecodeError as error:
+        raise InputError(f"{path} is not UTF-8. Save it as UTF-8.") from error
 
 
 def check_output(path: PathLike, *, folder: bool, inputs: Iterable[PathLike] = ()) -> None:

@@ -8,6 +8,7 @@ from tokenizers import Tokenizer
 
 from hf_unigram_fix.corpus.chunks import Chunker
 from hf_unigram_fix.hf.pipeline import Pipeline
+from hf_unigram_fix.hf.word_readers import word_reader
 from hf_unigram_fix.kernels.counter import StringCounter
 from hf_unigram_fix.read.blocks import iterator_blocks
 
@@ -133,7 +134,7 @@ def random_texts(seed, count=400):
 
 
 def general_path(tokenizer, texts):
-    return dict(Pipeline.from_tokenizer(tokenizer).word_reader().count(texts))
+    return dict(word_reader(Pipeline.from_tokenizer(tokenizer)).count(texts))
 
 
 def words_by_shortcut(tokenizer, texts):

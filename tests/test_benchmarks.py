@@ -1,6 +1,11 @@
+import tarfile
+
 import pytest
 
-from .support import prose, python
+from benchmarks.large_text import write_prefixes, write_records
+from hf_unigram_fix import count_words
+
+from .support import make, prose, python
 
 pytestmark = pytest.mark.slow
 
@@ -13,7 +18,7 @@ def test_the_benchmark_runs_on_any_files(tmp_path):
     options = ("--repeats", 1, "--chart", tmp_path / "chart.svg", "--model-vocab-size", 500)
     result = python("-m", "benchmarks", *corpus, *options, "peers", "spm-train", "model")
     assert result.returncode == 0, result.stderr
-    rows = [line.removesuffix(" |").split(" | ") for line in result.stdout.splitlines()[2:12]]
+    rows = [line.removesuffix(" |").split(" | ") for line in result.stdout.splitlines()[2:14]]
     tokens = {row[1]: int(row[5].replace(",", "")) for row in rows if row[5]}
     assert len(tokens) == 9
     assert tokens["`SentencePieceBpeTrainer`"] == tokens["SentencePiece BPE"]
@@ -25,3 +30,20 @@ def test_the_benchmark_runs_on_any_files(tmp_path):
 
     bits = [float(line.split(" | ")[2]) for line in result.stdout.strip().splitlines()[-5:]]
     assert all(2 < one < 5.5 for one in bits)
+
+
+def test_large_text_is_the_text_files_in_order_and_its_records_hold_the_same(tmp_path):
+    files = {
+        "a.c": b"int a;\r\n" * 50,
+        "b.o": b"\0\1",
+        "c.bin": b"\xff",
+        "d.c": "é\n".encode() * 200,
+    }
+    with tarfile.open(tmp_path / "source.tar.gz", "w:gz") as archive:
+        for name, data in files.items():
+            (tmp_path / name).write_bytes(data)
+            archive.add(tmp_path / name, name)
+    small, large = write_prefixes(tmp_path / "source.tar.gz", [0.0001, 0.0005], tmp_path)
+    assert (small.read_bytes(), large.read_bytes()) == (files["a.c"], files["a.c"] + files["d.c"])
+    for records in write_records(large, 1):
+        assert count_words(make(), records) == count_words(make(), large, verbatim=True)

@@ -213,7 +213,7 @@ def test_the_model_samples_and_converts(kind):
         ("--eos_id=600", "beyond vocab_size", True),
         ("--user_defined_symbols=a,a", "given twice", True),
         ("--character_coverage=0.5", "from 0.98 to 1.0", True),
-        ("--vocab_sise=9", "Did you mean vocab_size", True),
+        ("--vocab_sise=9", "Did you mean 'vocab_size'", True),
         ("--byte_fallback=maybe", "true or false", True),
         ("--normalization_rule_name=best", "Use nmt_nfkc", True),
         ("--input_format=tsv", "a tab and a count", True),

@@ -3,6 +3,7 @@
 With ranks from scores that is SentencePiece; with the places in a merge list it is `tokenizers`.
 """
 
+from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -11,7 +12,8 @@ from ..kernels.arrays import Bytes, Ids, Ints
 from ..kernels.hashing import low_bytes
 from ..kernels.intrinsics import index, load8, wide
 from ..kernels.jit import helper
-from ..kernels.lookup import Trie, build_map, character_length, longest_match, look_up
+from ..kernels.lookup import Trie, build_map, longest_match, look_up
+from ..kernels.strings import character_length
 
 LOW = (1 << 32) - 1
 
@@ -22,6 +24,12 @@ class MergeRules(NamedTuple):
     user_defined: Trie
     characters: Ints  # A map from the UTF-8 of a character, as an integer, to its symbol.
     pairs: Ints  # A map from `left << 32 | right` to `rank << 32 | merged`.
+
+
+def character_map(symbols: Mapping[str, int]) -> Ints:
+    """The map from the bytes of a character to its symbol."""
+    keys = [int.from_bytes(character.encode(), "little") for character in symbols]
+    return build_map(np.array(keys, np.int64), np.array(list(symbols.values()), np.int64))
 
 
 def pair_map(left: Ints, right: Ints, merged: Ints, ranks: Ints) -> Ints:

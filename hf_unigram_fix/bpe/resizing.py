@@ -8,8 +8,8 @@ import numpy as np
 
 from ..kernels.arrays import Ids, Ints, Packed
 from ..kernels.jit import kernel
-from ..kernels.lookup import build_map, build_trie
-from .merging import MergeRules, Work, merge_all, new_work, pair_map, start_symbols
+from ..kernels.lookup import build_trie
+from .merging import MergeRules, Work, character_map, merge_all, new_work, pair_map, start_symbols
 from .tables import BLOCKED
 
 
@@ -19,10 +19,7 @@ def rules_of_list(ids: Mapping[str, int], merges: Sequence[Sequence[str]]) -> Me
         (ids[left], ids[right], ids[left + right]): n for n, (left, right) in enumerate(merges)
     }
     lefts, rights, results = np.array(list(ranks), np.int64).reshape(-1, 3).T
-    singles = {int.from_bytes(one.encode(), "little"): ids[one] for one in ids if len(one) == 1}
-    characters = build_map(
-        *(np.array(list(some), np.int64) for some in (singles, singles.values()))
-    )
+    characters = character_map({one: id_ for one, id_ in ids.items() if len(one) == 1})
     pairs = pair_map(lefts, rights, results, np.array(list(ranks.values()), np.int64))
     return MergeRules(build_trie({}), characters, pairs)
 

@@ -100,7 +100,7 @@ def _first_pairs(text: Text) -> tuple[Ids, Ints, Ints]:
 
 
 def new_tables(text: Text, symbols: int, doubts: Doubts) -> Tables:
-    """Those that grow with the merges have no room for any yet."""
+    """The tables before any merge. `PairCounts` makes room in those that grow."""
     size, cells, (pairs, counts, listed) = len(text.points), _cells(text), _first_pairs(text)
     # A merge takes one symbol away and adds two places. Untouched pages cost no memory.
     places, fresh = np.empty(3 * size, np.int32), np.empty((size + 1, 2), np.int32)

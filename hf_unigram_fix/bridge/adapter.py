@@ -16,7 +16,7 @@ from tokenizers import Tokenizer
 
 from ..errors import InputError
 from ..files import PathLike, write_file
-from ..hf.compat import V1, build, describe
+from ..hf.compat import TAKES_CUSTOM_STEPS, build, describe
 from ..hf.description import Description
 from ..spm.encoder import Encoder
 from ..spm.model import Model, parse_model
@@ -87,7 +87,7 @@ def _without_encoder(description: Description) -> Tokenizer:
 
 def checked(saved: Description) -> Description:
     """A file's content after the library has checked it, and filled in what old files leave out."""
-    if KEY in saved and V1:
+    if KEY in saved and not TAKES_CUSTOM_STEPS:
         return describe(_without_encoder(saved)) | {"version": _VERSION, KEY: saved[KEY]}
     return describe_any(build_any(saved))
 
@@ -96,7 +96,7 @@ def build_any(description: Description, encode_special_tokens: bool = False) -> 
     """The tokenizer of a standard description, or of an adapter's."""
     if KEY not in description:
         return build(description)
-    if V1:
+    if not TAKES_CUSTOM_STEPS:
         raise InputError(f"{NO_CUSTOM_STEPS}.")
     tokenizer = _without_encoder(description)
     step = stretch_encoder(description)

@@ -4,14 +4,14 @@ from importlib import import_module
 from typing import Any
 
 from ..errors import InputError
-from ..hf.compat import transformers_major
+from ..hf.compat import has_transformers_5
 from ..hf.location import Location
 
 
 def as_transformers_loads(source: Location) -> Any:
     from transformers import AutoTokenizer
 
-    if (transformers_major() or 0) >= 5:
+    if has_transformers_5():
         import_module(".transformers_adapter", __package__)  # So that adapters load too.
     options = {key: value for key, value in vars(source.hub).items() if value is not None}
     try:

@@ -10,14 +10,14 @@ from typing import Any
 
 import numpy as np
 
+from ..conventions import BYTE_PIECES, symbol_score
 from ..errors import InputError
 from ..hf import description as parts
-from ..hf.description import BYTE_PIECES, SPACE_MARK, Description, Step, steps, unknown_token
+from ..hf.description import SPACE_MARK, Description, Step, steps, unknown_token
 from ..hf.lossless import is_guard
 from ..hf.marks import HARD
 from ..hf.splits import GREEDY, HIDDEN, PREFIX_AT_START, USER_DEFINED, WORDS, matching, purpose_of
 from ..spm.model import Kind, Model
-from ..spm.unigram_segmenter import user_defined_score
 from .normalizer import rule_steps_of, with_whitespace_steps
 from .standard import bpe_scores, unused_name
 
@@ -159,7 +159,7 @@ def to_model(description: Description, roles: dict[str, str]) -> Model:
         user_defined = {
             piece
             for piece, score in zip(pieces, scores, strict=True)
-            if score == user_defined_score(piece)
+            if score == symbol_score(piece)
         }
     kinds = _added_kinds(description) | dict.fromkeys(user_defined, Kind.USER_DEFINED)
     kinds |= {unknown: Kind.UNKNOWN} if unknown else {}

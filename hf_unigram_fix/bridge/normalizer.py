@@ -26,6 +26,7 @@ from ..hf.marks import (
     LEADING_SPACES,
     QUOTED,
     SOFT,
+    followers_in,
     harden_after_matches,
     harden_outside_matches,
     trailing_marks,
@@ -100,7 +101,7 @@ def _precompiled(model: Model) -> Step:
 def _rule_steps(model: Model) -> list[Step]:
     rules, protected = rules_of(model.charsmap), list(model.of_kind(Kind.USER_DEFINED))
     long_keys = [key for key in rules if len(key) > 1]
-    followers = set("".join(key[1:] for key in long_keys))
+    followers = followers_in(long_keys)
     touched = class_body({key for key in rules if len(key) == 1} | followers) + _RESTLESS
     if " " in rules or any(" " in key for key in long_keys):
         raise _Inexpressible("its normalization rules change spaces")

@@ -4,7 +4,7 @@ import re
 from typing import Any
 
 from ..errors import InputError
-from ..hf.description import Description, Step, added_token, model_ids
+from ..hf.description import Description, Step, added_token, merges_within, model_ids
 from ..hf.layout import losing_score
 from ..hf.location import Location
 from ..spm.model import Kind, Model
@@ -66,7 +66,7 @@ def renumbered(description: Description, model: Model, ids: dict[str, int]) -> D
     vocab = {names.get(model.ids.get(piece, -1), piece): id_ for piece, id_ in ids.items()}
     new = old | {"vocab": vocab}
     if old["type"] == "BPE":
-        new["merges"] = [pair for pair in old["merges"] if {*pair, "".join(pair)} <= vocab.keys()]
+        new["merges"] = merges_within(vocab, old["merges"])
     elif old["type"] == "Unigram":
         scores = dict(old["vocab"])
         lowest = min(scores.values())

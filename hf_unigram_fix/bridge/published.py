@@ -10,7 +10,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from ..errors import InputError
+from ..errors import InputError, check_choice
 from ..hf.compat import post_processor_of
 from ..hf.config import EXTRA_TOKENS, read_config
 from ..hf.description import Step, around
@@ -84,10 +84,14 @@ def _without_twins(model: Model, notes: list[str]) -> Model:
     return replace(model, pieces=pieces, roles=roles)
 
 
+def as_configured(model: Model, config: dict[str, Any]) -> Model:
+    """A folder's `add_prefix_space: false` overrides the model's flag."""
+    drops_prefix = config.get("add_prefix_space") is False and not model.whitespace_as_suffix
+    return replace(model, add_dummy_prefix=False) if drops_prefix else model
+
+
 def _follow_the_prefix(found: Published, saved: dict[str, Any]) -> None:
-    config, model = found.config, found.model
-    if config.get("add_prefix_space") is False and not model.whitespace_as_suffix:
-        found.model = model = replace(model, add_dummy_prefix=False)
+    found.model = model = as_configured(found.model, config := found.config)
     once = config.get("legacy") is False
     if config.get("legacy") is None:  # Both formats, and every nesting, spell it like this.
         once = "'first'" in str([saved.get("pre_tokenizer"), saved.get("piece_normalizer")])
@@ -157,8 +161,7 @@ def _with_folder(bare: Published, ids: str) -> Published:
 
 
 def open_published(source: Location, ids: str = IDS[0]) -> Published:
-    if ids not in IDS:
-        raise InputError(f"ids must be one of {', '.join(IDS)}, not {ids!r}.")
+    check_choice("ids", ids or "", IDS)
     path, notes = find_model(source), list[str]()
     model = _without_twins(own := read_model(path), notes)
     found = _with_folder(Published(source, path, model, notes=notes), ids)

@@ -5,10 +5,10 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from itertools import accumulate, pairwise
 
+from ..conventions import BYTE_PIECES
 from ..errors import InputError
 from ..hf import lossless
 from ..hf.description import (
-    BYTE_PIECES,
     Description,
     Step,
     added_token,
@@ -193,11 +193,8 @@ def bpe_as_model(
     kinds = {token["content"]: Kind.CONTROL for token in description["added_tokens"]}
     kinds |= dict.fromkeys(BYTE_PIECES if step["byte_fallback"] else (), Kind.BYTE)
     kinds |= dict.fromkeys(symbols, Kind.USER_DEFINED) | {step["unk_token"]: Kind.UNKNOWN}
-    scores, listed = (
-        bpe_scores(step, pieces, greedy),
-        [kinds.get(piece, Kind.NORMAL) for piece in pieces],
-    )
-    return Model("bpe", pieces, scores, listed, step["byte_fallback"])
+    listed = [kinds.get(piece, Kind.NORMAL) for piece in pieces]
+    return Model("bpe", pieces, bpe_scores(step, pieces, greedy), listed, step["byte_fallback"])
 
 
 def bpe_scores(step: Step, pieces: list[str], greedy: Collection[str]) -> list[float]:

@@ -6,13 +6,13 @@ from pathlib import Path
 from typing import Any
 
 from ..errors import InputError
-from ..hf.compat import transformers_major
+from ..hf.compat import has_transformers_5, transformers_major
 from ..hf.config import content_of
 from ..hf.location import read_json
 from ..hf.references import frame_tokens
 from .adapter import REFUSAL, STEP, build_any
 
-if (transformers_major() or 5) < 5:
+if transformers_major() and not has_transformers_5():
     raise ImportError(
         "hf_unigram_fix.transformers needs transformers 5. Upgrade it, or use standard files "
         "(convert --standard), which transformers 4 loads without this module."

@@ -133,10 +133,9 @@ def suspects(report: "Report", most: int) -> dict[str, list[str]]:
         "unreachable": report.unreachable,
         "hardly seen in this text": [piece for piece, _ in report.hardly_seen],
     }
+    steps = {kind: max(len(pieces) // most, 1) for kind, pieces in kinds.items()}
     return {
-        f"{len(pieces):,} of {report.vocab_size:,} {kind}": pieces[:: max(len(pieces) // most, 1)][
-            :most
-        ]
+        f"{len(pieces):,} of {report.vocab_size:,} {kind}": pieces[:: steps[kind]][:most]
         for kind, pieces in kinds.items()
     }
 

@@ -13,15 +13,17 @@ import numpy as np
 
 from ..kernels.arrays import Ids
 
-_MOST_SETS, _MOST_NODES, _MOST_STATES = 64, 1000, 1000
+_MOST_GROUPS, _MOST_SETS, _MOST_NODES, _MOST_STATES = 64, 64, 1000, 1000
 _ESCAPE = r"\\(?:[pP]\{\w+\}|x\{\w+\}|x[0-7]\w|u\w{4}|[sSdDwWrntfv]|[ -/:-@\[-`{-~])"
 _SET = rf"\[\^?(?:{_ESCAPE}|[^\\\[\]])+\]|{_ESCAPE}|[^\\\[\]()|?*+{{}}^$]"
 _LOOK = re.compile(rf"\(\?([=!])({_SET})\)")
 _GROUP = re.compile(r"\((?:\?(i?):|\?<\w+>|(?!\?))")
-_REPEAT = re.compile(r"[?*+]|\{([0-9]{1,2})(,?)([0-9]{0,2})\}")
+_REPEAT = re.compile(r"[?*+]|\{([0-9]{1,2})(?:(,)([0-9]{0,2}))?\}")
+# Where case is ignored, a set beyond ASCII may hold "ß", and so match the two characters "ss".
+_MAY_FOLD = re.compile(r"(?s)\(\?i:.*(?:[^\0-\x7f]|\\[xupPwWSD]|\[\^)")
 _SIGNS: dict[str, tuple[int, int | None]] = {"?": (0, 1), "*": (0, None), "+": (1, None)}
 _ACCEPT = 0  # The node at which a match is complete.
-DEAD, START = 0, 1  # States.
+DEAD, INITIAL = 0, 1  # States.
 
 Sets = frozenset[int]  # A character, as the numbers of the sets that hold it.
 END: Sets = frozenset()  # The end of the text, which is in none.
@@ -83,7 +85,7 @@ class _Node(NamedTuple):
 
 
 class Pattern:
-    r"""It takes sets, groups, alternatives, greedy repeats, and a look at the next character.
+    r"""A pattern of sets, groups, alternatives, greedy repeats and one-character looks ahead.
 
     >>> pattern = Pattern(r" ?\w+|\s+(?!\S)")
     >>> pattern.sets
@@ -94,7 +96,7 @@ class Pattern:
     """
 
     def __init__(self, text: str) -> None:
-        if text.count("(") > _MOST_SETS:
+        if text.count("(") > _MOST_GROUPS:
             raise NoShortcut
         tree, end = _parse(text, 0, any_case=False)
         if end != len(text) or tree.may_be_empty:
@@ -105,6 +107,8 @@ class Pattern:
         self._start = (self._link(tree, _ACCEPT),)
 
     def _number_sets(self, tree: _Tree) -> None:
+        if _MAY_FOLD.match(tree.characters):
+            raise NoShortcut
         if tree.characters and tree.characters not in self.sets:
             self.sets.append(tree.characters)
         for member in tree.members:
@@ -141,7 +145,7 @@ class Pattern:
                 kind, characters, ways = self._nodes[number]
                 if kind == "take":
                     after += ways * (characters in character)
-                elif (characters in character) == (kind == "ahead"):
+                elif kind == "fork" or (characters in character) == (kind == "ahead"):
                     waiting += reversed(ways)
         return tuple(dict.fromkeys(after)), bool(waiting)
 

@@ -12,16 +12,18 @@ from itertools import pairwise
 import numpy as np
 
 from ..hf.pipeline import Pipeline
+from ..hf.word_readers import word_reader
 from ..kernels.arrays import SLACK, Bytes, Counted, Flags, Ints, Packed, pack_strings
 from ..kernels.counter import StringCounter, too_large_a_count
 from ..kernels.intrinsics import equal_bits, index, trailing_zeros
 from ..kernels.jit import kernel
 from ..kernels.strings import take
 from ..kernels.workers import slices
+from ..read.joining import START_BYTE
 from .cuts import find_cuts
 from .shortcut import Shortcut
 
-_START, _SPACE = 0xFF, 0x20
+_SPACE = 0x20
 _JOINED = 64  # The pipeline has a cost for each text, so this many chunks are joined into one.
 _SHORTCUT_BYTES = 1 << 19  # A batch of this size stays in the cache between its edits.
 _BATCH_BYTES = 1 << 20  # The pipeline gets this much at a time, so that Ctrl-C is noticed.
@@ -35,14 +37,14 @@ def _find_chunks(data: Bytes, size: int, after: Flags, starts: Ints) -> int:
         for shift in range(0, 48, 16):
             at = min(first + shift, size)
             spaces |= equal_bits(data, at, _SPACE) << shift
-            marks |= equal_bits(data, at, _START) << shift
-        if not after[_SPACE]:
+            marks |= equal_bits(data, at, START_BYTE) << shift
+        if not after[_SPACE]:  # Then only the first space of a run can begin a chunk.
             spaces &= ~(spaces << 1)
         bits = (spaces | marks) & (1 << min(size - first, 48)) - 1
         while bits:
             at = first + trailing_zeros(bits)
             starts[index(found)] = at
-            found += (data[index(at)] == _START) | after[data[index(max(at - 1, 0))]]
+            found += (data[index(at)] == START_BYTE) | after[data[index(max(at - 1, 0))]]
             bits &= bits - 1
     starts[found] = size
     return found
@@ -58,7 +60,7 @@ class Chunker:
         self._lead = next((chr(byte) for byte in range(0x61, 0x7B) if byte in after), "")
         self._after = np.zeros(256, np.bool_)
         self._after[list(after) if self._lead else []] = True
-        self._reader = pipeline.word_reader()
+        self._reader = word_reader(pipeline)
         self._shortcut = Shortcut(pipeline.description)
 
     def chunks(self, blocks: Iterable[Bytes]) -> Iterator[Packed]:
@@ -92,7 +94,7 @@ class Chunker:
     def _run(self, chunks: list[bytes]) -> Counter[str]:
         texts, leads, open_text = [], 0, []
         for chunk in chunks:
-            if chunk[0] == _START:
+            if chunk[0] == START_BYTE:
                 texts.append(chunk[1:].decode())
                 continue
             open_text.append(chunk)

@@ -17,10 +17,11 @@ from ..files import PathLike, check_output, replacing
 from ..hf.pipeline import Pipeline
 from ..kernels.arrays import pack
 from ..read.archives import compression_module
+from ..read.heads import COUNTS_MARK
 from ..read.joining import TEXT_START
 from ..read.options import Reading
 from ..read.sources import COMPRESSIONS, COUNTS, Source
-from ..read.streams import COUNTS_MARK, Lines, Reader
+from ..read.streams import Lines, Reader
 from .limits import Limits
 from .recut import as_words_of
 from .tally import Tally, add_up
@@ -124,7 +125,7 @@ def is_counts_file(path: str) -> bool:
 def pipeline_named_in(source: Source, reading: Reading) -> str | None:
     """The pipeline of a counts file. A word list has none, and a pipe cannot be looked into."""
     reader = Reader(source, reading)
-    head = next(reader.lines(), None) if source.size else None
+    head = next(reader.lines(), None) if source.size is not None else None
     if head is None or not head.data.startswith(COUNTS_MARK):
         return None
     return cast(str | None, _facts(reader, head.data.splitlines()[0])["pipeline"])

@@ -11,9 +11,10 @@ from ..hf.description import SPACE_MARK, Description, Step, split, steps
 from ..hf.lossless import MARK_SPACES, PREPEND
 from ..hf.marks import LEADING_SPACES, trailing_marks, without_marks
 from ..hf.splits import BEFORE_SPACES
+from ..spm.charsmap import Charsmap
 from .automaton import NoShortcut
+from .context import GRAPHEME_PREPEND
 from .matching import ASCII, Matcher
-from .rewriting import PREFIXED
 from .shortcut import BY_CHARACTER, pattern_of
 
 _ANY = frozenset(range(0xF8))
@@ -30,17 +31,18 @@ _NO_SPACE = _ANY - {0x20, SPACE_MARK.encode()[-1]}
 
 
 def _keeps_ascii_and_spaces(step: Step) -> bool:
-    from ..spm.charsmap import Charsmap  # It loads protobuf, which most runs do not need.
-
     charsmap = Charsmap(base64.b64decode(step["precompiled_charsmap"] or ""))
     replacements = (charsmap.get(chr(byte)) for byte in _ASCII)
-    return not any(map(charsmap.has_key_starting, " " + PREFIXED)) and all(
+    return not any(map(charsmap.has_key_starting, " " + GRAPHEME_PREPEND)) and all(
         text is None or (text and set(text.encode()) <= _ASCII) for text in replacements
     )
 
 
 def _through_normalizers(members: list[Step]) -> tuple[frozenset[int], str]:
-    """The bytes after which a cut is safe for these normalizers, and what they make of a space."""
+    """The bytes after which a cut is safe for these normalizers, and what they make of a space.
+
+    Behind another step, only printable ASCII is sure to be there still, and to be no whitespace.
+    """
     after, space = _ANY, " "
     for position, step in enumerate(members):
         kind, pattern, content = step["type"], step.get("pattern", {}), step.get("content")

@@ -46,7 +46,7 @@ class Edit:
         raise NotImplementedError
 
 
-class Doubt(Edit):
+class FindTokens(Edit):
     """Leaves the chunks that hold one of `tokens` to the real pipeline."""
 
     def __init__(self, tokens: Iterable[str]) -> None:

@@ -52,7 +52,8 @@ class Limits:
     def apply(self, counts: Tally) -> Tally:
         kept = np.flatnonzero(counts.counts >= self.min_count)
         if self.max_words is not None and len(kept) > self.max_words:
-            kept = counts.ranking()[: self.max_words]
+            ranked = counts.ranking()
+            kept = ranked[counts.counts[ranked] >= self.min_count][: self.max_words]
         if len(kept) == len(counts):
             return counts
         fewer = counts.subset(kept)

@@ -38,10 +38,10 @@ class Plan(NamedTuple):
 class _Collector:
     """Takes the chunks that the threads have counted, and keeps their words."""
 
-    def __init__(self, plan: Plan, stack: ExitStack) -> None:
+    def __init__(self, plan: Plan, stack: ExitStack, stopping: threading.Event) -> None:
         self.chunker, self._name = Chunker(plan.pipeline), plan.pipeline.name
         self._limits, self._cut = plan.limits, plan.cut
-        self._stack, self._lock = stack, threading.Lock()
+        self._stack, self._stopping, self._lock = stack, stopping, threading.Lock()
         self._words = StringCounter()
         # The chunks that need the pipeline. It is slow, so equal ones are collected first.
         self._waiting = StringCounter()
@@ -62,6 +62,8 @@ class _Collector:
 
     def _run_pipeline(self) -> None:
         for words in self.chunker.by_pipeline(*self._waiting.contents()):
+            if self._stopping.is_set():
+                break
             self._words.add(*(self._cut(*words) if self._cut else words))
         self._waiting = StringCounter()
 
@@ -93,7 +95,7 @@ def count_blocks(
             collector.take(chunks)
 
     with ExitStack() as stack, Workers(threads) as workers:
-        collector = _Collector(plan, stack)
+        collector = _Collector(plan, stack, workers.stopping)
         workers.spread(work, files, pipes)
         return collector.result()
 

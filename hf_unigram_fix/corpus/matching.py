@@ -6,12 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..hf.probes import member_finder
+from ..hf.spellers import member_finder
 from ..kernels.arrays import Bytes, Flags, Ids, Ints, Packed, code_points
 from ..kernels.intrinsics import index, wide
 from ..kernels.jit import kernel
 from ..kernels.strings import code_point_at
-from .automaton import DEAD, END, START, NoShortcut, Pattern, Sets
+from .automaton import DEAD, END, INITIAL, NoShortcut, Pattern, Sets
 
 ASCII = [chr(point) for point in range(0x80)]
 _CLASSES = 256
@@ -33,7 +33,7 @@ def _scan(strings: Packed, classes: Bytes, table: Ids, joins: Flags, found: Segm
         at, stop = strings.offsets[index(string)], strings.offsets[index(string + 1)]
         found.firsts[index(string)], before = count, 2
         while at < stop:
-            state, cursor, end = index(START), at, at
+            state, cursor, end = index(INITIAL), at, at
             while state != DEAD and cursor < stop:
                 point, length = code_point_at(data, cursor)
                 entry = table[state, classes[index(point)]]
@@ -59,7 +59,7 @@ def _scan(strings: Packed, classes: Bytes, table: Ids, joins: Flags, found: Segm
 
 
 class Matcher:
-    r"""It knows the characters that it was told to `learn`.
+    r"""Finds the matches of one pattern, among the characters that it was told to `learn`.
 
     >>> from ..kernels.arrays import pack_strings
     >>> (matcher := Matcher(r"\p{N}{1,2}")).learn(ASCII)

@@ -45,10 +45,12 @@ class Mixing:
                 "file, folder or quoted glob, in their order."
             )
 
-    def mixed(self, sources: Sequence[tuple[str, Tally]]) -> tuple[Tally, list[Share]]:
+    def mixed(
+        self, sources: Sequence[tuple[str, Tally]], byte_level: bool
+    ) -> tuple[Tally, list[Share]]:
         if empty := [name for name, tally in sources if not tally]:
             raise InputError(f"{empty[0]} has no words, so it can have no share. Leave it out.")
-        sizes = np.array([_size(tally) for _, tally in sources])
+        sizes = np.array([_size(tally, byte_level) for _, tally in sources])
         factors = (sizes / sizes.max()) ** (1 / (self.temperature or 1) - 1)
         factors *= 1 if self.weights is None else np.array(self.weights, np.float64)
         factors = np.maximum(factors / factors.max(), _LEAST_FACTOR)
@@ -61,11 +63,15 @@ class Mixing:
         ), shares
 
 
-def _size(tally: Tally) -> float:
-    """The bytes of the text before any limits. A space takes one, not the three of its mark."""
+def _size(tally: Tally, byte_level: bool) -> float:
+    """The bytes of the text before any limits. A space takes one, not the three of its mark.
+
+    Behind ByteLevel, each character stands for one byte.
+    """
     data, offsets = tally.words
     marks = np.ones(offsets[-1], np.bool_)
     for place, byte in enumerate(SPACE_MARK.encode()):
         marks &= data[place : offsets[-1] + place] == byte
-    lengths = np.diff(offsets) - 2 * np.add.reduceat(marks, offsets[:-1], dtype=np.int64)
+    sizes = data[: offsets[-1]] & 0xC0 != 0x80 if byte_level else 1 - 2 * marks.view(np.int8)
+    lengths = np.add.reduceat(sizes, offsets[:-1], dtype=np.int64)
     return math.fsum(lengths * tally.weighted.astype(np.float64)) / (1 - tally.left_out)

@@ -1,41 +1,19 @@
 """Replacing each character of packed strings, for the steps that treat characters one by one."""
 
-import re
-import unicodedata
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from ..hf.probes import Speller
+from ..hf.spellers import Speller
 from ..kernels.arrays import SLACK, Bytes, Flags, Ints, Packed, code_points, offsets_of, padded
 from ..kernels.intrinsics import index, load8, store8, wide
 from ..kernels.jit import kernel
 from ..kernels.strings import code_point_at
-from ..read.joining import TEXT_START
+from ..read.joining import START_BYTE
 
-_START = TEXT_START[0]
 _DOUBTFUL = 1 << 7  # In an entry, above the length. The replacement's place is above this.
 _LONGEST = 64
-# The characters that take the next one, even a space, into their grapheme.
-PREFIXED = (
-    "\u0600\u0601\u0602\u0603\u0604\u0605\u06dd\u070f\u0890\u0891\u08e2\u0d4e"
-    "\U000110bd\U000110cd\U000111c2\U000111c3\U000113d1\U0001193f\U00011941\U00011a3a"
-    "\U00011a84\U00011a85\U00011a86\U00011a87\U00011a88\U00011a89\U00011d46\U00011f02"
-)
-_JOINS_BY_NAME = re.compile("JUNGSEONG|JONGSEONG|VOWEL SIGN|EMOJI MODIFIER")
-
-
-def joins_left(character: str) -> bool:
-    r"""Whether Unicode may compose or reorder it with what precedes it, or see one grapheme.
-
-    >>> list(map(joins_left, "aé，語\u0301\u1161\uff9e"))
-    [False, False, False, False, True, True, True]
-    """
-    first = unicodedata.normalize("NFKD", character)[0]
-    return unicodedata.category(first) in ("Mn", "Mc", "Me", "Cf", "Cn") or bool(
-        _JOINS_BY_NAME.search(unicodedata.name(first, ""))
-    )
 
 
 class CharacterStep(NamedTuple):
@@ -45,6 +23,14 @@ class CharacterStep(NamedTuple):
     doubts: Callable[[str], bool] = lambda text: False  # Takes what a character has become so far.
 
 
+class _Prefix(NamedTuple):
+    """Code points, or -1. A string that begins with `unless` or `nor` gets no prefix."""
+
+    point: int = -1
+    unless: int = -1
+    nor: int = -1
+
+
 class _Table(NamedTuple):
     entries: Ints  # Per code point.
     pool: Bytes
@@ -52,20 +38,20 @@ class _Table(NamedTuple):
 
 @kernel
 def _rewrite(
-    strings: Packed, table: _Table, prefix: Ints, wanted: Flags, out: Packed, doubtful: Flags
+    strings: Packed, table: _Table, prefix: _Prefix, wanted: Flags, out: Packed, doubtful: Flags
 ) -> int:
-    """`prefix` has its code point, then two that make it needless. Returns -1 if `out` is small."""
+    """Returns how many bytes were written, or -1 if `out` is too small."""
     data, written = strings.data, 0
     for string in range(len(wanted)):
         at, stop = strings.offsets[index(string)], strings.offsets[index(string + 1)]
-        at += data[index(at)] == _START
+        at += data[index(at)] == START_BYTE
         due, flags = wanted[index(string)], 0
         while at < stop:
             point, length = code_point_at(data, at)
             if due:
                 due = False
-                if point != prefix[1] and point != prefix[2]:
-                    point, length = wide(prefix[0]), 0
+                if point != prefix.unless and point != prefix.nor:
+                    point, length = prefix.point, 0
             entry = wide(table.entries[index(point)])
             if written + 2 * _LONGEST > len(out.data):
                 return -1
@@ -92,7 +78,7 @@ class Rewriter:
 
     def __init__(self, prefix: str = "", unless: str = "") -> None:
         self.prefix, self.steps = prefix, list[CharacterStep]()
-        self._prefix = np.array([*map(ord, prefix + unless), -1, -1, -1], np.int64)
+        self._prefix = _Prefix(*map(ord, prefix + unless))
         self._known = set[str]()
         self._table = _Table(np.zeros(0x110000, np.int64), padded(b""))
 
@@ -104,9 +90,7 @@ class Rewriter:
         for apply, doubts in self.steps:
             doubtful[[number for number, text in enumerate(texts) if text and doubts(text)]] = True
             texts = apply(texts)
-        doubtful[[number for number, text in enumerate(texts) if len(text.encode()) > _LONGEST]] = (
-            True
-        )
+        doubtful |= np.array([len(text.encode()) for text in texts]) > _LONGEST
         spelled = [
             b"" if doubt else text.encode() for text, doubt in zip(texts, doubtful, strict=True)
         ]

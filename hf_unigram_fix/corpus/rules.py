@@ -12,21 +12,19 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..errors import InputError
+from ..conventions import BOUNDARY, UNKNOWN_MARK
 from ..kernels.arrays import Bytes, Counted, Flags, Ids, Ints, Packed, code_points
 from ..kernels.intrinsics import index, wide
 from ..kernels.jit import kernel
 from ..kernels.search import Finder
 from ..kernels.strings import code_point_at
+from .scripts import of_scripts, script_numbers
 from .tally import Tally
 
 # The classes of characters. Each script has a number from _FIRST_SCRIPT on.
 _SPACE, _ALONE, _INHERITS, _JOINS_ANY, _FIRST_SCRIPT = range(5)
 _DIGITS = "0123456789０１２３４５６７８９"
-_SIGNALS = "\0\x1f\u2585"  # SentencePiece uses these itself, and lets no longer piece hold them.
-# Japanese counts as one script, and an unassigned character as Common.
-_AS_SCRIPT = {"Hira": "Hani", "Kana": "Hani", "Zzzz": "Zyyy"}
-_LONG_VOWEL = 0x30FC  # Common, and part of Katakana words.
+_SIGNALS = "\0" + BOUNDARY + UNKNOWN_MARK  # No longer piece may hold one of these.
 _REACH, _SCRIPT, _SINCE_SCRIPT, _SPACES = range(4)  # The columns of a state.
 
 
@@ -48,18 +46,6 @@ class PieceRules:
     def __bool__(self) -> bool:
         return self.split_by_unicode_script or self.split_digits or self.split_by_whitespace
 
-    def allows(self, piece: str) -> bool:
-        """Whether `piece` is valid.
-
-        >>> rules = PieceRules(True, True, split_by_whitespace=True)
-        >>> list(filter(rules.allows, ["▁file", "file.", "▁▁", "▁▁a", "1", "▁1", "猫だ"]))
-        ['▁file', '▁▁', '1', '猫だ']
-        """
-        offsets = np.array([0, len(piece)])
-        return bool(
-            self.reach(code_points(piece), offsets, np.zeros(1, np.int32))[-1] == len(piece)
-        )
-
     def forbids_edge(self, piece: str) -> bool:
         """The one rule that a part of a valid piece can break, so that no reach expresses it."""
         edge = piece[0] if self.treat_whitespace_as_suffix else piece[-1]
@@ -71,7 +57,12 @@ class PieceRules:
         return _admitted(self)[points]
 
     def reach(self, points: Ids, offsets: Ints, shared: Ids) -> Ids:
-        """The reach at each node of a flat trie, in which each word begins after `shared` nodes."""
+        """The reach at each node of a flat trie, in which each word begins after `shared` nodes.
+
+        >>> rules = PieceRules(True, True, split_by_whitespace=True)
+        >>> rules.reach(code_points("▁▁if(42"), np.array([0, 7]), np.zeros(1, np.int32)).tolist()
+        [1, 2, 2, 3, 1, 1, 1]
+        """
         return _reach(_compiled(self), points, offsets, shared)
 
     def cut(self, tally: Tally) -> Tally:
@@ -111,57 +102,23 @@ class _Compiled(NamedTuple):
     runs: bool
 
 
-def _scripts() -> Bytes:
-    from fontTools.unicodedata import Scripts
-
-    names = [_AS_SCRIPT.get(name, name) for name in Scripts.VALUES]
-    numbers = {name: number for number, name in enumerate(dict.fromkeys(names), _FIRST_SCRIPT)}
-    numbers["Zinh"] = _INHERITS
-    lengths = np.diff([*Scripts.RANGES, 0x110000])
-    classes = np.repeat(np.array([numbers[name] for name in names], np.uint8), lengths)
-    classes[_LONG_VOWEL] = numbers["Hani"]
-    return classes
-
-
-def script_codes(names: Iterable[str]) -> tuple[str, ...]:
-    """The codes of scripts that are given by name or by code.
-
-    >>> script_codes(["cyrillic", "Hani"])
-    ('Cyrl', 'Hani')
-    """
-    from fontTools.unicodedata import Scripts
-
-    known: dict[str, tuple[str, ...]] = {
-        name.lower(): (code,) for code, long in Scripts.NAMES.items() for name in (code, long)
-    }
-    known["japanese"] = ("Hani", "Hira", "Kana")
-    codes = list[str]()
-    for name in names:
-        if (key := name.lower().replace(" ", "_")) not in known:
-            raise InputError(
-                f"{name!r} is no Unicode script. Use a name like Cyrillic, Arabic, Han or Japanese."
-            )
-        codes += known[key]
-    return tuple(codes)
-
-
 @cache
 def _admitted(rules: PieceRules) -> Flags:
     if not rules.only_scripts:
         return np.ones(0x110000, np.bool_)
-    from fontTools.unicodedata import Scripts
-
-    chosen = np.isin(Scripts.VALUES, [*rules.only_scripts, "Zinh"])
-    admitted = np.repeat(chosen, np.diff([*Scripts.RANGES, 0x110000]))
+    admitted = of_scripts(rules.only_scripts)
     admitted[code_points(rules.spaces)] = True
-    admitted[_LONG_VOWEL] |= "Kana" in rules.only_scripts
     return admitted
 
 
 @cache
 def _compiled(rules: PieceRules) -> _Compiled:
     by_script = rules.split_by_unicode_script
-    classes = _scripts() if by_script else np.full(0x110000, _INHERITS, np.uint8)
+    classes = (
+        script_numbers(_FIRST_SCRIPT, _INHERITS)
+        if by_script
+        else np.full(0x110000, _INHERITS, np.uint8)
+    )
     if rules.split_digits or not rules.split_by_number:
         classes[code_points(_DIGITS)] = _ALONE if rules.split_digits else _JOINS_ANY
     letter = classes[ord("a")]

@@ -6,16 +6,17 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
+from ..conventions import UNKNOWN_MARK
 from ..errors import InputError
 from ..kernels.arrays import SLACK, Bytes, Floats, Ints, Packed, offsets_of, pack, padded
 from ..kernels.counter import StringCounter
 from ..kernels.workers import Workers
-from ..read.joining import TEXT_START
+from ..read.joining import START_BYTE, TEXT_START
 from ..spm.normalizer import Normalizer, normalize
 from .rules import PieceRules
 from .tally import Tally
 
-_RESERVED = "\u2585".encode()  # SentencePiece skips a sentence with its mark for the unknown.
+_RESERVED = UNKNOWN_MARK.encode()  # SentencePiece skips a sentence that holds it.
 
 
 def _with_counts(texts: list[bytes]) -> tuple[list[bytes], list[int]]:
@@ -51,7 +52,7 @@ def sentences_of(
             )
             batch = Tally(pack(texts), np.array(counts, np.int64))
         else:
-            starts = np.flatnonzero(np.frombuffer(data + TEXT_START, np.uint8) == TEXT_START[0])
+            starts = np.flatnonzero(np.frombuffer(data + TEXT_START, np.uint8) == START_BYTE)
             packed = Packed(padded(data.replace(TEXT_START, b"")), offsets_of(np.diff(starts) - 1))
             batch = Tally(packed, np.ones(packed.size, np.int64))
         sizes = np.diff(batch.words.offsets)

@@ -1,62 +1,35 @@
 """A pipeline as compiled edits, which give the words that `tokenizers` would give.
 
-Nothing is guessed. What a step does to a character is asked of `tokenizers` when that character
-first occurs. A chunk in which that may not be all, such as one with a combining mark or an added
-token, goes to the real pipeline, and so do all chunks if a step is not known here.
+What a step does to a character is asked of `tokenizers` when that character first occurs. A chunk
+in which that may not be all goes to the real pipeline: one with an added token, or with a character
+that `context.py` names. So do all chunks if a step is not known here.
 """
 
-import base64
 import threading
-import unicodedata
-from collections.abc import Callable
 
 import numpy as np
 
+from ..hf.byte_level import GPT2_WORDS, in_byte_alphabet
 from ..hf.description import SPACE_MARK, Description, Step, sequence, steps
 from ..hf.marks import LEADING_SPACES, trailing_marks, without_marks
 from ..hf.patterns import escape
-from ..hf.pipeline import in_byte_alphabet
-from ..hf.probes import speller
+from ..hf.spellers import speller
 from ..kernels.arrays import Counted, Ints, Packed, code_points, pack
 from ..kernels.strings import take
-from ..read.joining import TEXT_START
+from ..read.joining import START_BYTE
 from .automaton import NoShortcut
-from .edits import Batch, Doubt, Edit, Replace, Rewrite, Split
+from .context import (
+    doubts_of_rules,
+    folds_to_several,
+    is_unsettled,
+    joins_or_varies,
+)
+from .edits import Batch, Edit, FindTokens, Replace, Rewrite, Split
 from .matching import ASCII, Matcher
-from .rewriting import PREFIXED, CharacterStep, Rewriter, joins_left
+from .rewriting import CharacterStep, Rewriter
 
-_GPT2 = r"'s|'t|'re|'ve|'m|'ll|'d| ?\p{L}+| ?\p{N}+| ?[^\s\p{L}\p{N}]+|\s+(?!\S)|\s+"
 _PUNCTUATION = r"[\p{P}$+<=>^`|~]"
 BY_CHARACTER = {"NFC", "NFD", "NFKC", "NFKD", "Lowercase", "StripAccents", "Nmt", "BertNormalizer"}
-
-
-def _is_unsettled(text: str) -> bool:
-    """Steps like Whitespace have Unicode tables of their own, which a pattern only resembles. All
-    tables agree on the letters, punctuation and spaces that have not changed since Unicode 3.2."""
-    return any(
-        not one.isascii()
-        and (
-            (kind := unicodedata.category(one))[0] not in "LPZ"
-            or kind != unicodedata.ucd_3_2_0.category(one)
-        )
-        for one in text
-    )
-
-
-def _folds_to_several(text: str) -> bool:
-    """Where case is ignored, "ß" matches the two characters "ss"."""
-    return len(text.casefold()) > len(text)
-
-
-def _doubts_of_rules(step: Step, longest_match: bool) -> Callable[[str], bool]:
-    """`Precompiled` looks up whole graphemes, or behind our marks, the longest match."""
-    followers = set[str]()
-    if longest_match:
-        from ..spm.charsmap import rules_of  # It loads protobuf, which most runs do not need.
-
-        keys = rules_of(base64.b64decode(step["precompiled_charsmap"]))
-        followers = set("".join(key[1:] for key in keys))
-    return lambda text: joins_left(text[0]) or text[0] in followers or text[-1] in PREFIXED + "\r"
 
 
 def pattern_of(step: Step) -> str:
@@ -64,7 +37,7 @@ def pattern_of(step: Step) -> str:
     return str(pattern["Regex"]) if "Regex" in pattern else escape(pattern["String"])
 
 
-class _Plan:
+class _Compiler:
     """The edits for a pipeline. Steps by character join the `Rewrite` before them."""
 
     def __init__(self, description: Description) -> None:
@@ -73,11 +46,13 @@ class _Plan:
         written, members = steps(description, "normalizer"), steps(description, "pre_tokenizer")
         tokens, normalizers = description["added_tokens"], without_marks(written)
         contents = [token["content"] for token in tokens]
-        self.edits: list[Edit] = [Doubt(contents), Rewrite(Rewriter())]
+        self.edits: list[Edit] = [FindTokens(contents), Rewrite(Rewriter())]
         for step in normalizers:
             self._normalizer(step, longest_match=normalizers != written)
         if written and (changing := [token["content"] for token in tokens if token["normalized"]]):
-            self.edits.append(Doubt(speller(normalizer=sequence("normalizer", written))(changing)))
+            self.edits.append(
+                FindTokens(speller(normalizer=sequence("normalizer", written))(changing))
+            )
         for number, step in enumerate(members):
             if step.get("prepend_scheme") == "first" and (number or written):
                 raise NoShortcut  # It looks at offsets into the raw text.
@@ -97,7 +72,7 @@ class _Plan:
 
     def _matcher(self, pattern: str) -> Matcher:
         if "(?i" in pattern:
-            self._by_character(CharacterStep(doubts=_folds_to_several))
+            self._by_character(CharacterStep(doubts=folds_to_several))
         return Matcher(pattern)
 
     def _replace_text(self, old: str, new: str) -> None:
@@ -111,15 +86,10 @@ class _Plan:
     def _normalizer(self, step: Step, longest_match: bool) -> None:
         kind = step["type"]
         if kind in BY_CHARACTER:
-            # A capital sigma has another small form at the end of a word.
-            self._by_character(
-                CharacterStep(
-                    speller(normalizer=step), lambda text: joins_left(text[0]) or "Σ" in text
-                )
-            )
+            self._by_character(CharacterStep(speller(normalizer=step), joins_or_varies))
         elif kind == "Precompiled":
             self._by_character(
-                CharacterStep(speller(normalizer=step), _doubts_of_rules(step, longest_match))
+                CharacterStep(speller(normalizer=step), doubts_of_rules(step, longest_match))
             )
         elif kind == "Prepend" and step["prepend"] in (" ", SPACE_MARK):
             self._prefix(Rewrite(Rewriter(step["prepend"]), "first"))
@@ -145,7 +115,7 @@ class _Plan:
     def _pre_tokenizer(self, step: Step) -> None:
         kind = step["type"]
         if kind in ("Whitespace", "BertPreTokenizer", "Punctuation", "Digits"):
-            self._by_character(CharacterStep(doubts=_is_unsettled))
+            self._by_character(CharacterStep(doubts=is_unsettled))
         if kind == "Split":
             self._split(pattern_of(step), step["behavior"], step["invert"])
         elif kind == "Metaspace":
@@ -159,7 +129,7 @@ class _Plan:
             if step["add_prefix_space"]:
                 self._prefix(Rewrite(Rewriter(" ", unless=" "), "always"))
             if step.get("use_regex", True):
-                self._split(_GPT2)
+                self._split(GPT2_WORDS)
             self._by_character(
                 CharacterStep(lambda texts: list(map(in_byte_alphabet, map(str.encode, texts))))
             )
@@ -179,7 +149,7 @@ class _Plan:
 
 
 class Shortcut:
-    """Threads can share one.
+    """Turns chunks into words with the edits of one pipeline. Threads can share it.
 
     >>> from ..hf.lossless import LLM
     >>> from ..kernels.arrays import pack
@@ -192,7 +162,7 @@ class Shortcut:
     def __init__(self, description: Description) -> None:
         self._lock, self._known = threading.Lock(), np.zeros(0x110000, np.bool_)
         try:
-            self.edits = _Plan(description).edits
+            self.edits = _Compiler(description).edits
         except NoShortcut:
             self.edits = []
         self._learn(ASCII)
@@ -210,13 +180,13 @@ class Shortcut:
     def split(self, chunks: Packed, counts: Ints) -> tuple[Counted, Counted]:
         """The words of the chunks that need no pipeline, and the chunks that do."""
         data = chunks.data[chunks.offsets[0] : chunks.offsets[-1]]
-        beyond_ascii = data[(data >= 0x80) & (data != TEXT_START[0])]
+        beyond_ascii = data[(data >= 0x80) & (data != START_BYTE)]
         points = code_points(beyond_ascii.tobytes().decode())
         if len(new := points[~self._known[points]]):
             self._learn(list(map(chr, set(new.tolist()))))
         if not (edits := self.edits):
             return (pack([]), counts[:0]), (chunks, counts)
-        opening = chunks.data[chunks.offsets[:-1]] == TEXT_START[0]
+        opening = chunks.data[chunks.offsets[:-1]] == START_BYTE
         batch = Batch(chunks, np.arange(chunks.size), opening, np.zeros(chunks.size, np.bool_))
         for edit in edits:
             edit.apply(batch)

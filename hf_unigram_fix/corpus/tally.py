@@ -22,7 +22,7 @@ MAX_WORD_BYTES = 1 << 26
 
 @dataclass(eq=False)
 class Tally:
-    words: Packed  # Distinct, and in no particular order.
+    words: Packed  # In no order. They are distinct once they have been through `add_up`.
     counts: Ints
     pipeline: str | None = None  # The name of the pipeline that made the words, if it is known.
     left_out_bytes: int = 0  # How much of the text `min_count` and `max_words` left out.

@@ -7,6 +7,7 @@ from itertools import islice
 import numpy as np
 
 from ..hf.pipeline import Pipeline
+from ..hf.word_readers import word_reader
 from ..kernels.arrays import pack
 from ..kernels.counter import StringCounter
 from ..read.joining import TEXT_START
@@ -36,7 +37,7 @@ def _entries(reader: Reader, blocks: Iterator[Lines]) -> Iterator[tuple[str, int
 def load_word_list(reader: Reader, blocks: Iterator[Lines], pipeline: Pipeline) -> Tally:
     raw, entries = StringCounter(), _entries(reader, blocks)
     # The words stand for words in running text, so they need a space unless a prefix gives one.
-    start = TEXT_START + b" " * (len(pipeline.word_reader().count(["a a"])) == 2)
+    start = TEXT_START + b" " * (len(word_reader(pipeline).count(["a a"])) == 2)
     while batch := list(islice(entries, _BATCH)):
         words, counts = zip(*batch, strict=True)
         raw.add(pack([start + word.encode() for word in words]), np.array(counts, np.int64))

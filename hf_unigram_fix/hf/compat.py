@@ -13,6 +13,7 @@ from .format2 import to_format1
 from .references import frame_tokens, referenced_tokens
 
 V1 = not tokenizers.__version__.startswith("0.")
+TAKES_CUSTOM_STEPS = not V1
 CUSTOM: Step = {"type": "Custom"}  # Stands for a step written in Python.
 _FLAGS = ("single_word", "lstrip", "rstrip", "normalized", "special")
 
@@ -28,6 +29,10 @@ def transformers_major() -> int | None:
         if util.find_spec("transformers")
         else None
     )
+
+
+def has_transformers_5() -> bool:
+    return (transformers_major() or 0) >= 5
 
 
 def unwrapped(tokenizer: Any) -> Any:

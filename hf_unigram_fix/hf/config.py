@@ -1,10 +1,10 @@
 """The settings that transformers keeps beside a `tokenizer.json`: reading and checking them."""
 
 from collections.abc import Callable, Mapping
-from pathlib import Path
 from typing import Any
 
 from ..errors import InputError
+from ..files import read_utf8
 from .location import Location
 
 CONFIG_FILE = "tokenizer_config.json"
@@ -88,13 +88,6 @@ def _with_listed_templates(config: dict[str, Any]) -> dict[str, Any]:
     return config
 
 
-def read_template(path: Path) -> str:
-    try:
-        return path.read_text(encoding="utf-8-sig")
-    except UnicodeDecodeError as error:
-        raise InputError(f"{path} is not UTF-8. Save the template as UTF-8.") from error
-
-
 def read_config(source: Location) -> dict[str, Any]:
     """The settings from all the files that transformers takes them from, in its order."""
     config = source.read_json(CONFIG_FILE)
@@ -102,7 +95,7 @@ def read_config(source: Location) -> dict[str, Any]:
         config |= source.read_json("special_tokens_map.json")
     others = source.find_all(CHAT_TEMPLATE_FOLDER, ".jinja", fetched_after=CHAT_TEMPLATE_FILE)
     paths = {"default": source.find(CHAT_TEMPLATE_FILE)} | {path.stem: path for path in others}
-    if templates := {name: read_template(path) for name, path in paths.items() if path}:
+    if templates := {name: read_utf8(path) for name, path in paths.items() if path}:
         config["chat_template"] = templates if others else templates["default"]
     config = _with_listed_templates(config)
     for key, (fits, wanted) in _SHAPES.items():

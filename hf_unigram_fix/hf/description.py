@@ -8,7 +8,6 @@ Description = dict[str, Any]
 Step = dict[str, Any]
 
 SPACE_MARK = "▁"
-BYTE_PIECES = tuple(f"<0x{byte:02X}>" for byte in range(256))
 
 # The parts of a pipeline, each with the key under which its "Sequence" lists its members.
 PARTS = {
@@ -160,3 +159,13 @@ def around(before: Sequence[str], after: Sequence[str], ids: Mapping[str, int]) 
 
     used = {token: ids[token] for token in (*before, *after)}
     return template_processor(items("A", 0), items("A", 0) + items("B", 1), used)
+
+
+def marks_word_parts(model: Step) -> bool:
+    """Whether a piece shows its place in a word, as "##ing" does."""
+    return bool(model.get("continuing_subword_prefix") or model.get("end_of_word_suffix"))
+
+
+def merges_within(vocab: Mapping[str, int], merges: Iterable[list[str]]) -> list[list[str]]:
+    """The merges whose parts and result are all in `vocab`."""
+    return [pair for pair in merges if {*pair, "".join(pair)} <= vocab.keys()]

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from .byte_level import GPT2_WORDS
 from .description import (
     PARTS,
     Description,
@@ -17,7 +18,6 @@ from .description import (
     token_ids,
 )
 
-_GPT2_WORDS = r"'s|'t|'re|'ve|'m|'ll|'d| ?\p{L}+| ?\p{N}+| ?[^\s\p{L}\p{N}]+|\s+(?!\S)|\s+"
 # 0.23 fills in these fields where an old file has none, and 1.x does not.
 _LEFT_OUT: dict[str, Step] = {
     "BPE": dict.fromkeys(
@@ -58,7 +58,7 @@ def _pre_tokenizers(
     elif marker is not None and not (prefix_space and byte_level):
         return None
     if byte_level:
-        cut = members[-1:] == [split(_GPT2_WORDS, "Isolated")]
+        cut = members[-1:] == [split(GPT2_WORDS, "Isolated")]
         members = members[: len(members) - cut]
         if prefix_space and members:
             return None

@@ -39,5 +39,8 @@ def install() -> None:
 
 
 def _missing(*arguments: Any) -> None:
-    """Train the tokenizer in place with a `FixedUnigramTrainer`."""
-    raise TypeError("tokenizers 1.x has no trainers of its own. Pass a FixedUnigramTrainer.")
+    """Train the tokenizer in place with a trainer of hf_unigram_fix."""
+    raise TypeError(
+        "tokenizers 1.x has no trainers of its own. Pass a FixedUnigramTrainer or a "
+        "SentencePieceBpeTrainer."
+    )

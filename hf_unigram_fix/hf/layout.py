@@ -1,19 +1,11 @@
 """Which id each special token, byte piece and learned piece gets in a trained tokenizer."""
 
-import ctypes
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+from ..conventions import BYTE_PIECES, symbol_score
 from ..errors import InputError
-from .description import (
-    BYTE_PIECES,
-    Description,
-    Step,
-    added_token,
-    bpe_model,
-    token_ids,
-    unknown_token,
-)
+from .description import Description, Step, added_token, bpe_model, token_ids, unknown_token
 from .lossless import has_guard
 from .references import referenced_tokens, with_model
 
@@ -26,11 +18,6 @@ def whole_words(added: Sequence[Step]) -> frozenset[str]:
     return frozenset(
         token["content"] for token in added if token["single_word"] and token["content"][1:]
     )
-
-
-def symbol_score(piece: str) -> float:
-    """What SentencePiece scores a user-defined symbol: a float32 that beats any learned piece."""
-    return float(ctypes.c_float(0.1 * (len(piece.encode()) - 1)).value)
 
 
 def losing_score(token: str, lowest: float) -> float:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from ..conventions import REST_OF_A_BYTE
 from .description import (
     SPACE_MARK,
     Description,
@@ -17,7 +18,7 @@ from .description import (
 from .patterns import escape, longest_of
 
 _SPECIAL_TOKENS = ("<s>", "</s>", "<pad>")
-_BYTE_GUARD = "<(?=0x[0-9A-Fa-f+]{2}>)"  # All that the ByteFallback decoder takes for a byte.
+_BYTE_GUARD = f"<(?={REST_OF_A_BYTE})"
 PREPEND: Step = {"type": "Prepend", "prepend": SPACE_MARK}
 MARK_SPACES = replace(" ", SPACE_MARK)
 # The pipelines of the presets `llm` and `plain`. Metaspace's own prefix would encode " a" and "a"

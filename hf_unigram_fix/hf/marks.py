@@ -3,7 +3,7 @@ and its steps for the edges of a text. `bridge/normalizer.py` puts them together
 """
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from .description import SPACE_MARK, Step, replace
 from .patterns import ANY, escape, longest_of, one_of
@@ -20,6 +20,11 @@ def trailing_marks(space: str = SPACE_MARK, content: str = "") -> Step:
     return replace(f"(?<!{escape(space)}){escape(space)}+\\z", content, "Regex")
 
 
+def followers_in(keys: Iterable[str]) -> set[str]:
+    """The characters that stand after the first in some key."""
+    return set("".join(key[1:] for key in keys))
+
+
 def harden_after_matches(keys: Sequence[str], protected: Sequence[str]) -> Step:
     """Make the soft mark after each longest match a hard one, going from left to right."""
     matches = [longest_of(protected, f"(?:{SOFT})?")] if protected else []
@@ -33,7 +38,7 @@ def harden_outside_matches(keys: Sequence[str]) -> Step | None:
     Otherwise no match hides a later one, so a mark is inside a match exactly if the text around
     it spells a key.
     """
-    followers = set("".join(key[1:] for key in keys))
+    followers = followers_in(keys)
     if any(key[0] in followers for key in keys):
         return None
     tails_of, heads_of = defaultdict(set), defaultdict(list)

@@ -1,44 +1,18 @@
-"""The words that a tokenizer's normalizer and pre-tokenizer hand to its model."""
+"""A tokenizer's normalizer and pre-tokenizer, which hand words to its model."""
 
 import hashlib
 import json
-from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from itertools import chain
 from typing import Any
 
-import numpy as np
-import tokenizers
 from tokenizers import Tokenizer
 
-from .compat import CUSTOM, V1, batch_encoder, build, custom_parts, describe, unwrapped
-from .description import (
-    BYTE_PIECES,
-    SPACE_MARK,
-    Description,
-    Step,
-    new_description,
-    numbered,
-    steps,
-)
+from .compat import V1, custom_parts, describe, unwrapped
+from .description import SPACE_MARK, Description, Step, steps
 from .lossless import LLM, PLAIN, is_guard
 from .patterns import ANY
 from .splits import WORDS, purpose_of
-
-
-def _byte_level_alphabet() -> list[str]:
-    """GPT-2's spelling of bytes: printable ones stand for themselves, the rest count from 256."""
-    printable = {*range(0x21, 0x7F), *range(0xA1, 0xAD), *range(0xAE, 0x100)}
-    others = iter(range(256, 512))
-    return [chr(byte if byte in printable else next(others)) for byte in range(256)]
-
-
-BYTE_LEVEL_ALPHABET = _byte_level_alphabet()
-
-
-def in_byte_alphabet(data: bytes) -> str:
-    return data.decode("latin-1").translate(BYTE_LEVEL_ALPHABET)
 
 
 @dataclass(frozen=True)
@@ -100,86 +74,6 @@ class Pipeline:
         parts = ("normalizer", "piece_normalizer", "pre_tokenizer")
         return [step for part in parts for step in steps(self.description, part)]
 
-    def word_reader(self) -> "WordReader":
-        return _SpellingReader(self) if V1 else _TrainerReader(self)
-
 
 # The words of these two differ only in their "▁", so the counts of either serve the other.
 LLM_NAME, PLAIN_NAME = Pipeline(LLM).name, Pipeline(PLAIN).name
-
-
-class WordReader:
-    """Runs a pipeline inside `tokenizers`, behind a model from which its words can be read."""
-
-    def count(self, texts: Sequence[str]) -> Mapping[str, int]:
-        """The words of `texts`, without the added tokens."""
-        raise NotImplementedError
-
-
-class _TrainerReader(WordReader):
-    """On 0.23 a WordLevel trainer collects the words, and its pickled state lists them.
-
-    `pre_tokenize_str` is slower, and loses the offsets that Metaspace(first) depends on.
-    """
-
-    def __init__(self, pipeline: Pipeline) -> None:
-        model = {"type": "WordLevel", "vocab": {}, "unk_token": ""}
-        parts = {
-            part: None if step == CUSTOM else step for part, step in pipeline.description.items()
-        }
-        parts["added_tokens"] = added = numbered(parts["added_tokens"] or (), model)
-        self._tokenizer = build(new_description(model, **parts))
-        for name, part in pipeline.custom.items():
-            setattr(self._tokenizer, name, part)
-        normalizer = self._tokenizer.normalizer
-        self._added = {
-            normalizer.normalize_str(token["content"])
-            if normalizer and token["normalized"]
-            else token["content"]
-            for token in added
-        }
-        self._strips = any(token["lstrip"] or token["rstrip"] for token in added)
-
-    def count(self, texts: Sequence[str]) -> Mapping[str, int]:
-        trainer = tokenizers.trainers.WordLevelTrainer(
-            vocab_size=0, min_frequency=1 << 62, show_progress=False
-        )
-        self._tokenizer.train_from_iterator([list(texts)], trainer)
-        words: dict[str, int] = json.loads(trainer.__getstate__())["WordLevelTrainer"]["words"]
-        # The trainer is handed added tokens too, with the whitespace that they took along.
-        stripped = [word for word in words if word.strip() in self._added] if self._strips else []
-        for word in ("", *self._added, *stripped):
-            words.pop(word, None)
-        return words
-
-
-class _SpellingReader(WordReader):
-    """On 1.x a BPE model without merges spells each word in bytes, and ends it with a NUL."""
-
-    _REAL_NUL, _LAST_NUL, _ADDED = 256, 257, 258
-
-    def __init__(self, pipeline: Pipeline) -> None:
-        parts = pipeline.native
-        if parts is None:
-            empty = {"type": "BPE", "vocab": {}, "merges": []}
-            whole = new_description(empty, **pipeline.description | {"added_tokens": []})
-            parts = Pipeline.from_tokenizer(build(whole)).native or {}
-        self._byte_level = parts["byte_level"]
-        vocab = {piece: id_ for id_, piece in enumerate((*BYTE_PIECES, "\0", "\0\0"))}
-        model = {"type": "BPE", "vocab": vocab, "merges": [], "byte_level": False}
-        model |= {"byte_fallback": True, "end_of_word_suffix": "\0"}
-        added = numbered(pipeline.description["added_tokens"], model)
-        parts = {part: step for part, step in parts.items() if part != "byte_level"}
-        self._encode = batch_encoder(
-            build(new_description(model, **parts, version="2.0", added_tokens=added))
-        )
-
-    def count(self, texts: Sequence[str]) -> Mapping[str, int]:
-        ids = np.fromiter(chain.from_iterable(self._encode(texts)), np.int32)
-        ids = ids[ids < self._ADDED]
-        # UTF-8 never has the bytes 0xFE and 0xFF, so they can stand for the ends of words.
-        spelling = np.array([0xFF, *range(1, 256), 0, 0xFE], np.uint8)[ids].tobytes()
-        words = Counter(spelling.replace(b"\xfe", b"\0\xff").split(b"\xff")[:-1])
-        if self._byte_level:
-            return {in_byte_alphabet(word): count for word, count in words.items()}
-        return {word.decode(): count for word, count in words.items()}

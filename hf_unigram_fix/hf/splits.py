@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 
+from ..conventions import symbol_score
 from ..errors import InputError
 from .description import (
     SPACE_MARK,
@@ -15,7 +16,6 @@ from .description import (
     split,
     steps,
 )
-from .layout import symbol_score
 from .lossless import LLM
 from .patterns import class_body, escape
 
@@ -89,10 +89,8 @@ def matching(pattern: str, pieces: Iterable[str]) -> list[str]:
 
 def matched_by(purpose: str, description: Description) -> list[str]:
     """The pieces that one of our Splits isolates, in the order of their ids."""
-    patterns, ids = (
-        dict(map(purpose_of, steps(description, "pre_tokenizer"))),
-        model_ids(description["model"]),
-    )
+    patterns = dict(map(purpose_of, steps(description, "pre_tokenizer")))
+    ids = model_ids(description["model"])
     return (
         matching(patterns[purpose], sorted(ids, key=ids.__getitem__)) if purpose in patterns else []
     )

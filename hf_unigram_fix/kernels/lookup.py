@@ -72,8 +72,3 @@ def longest_match(trie: Trie, data: Bytes, start: int, stop: int) -> tuple[int, 
         if trie.ids[state] >= 0:
             found, length, matches = trie.ids[state], at + 1 - start, matches + 1
     return found, length
-
-
-@helper
-def character_length(first_byte: int) -> int:
-    return 1 + (first_byte >= 0xC0) + (first_byte >= 0xE0) + (first_byte >= 0xF0)

@@ -33,7 +33,7 @@ def _find(
 
 
 class Finder:
-    """It misses no token. Tokens of one length share their bits, so a mix of them is found too.
+    """A filter for some tokens. It misses none, and also finds mixes of those of one length.
 
     >>> from .arrays import pack_strings
     >>> Finder(["<s>", "[x]"]).may_hold(pack_strings(["a<s>", "<s", "<x]"])).tolist()

@@ -11,12 +11,17 @@ _WORK = 1 << 24  # The kernel returns after this many steps, so that Python can 
 
 
 @helper
+def character_length(first_byte: int) -> int:
+    return 1 + (first_byte >= 0xC0) + (first_byte >= 0xE0) + (first_byte >= 0xF0)
+
+
+@helper
 def code_point_at(data: Bytes, at: int) -> tuple[int, int]:
     """The character that begins at this byte of valid UTF-8, and its length in bytes."""
     point = wide(data[index(at)])
     if point < 0xC0:
         return point, 1
-    length = 2 + (point >= 0xE0) + (point >= 0xF0)
+    length = character_length(point)
     point &= 0x7F >> length
     word = load8(data, at)
     point = point << 18 | (word & 0x3F00) << 4 | (word & 0x3F0000) >> 10 | (word >> 24) & 0x3F

@@ -5,6 +5,7 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
 from itertools import chain, pairwise
 from typing import Self, TypeVar
 
@@ -120,19 +121,22 @@ class Workers:
                     item = spare.popleft()
                 yield item
 
-        def run(first: Sequence[Iterable[T]] = ()) -> None:
+        @contextmanager
+        def stopping_all() -> Iterator[None]:
             try:
-                work(items(first))
+                yield
             except BaseException:
                 with change:
                     self.stopping.set()
                     change.notify_all()
                 raise
 
-        others = [self._pool.submit(run) for _ in range(self.threads - 1)]
-        run(blocking)
-        for other in others:
-            other.result()
+        with stopping_all():
+            run = stopping_all()(work)
+            others = [self._pool.submit(run, items(())) for _ in range(self.threads - 1)]
+            work(items(blocking))
+            for other in others:
+                other.result()
 
     def map(self, function: Callable[[T], R], tasks: Iterable[T]) -> list[R]:
         """`function` of each task, in the order of the tasks."""

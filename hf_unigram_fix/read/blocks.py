@@ -6,7 +6,9 @@
 
 import codecs
 import re
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -15,10 +17,10 @@ from ..errors import InputError
 from ..kernels.arrays import SLACK, Bytes, padded
 from ..kernels.intrinsics import equal_bits, index, load8, store8, trailing_zeros
 from ..kernels.jit import kernel
-from .joining import TEXT_START, joined
+from .joining import START_BYTE, TEXT_START, blocks_of
 from .json_records import json_blocks
 from .parquet import parquet_blocks
-from .streams import Reader
+from .streams import BadContent, Reader
 from .tables import table_texts
 
 Texts = Iterable[str | Iterable[str]]
@@ -35,7 +37,7 @@ def _mark_lines(data: Bytes, size: int, ends: int, marked: Bytes) -> int:
     while at < size:
         if load8(data, at) & 0xFFFFFF == _BOM:
             at += 3
-        marked[index(written)], end, solid, step = 0xFF, written + 1, 0, 16
+        marked[index(written)], end, solid, step = START_BYTE, written + 1, 0, 16
         while step == 16:
             stops = equal_bits(data, at, _LF) | equal_bits(data, at, _CR) | 1 << 16
             step = min(trailing_zeros(stops), size - at)
@@ -75,13 +77,24 @@ def _text_blocks(reader: Reader) -> Iterator[Bytes]:
             yield marked[: _mark_lines(padded(data), len(data), len(end), marked) + SLACK]
 
 
-def file_blocks(reader: Reader) -> Iterator[Bytes]:
+def _blocks(reader: Reader) -> Iterator[Bytes]:
     if (kind := reader.source.format) == "text":
         whole = reader.reading.text_unit == "file"
-        return joined(_whole_file(reader)) if whole else _text_blocks(reader)
+        return blocks_of(_whole_file(reader)) if whole else _text_blocks(reader)
     if kind in ("csv", "tsv"):
-        return joined(table_texts(reader))
+        return blocks_of(table_texts(reader))
     return json_blocks(reader) if kind == "jsonl" else parquet_blocks(reader)
+
+
+def file_blocks(reader: Reader) -> Iterator[Bytes]:
+    try:
+        yield from _blocks(reader)
+    except BadContent:
+        # A range knows neither its line numbers, nor whether its fault is the file's first.
+        if start := reader.source.start:
+            so_far = replace(reader.source, start=0, size=start + (reader.source.size or 0))
+            deque(_blocks(Reader(so_far, reader.reading)), maxlen=0)
+        raise
 
 
 def _refusal(what: Any, where: str) -> TypeError:
@@ -121,4 +134,4 @@ def _encoded(texts: Texts, advance: Callable[[int], None]) -> Iterator[bytes]:
 def iterator_blocks(texts: Texts, advance: Callable[[int], None]) -> Iterator[Bytes]:
     if isinstance(texts, str | bytes | Mapping) or hasattr(texts, "columns"):
         raise _refusal(texts, "What was given as the texts")
-    return joined(_encoded(texts, advance))
+    return blocks_of(_encoded(texts, advance))

@@ -5,7 +5,8 @@ from collections.abc import Iterable, Iterator
 from ..kernels.arrays import Bytes, padded
 from .streams import BLOCK_SIZE
 
-TEXT_START = b"\xff"  # UTF-8 never has this byte.
+START_BYTE = 0xFF  # UTF-8 never has it.
+TEXT_START = bytes([START_BYTE])
 
 
 def block_of(texts: Iterable[bytes]) -> Bytes:
@@ -17,7 +18,7 @@ def block_of(texts: Iterable[bytes]) -> Bytes:
     return padded(TEXT_START.join([b"", *texts]))
 
 
-def joined(texts: Iterable[bytes]) -> Iterator[Bytes]:
+def blocks_of(texts: Iterable[bytes]) -> Iterator[Bytes]:
     waiting, size = [], 0
     for text in filter(None, texts):
         waiting.append(text)

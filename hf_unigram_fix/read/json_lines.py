@@ -9,13 +9,13 @@ import numpy as np
 from ..kernels.arrays import SLACK, Bytes, padded
 from ..kernels.intrinsics import index, load8, store8, trailing_zeros, wide
 from ..kernels.jit import helper, kernel
+from .joining import START_BYTE
 
 _QUOTE, _BACKSLASH, _COLON, _COMMA, _MINUS, _PLUS, _POINT, _ZERO, _E, _U = b'"\\:,-+.0eu'
 _OPEN_OBJECT, _OPEN_ARRAY, _CLOSE_OBJECT, _CLOSE_ARRAY, _SPACE, _TAB, _LF, _CR = b"{[}] \t\n\r"
 _NULL, _TRUE, _FALSE = (int.from_bytes(word, "little") for word in (b"null", b"true", b"false"))
-_RECORD, _KEY, _SEPARATOR, _VALUE, _MORE, _CLOSE = (
-    1 << bit for bit in range(6)
-)  # What may follow.
+# What may follow. A separator is the colon, and more is a comma.
+_RECORD, _KEY, _SEPARATOR, _VALUE, _MORE, _CLOSE = (1 << bit for bit in range(6))
 _DEEPEST, _LONGEST_NUMBER = 60, 100
 _EACH_BYTE = 0x0101010101010101
 _ESCAPED, _HEX = np.zeros(256, np.uint8), np.full(256, -1 << 16, np.int64)
@@ -87,7 +87,10 @@ def _after_scalar(data: Bytes, start: int) -> int:
 
 @kernel
 def _extract(data: Bytes, size: int, field: Bytes, out: Bytes) -> int:
-    """Write the texts to `out`, and return their end. -1 if any line is not of the usual kind."""
+    """Write the texts to `out`, and return their end. -1 if any line is not of the usual kind.
+
+    Each token `needs` to be among what `follows` the one before, and says what may come `after`.
+    """
     at = written = depth = objects = 0  # `objects` has a bit for each depth: it is no array.
     follows, found, wanted = _RECORD, False, False
     while 0 <= at < size:
@@ -95,16 +98,13 @@ def _extract(data: Bytes, size: int, field: Bytes, out: Bytes) -> int:
         if byte == _QUOTE:
             at, end = _string(data, at, out, written + 1)
             if follows & _KEY:
-                needs, after, wanted = (
-                    _KEY,
-                    _SEPARATOR,
-                    depth == 1 and end - written - 1 == len(field),
-                )
+                needs, after = _KEY, _SEPARATOR
+                wanted = depth == 1 and end - written - 1 == len(field)
                 for place in range(len(field) if wanted else 0):
                     wanted &= out[index(written + 1 + place)] == field[index(place)]
                 needs, found = 0 if found and wanted else needs, found or wanted
             elif wanted:
-                out[index(written)], wanted = 0xFF, False
+                out[index(written)], wanted = START_BYTE, False
                 written = end if end > written + 1 else written
         elif byte in (_SPACE, _TAB):
             continue

@@ -8,7 +8,7 @@ from typing import Any
 
 from ..kernels.arrays import Bytes
 from .fields import texts_at
-from .joining import joined
+from .joining import blocks_of
 from .json_lines import usual_block
 from .streams import Lines, Reader
 
@@ -49,7 +49,7 @@ def _stream_texts(reader: Reader, stream: io.BufferedReader) -> Iterator[bytes]:
     import ijson
 
     number, is_array = 0, stream.peek().lstrip().startswith(b"[")
-    records = ijson.items(stream, "item" if is_array else "", multiple_values=not is_array)
+    records = ijson.items(stream, "item" if is_array else "", multiple_values=True)
     try:
         for number, record in enumerate(records, 1):
             try:
@@ -68,8 +68,8 @@ def _stream_texts(reader: Reader, stream: io.BufferedReader) -> Iterator[bytes]:
 def json_blocks(reader: Reader) -> Iterator[Bytes]:
     content = reader.json()
     if isinstance(content, io.BufferedReader):
-        yield from joined(_stream_texts(reader, content))
+        yield from blocks_of(_stream_texts(reader, content))
         return
     for lines in content:
         block = usual_block(lines.data, reader.reading.field)
-        yield from joined(_line_texts(reader, lines)) if block is None else [block]
+        yield from blocks_of(_line_texts(reader, lines)) if block is None else [block]

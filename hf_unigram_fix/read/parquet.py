@@ -12,8 +12,9 @@ import numpy as np
 from ..errors import InputError, require
 from ..kernels.arrays import Bytes, padded
 from .fields import find_column, first_step, no_field, texts_at
-from .joining import TEXT_START, block_of, joined
-from .streams import PARQUET_MARK, Reader
+from .heads import PARQUET_MARK
+from .joining import TEXT_START, block_of, blocks_of
+from .streams import Reader
 
 _BATCH_BYTES, _MOST_ROWS = 1 << 19, 1 << 13
 
@@ -106,7 +107,7 @@ def parquet_blocks(reader: Reader) -> Iterator[Bytes]:
                     if path is None:
                         block = _flat_block(values := values.cast(arrow.large_binary()), arrow)
                     yield from (
-                        joined(_texts(reader, values, path, done)) if block is None else [block]
+                        blocks_of(_texts(reader, values, path, done)) if block is None else [block]
                     )
                     done += len(values)
         except (arrow.ArrowException, OSError, UnicodeDecodeError) as error:

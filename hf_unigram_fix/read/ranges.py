@@ -3,9 +3,9 @@
 from collections.abc import Iterable
 from dataclasses import replace
 
+from .heads import can_start_anywhere
 from .options import Reading
 from .sources import Source
-from .streams import can_start_anywhere
 
 # Each range of a remote file opens a connection, and each range of Parquet reads its footer.
 LEAST_COSTLY_RANGE = 32 << 20

@@ -40,7 +40,7 @@ def _explained(name: str) -> Iterator[None]:
 
 
 class RemoteFile(NamedTuple):
-    """It pickles with the settings of its file system, so a Dask worker can open it."""
+    """A file and its file system, which pickles with its settings for a Dask worker."""
 
     system: Any
     path: str  # Within `system`.

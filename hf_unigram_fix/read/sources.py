@@ -44,6 +44,11 @@ class Source:
         return "standard input" if self.path == STDIN else self.path
 
     @property
+    def local_path(self) -> str:
+        """What to hold an output against. A URL may name a file of this machine."""
+        return self.path.removeprefix("file://")
+
+    @property
     def seekable(self) -> bool:
         return self.remote.seekable if self.remote else self.size is not None
 
@@ -98,11 +103,11 @@ def _size_of(path: str) -> int | None:
 
 def _sources_of(name: str, is_output: IsOutput) -> list[Source]:
     if is_url(name) and not os.path.exists(name):
-        return [
+        found = (
             Source(file.name, _format_of(file.path.partition("?")[0]), file.size, remote=file)
             for file in remote_files(name)
-            if file.name == name or not is_output(file.name.removeprefix("file://"))
-        ]
+        )
+        return [one for one in found if one.path == name or not is_output(one.local_path)]
     return [Source(path, _format_of(path), _size_of(path)) for path in _expand(name, is_output)]
 
 

@@ -2,36 +2,21 @@
 
 import codecs
 import io
-import re
 import sys
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, BinaryIO, NamedTuple
 
 import numpy as np
 
 from ..errors import InputError
 from .archives import compression_of, unpacked
+from .heads import HEAD_BYTES, NAME_THE_ENCODING, check_head, encoding_of, spans_lines
 from .options import Reading
-from .sources import COUNTS, Source
+from .sources import Source
 
 MAX_LINE_LENGTH = 1 << 30
 BLOCK_SIZE = 1 << 17  # With larger blocks the heap fragments, and memory creeps up with the file.
-_HEAD_BYTES = 4096
-COUNTS_MARK, PARQUET_MARK = b"#hf-unigram-fix-counts", b"PAR1"
-
-_MARKS = {  # How a file names its own encoding. UTF-32's first mark begins like UTF-16's.
-    (codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE): "utf-32",
-    (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE): "utf-16",
-    (codecs.BOM_UTF8, COUNTS_MARK): "utf-8",
-}
-_NOT_TEXT = {
-    rb"PK\x03\x04": "a zip archive. Unpack it first",
-    rb"(?s).{257}ustar(\x0000|  \x00)": "a tar archive. Unpack it first",
-    rb"PAR1\x15": "a Parquet file. Pass file_format='parquet' (--format parquet)",
-    rb"version https://git-lfs": "a Git LFS pointer. Run `git lfs pull` first",
-}
-_NAME_THE_ENCODING = "Name the file's encoding (encoding=, --encoding)"
 
 
 def _mark_damage(error: Any) -> tuple[str, int]:
@@ -40,35 +25,6 @@ def _mark_damage(error: Any) -> tuple[str, int]:
 
 
 codecs.register_error(__name__, _mark_damage)
-
-
-def can_start_anywhere(source: Source, reading: Reading) -> bool:
-    """Whether a reader can start at any line of the file, or at any row group."""
-    by_lines = source.format == "jsonl" or (source.format == "text" and reading.text_unit != "file")
-    if not (source.seekable and (by_lines or source.format == "parquet")):
-        return False
-    with source.open() as stream:
-        head = stream.read(_HEAD_BYTES)
-    if source.format == "parquet":
-        return bool(head.startswith(PARQUET_MARK))
-    if source.format == "jsonl" and _spans_lines(head.decode("utf-8-sig", "ignore")):
-        return False
-    return not compression_of(head) and _encoding_of(head, reading) == "utf-8"
-
-
-def _spans_lines(head: str) -> bool:
-    """Whether JSON is one array, or indented objects, and so not one record on each line.
-
-    >>> list(map(_spans_lines, ['[{"a": 1}]', '{\\n  "a": 1', '{"a": 1}\\n', '[1]\\n[2]']))
-    [True, True, False, False]
-    """
-    array_on_a_line = r"\[[^\r\n]*\][ \t]*[\r\n]\s*[\[{\"]"
-    return re.match(rf"\s*(?!{array_on_a_line})(\[|\{{[ \t]*[\r\n])", head) is not None
-
-
-def _encoding_of(head: bytes, reading: Reading) -> str:
-    named = codecs.lookup(reading.encoding or "utf-8").name.removesuffix("-sig")
-    return next((name for marks, name in _MARKS.items() if head.startswith(marks)), named)
 
 
 class _BlockFile(io.RawIOBase):
@@ -86,6 +42,10 @@ class _BlockFile(io.RawIOBase):
             self._block = io.BytesIO(block)
             done += self._block.readinto(memoryview(buffer)[done:])
         return done
+
+
+class BadContent(InputError):
+    """A fault at some place in a file."""
 
 
 class Lines(NamedTuple):
@@ -109,10 +69,8 @@ class Reader:
     skipped: int = 0
 
     def error(self, line: int, problem: str, unit: str = "line") -> InputError:
-        if self.source.start and unit == "line":  # Lines count from there, so add those before.
-            before = Reader(replace(self.source, start=0, size=self.source.start), self.reading)
-            line += sum(1 for _ in io.TextIOWrapper(before.binary(), "latin-1"))
-        return InputError(f"{self.source.name}, {unit} {line}: {problem}.")
+        """In a range, `line` counts from the range's start."""
+        return BadContent(f"{self.source.name}, {unit} {line}: {problem}.")
 
     def bad_record(self, line: int, problem: str, unit: str = "line") -> None:
         if not self.reading.skip_bad_records:
@@ -162,37 +120,18 @@ class Reader:
         """The source's bytes, and their encoding."""
         file, encoding = self.binary(), "utf-8"
         if not self.source.start:
-            encoding = _encoding_of(head := file.peek()[:_HEAD_BYTES], self.reading)
-            self._check_head(head, encoding)
+            encoding = encoding_of(head := file.peek()[:HEAD_BYTES], self.reading)
+            check_head(head, encoding, self.source, self.reading)
             keeps_bom = self.reading.verbatim and self.source.format == "text"
             if head.startswith(codecs.BOM_UTF8) and not keeps_bom:
                 file.read(len(codecs.BOM_UTF8))
         return file, encoding
 
-    def _check_head(self, head: bytes, encoding: str) -> None:
-        """Refuse the files that would pass for text, and train a senseless vocabulary."""
-        if head.startswith(COUNTS_MARK) and self.source.format != COUNTS:
-            raise InputError(f"{self.source.name} is a counts file. Give it to `train --counts`.")
-        for magic, what in _NOT_TEXT.items():
-            if re.match(magic, head):
-                raise InputError(f"{self.source.name} is {what}.")
-        unnamed = self.reading.encoding is None and not self.reading.verbatim
-        if unnamed and encoding == "utf-8" and head.count(0) > max(len(head) // 4, 3):
-            raise InputError(
-                f"{self.source.name} is full of NUL bytes, like UTF-16 without a byte order mark. "
-                f"{_NAME_THE_ENCODING}, such as utf-16-le."
-            )
-        if encoding in ("utf-16", "utf-32") and head and not any(map(head.startswith, _MARKS)):
-            raise InputError(
-                f"{self.source.name} has no byte order mark. {_NAME_THE_ENCODING} with its byte "
-                f"order: {encoding}-le or {encoding}-be."
-            )
-
     def json(self) -> io.BufferedReader | Iterator[Lines]:
         """The lines of JSON Lines. Other JSON may be one endless line, so it is a UTF-8 stream."""
         stream, encoding = self._opened()
-        head = stream.peek()[:_HEAD_BYTES].decode(encoding, "ignore")
-        if self.source.start or not _spans_lines(head):
+        head = stream.peek()[:HEAD_BYTES].decode(encoding, "ignore")
+        if self.source.start or not spans_lines(head):
             return self._lines(stream, encoding)
         if encoding == "utf-8":
             return stream
@@ -227,6 +166,6 @@ class Reader:
             return line.encode()
         except UnicodeEncodeError as error:
             byte, column = ord(line[error.start]) & 0xFF, error.start + 1
-        problem = f"an undecodable byte (0x{byte:02X}) in column {column}. {_NAME_THE_ENCODING}"
+        problem = f"an undecodable byte (0x{byte:02X}) in column {column}. {NAME_THE_ENCODING}"
         self.bad_record(number, problem)
         return b"" if self.reading.verbatim else line[len(line.rstrip("\r\n")) :].encode()

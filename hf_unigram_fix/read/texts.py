@@ -1,7 +1,7 @@
 """A corpus as a user gives it: files, or texts in Python."""
 
 import warnings
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import NamedTuple
 
 from ..errors import options_from
@@ -46,7 +46,7 @@ def open_corpus(
 
 def paths_of(corpus: Corpus) -> list[str]:
     sources = corpus.sources if isinstance(corpus, FileCorpus) else []
-    return [source.path.removeprefix("file://") for source in sources]
+    return [source.local_path for source in sources]
 
 
 def _batches(blocks: Iterable[Bytes]) -> Iterator[list[str]]:
@@ -54,14 +54,24 @@ def _batches(blocks: Iterable[Bytes]) -> Iterator[list[str]]:
         yield [text.decode() for text in block[:-SLACK].tobytes().split(TEXT_START)[1:]]
 
 
+def read_blocks(
+    corpus: FileCorpus, advance: Callable[[int], None] = lambda size: None
+) -> Iterator[Bytes]:
+    """The blocks of all files, in order. Skipped records are reported also after an early stop."""
+    readers = [Reader(source, corpus.reading, advance) for source in corpus.sources]
+    try:
+        for reader in readers:
+            yield from file_blocks(reader)
+    finally:
+        warn_of_skipped(sum(reader.skipped for reader in readers))
+
+
 def read_texts(corpus: Corpus) -> Iterator[list[str]]:
     """The texts of the corpus, in batches."""
     if isinstance(corpus, TextCorpus):
         yield from _batches(iterator_blocks(corpus.texts, lambda done: None))
         return
-    readers = [Reader(source, corpus.reading) for source in corpus.sources]
-    yield from _batches(block for reader in readers for block in file_blocks(reader))
-    warn_of_skipped(sum(reader.skipped for reader in readers))
+    yield from _batches(read_blocks(corpus))
 
 
 def warn_of_skipped(count: int) -> None:

@@ -7,7 +7,6 @@ import numpy as np
 
 from ..errors import InputError
 from ..kernels.arrays import Bytes, Ints, padded
-from .schema import ModelProto
 
 LABEL = 0x800000FF  # A unit that holds a value has the top bit set, so it equals no byte.
 HAS_VALUE = 1 << 8
@@ -93,6 +92,8 @@ def rules_of(blob: bytes) -> Mapping[str, str]:
 def compiled_rules(name: str = "", tsv: str = "") -> bytes:
     """One of the tables that come with sentencepiece, such as nmt_nfkc, or a user's own."""
     from sentencepiece import SentencePieceNormalizer
+
+    from .schema import ModelProto  # It loads protobuf, which most training does without.
 
     try:
         normalizer = (

@@ -3,11 +3,10 @@
 import csv
 import os
 from collections.abc import Iterable, Mapping
-from difflib import get_close_matches
-from pathlib import Path
 from typing import Any, NamedTuple
 
-from ..errors import InputError, check_text
+from ..errors import InputError, check_text, suggestion
+from ..files import read_utf8
 from .model import MODEL_TYPES
 from .schema import MESSAGES, REPEATED, ModelProto
 
@@ -49,7 +48,7 @@ _RANGES = {  # As in SentencePiece.
 }
 
 
-class Flags(NamedTuple):
+class Specs(NamedTuple):
     model: Any  # A `ModelProto` with its specs, and no pieces or compiled rules yet.
     random_seed: int
     quiet: bool
@@ -81,8 +80,7 @@ def split_arguments(arguments: Iterable[str]) -> dict[str, object]:
 
 def _check_known(name: str) -> None:
     if name not in (known := (*WORKING, *IGNORED, *REFUSED)):
-        hint = "".join(f" Did you mean {near}?" for near in get_close_matches(name, known, 1))
-        raise InputError(f"{name} is no flag of SentencePiece's trainer.{hint}")
+        raise InputError(f"{name} is no flag of SentencePiece's trainer.{suggestion(name, known)}")
 
 
 def _value(name: str, kind: str, value: object) -> Any:
@@ -115,13 +113,10 @@ def _members(value: object) -> list[object]:
 
 
 def _lines(path: object) -> list[str]:
-    try:
-        return list(filter(None, Path(str(path)).read_text("utf-8-sig").split("\n")))
-    except UnicodeDecodeError as error:
-        raise InputError(f"{path} is not UTF-8. Save it as UTF-8.") from error
+    return list(filter(None, read_utf8(str(path)).split("\n")))
 
 
-def read_flags(given: Mapping[str, object]) -> Flags:
+def read_flags(given: Mapping[str, object]) -> Specs:
     model, flags = ModelProto(), {name: value for name, value in given.items() if value is not None}
     for name, value in flags.items():
         _check_known(name)
@@ -154,7 +149,7 @@ def read_flags(given: Mapping[str, object]) -> Flags:
     _check_together(model, kind)
     quiet = _value("quiet", "bool", flags.get("quiet", False))
     quiet |= _value("minloglevel", "int32", flags.get("minloglevel", 0)) > 0
-    return Flags(model, _value("random_seed", "int32", flags.get("random_seed", 0)) % 2**32, quiet)
+    return Specs(model, _value("random_seed", "int32", flags.get("random_seed", 0)) % 2**32, quiet)
 
 
 def _check_together(model: Any, kind: str) -> None:

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from ..bpe.merging import MergeRules, pair_map
+from ..bpe.merging import MergeRules, character_map, pair_map
 from ..kernels.arrays import Ints
-from ..kernels.lookup import build_map, build_trie
+from ..kernels.lookup import build_trie
 from .model import Kind, Model
 
 
@@ -31,7 +31,5 @@ def build_rules(model: Model) -> tuple[MergeRules, list[str]]:
         and (right := parts.get(piece[cut:])) is not None
     ]
     lefts, rights, results = np.array(triples, np.int64).reshape(-1, 3).T
-    keys = np.array([int.from_bytes(text.encode(), "little") for text in singles], np.int64)
-    characters = build_map(keys, np.array(list(singles.values()), np.int64))
     pairs = pair_map(lefts, rights, results, score_ranks(model)[results])
-    return MergeRules(build_trie(user_defined), characters, pairs), texts
+    return MergeRules(build_trie(user_defined), character_map(singles), pairs), texts

@@ -3,6 +3,7 @@
 from itertools import count
 from typing import Any
 
+from ..conventions import BYTE_PIECES
 from ..errors import InputError
 from .model import Kind
 
@@ -23,15 +24,13 @@ def meta_pieces(spec: Any) -> dict[int, tuple[str, Kind]]:
                 "Give each its own id and piece, or -1."
             )
         if id_ >= 0:
-            placed[id_], roles[piece] = (
-                (piece, Kind.UNKNOWN if role == "unk" else Kind.CONTROL),
-                id_,
-            )
+            placed[id_] = piece, Kind.UNKNOWN if role == "unk" else Kind.CONTROL
+            roles[piece] = id_
     if spec.unk_id < 0 and not spec.byte_fallback:
         raise InputError("unk_id=-1 needs byte_fallback. Give the unknown piece an id.")
     symbols = [(piece.decode(), Kind.CONTROL) for piece in spec.control_symbols]
     symbols += [(piece.decode(), Kind.USER_DEFINED) for piece in spec.user_defined_symbols]
-    symbols += [(f"<0x{byte:02X}>", Kind.BYTE) for byte in range(256 * spec.byte_fallback)]
+    symbols += [(piece, Kind.BYTE) for piece in BYTE_PIECES if spec.byte_fallback]
     free, seen = (id_ for id_ in count() if id_ not in placed), {spec.unk_piece.decode()}
     for piece, kind in symbols:
         if piece in seen or "\0" in piece:

@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 from google.protobuf.message import DecodeError
 
+from ..conventions import BYTE_PIECES
 from ..errors import InputError
 from ..files import PathLike
 from .charsmap import Charsmap
@@ -131,7 +132,7 @@ def _check(model: Model) -> None:
             raise ValueError(f"it lists the piece {most[0][0]!r} twice")
     if model.kinds.count(Kind.UNKNOWN) not in (1, 1 - model.byte_fallback):
         raise ValueError("it does not have exactly one unknown piece")
-    bytes_wanted = {f"<0x{byte:02X}>" for byte in range(256 * model.byte_fallback)}
+    bytes_wanted = set(BYTE_PIECES if model.byte_fallback else ())
     if model.of_kind(Kind.BYTE).keys() != bytes_wanted:
         raise ValueError("its byte pieces do not go with its byte_fallback setting")
     if model.algorithm == "unigram" and not np.isfinite(model.scores).all():

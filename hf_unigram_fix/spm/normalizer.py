@@ -7,7 +7,8 @@ import numpy as np
 from ..kernels.arrays import SLACK, Bytes, Flags, Ints, Packed, padded
 from ..kernels.intrinsics import index
 from ..kernels.jit import helper, kernel
-from ..kernels.lookup import Trie, build_trie, character_length, longest_match
+from ..kernels.lookup import Trie, build_trie, longest_match
+from ..kernels.strings import character_length
 from .charsmap import HAS_VALUE, LABEL, VALUE, Charsmap
 from .model import Kind, Model
 

@@ -87,7 +87,6 @@ def _classes() -> dict[str, Any]:
     return {message.name: message_factory.GetMessageClass(message) for message in found}
 
 
-_CLASSES = (
-    _classes()
-)  # All are kept: protobuf 4 crashes once an inner message's class is collected.
+# All are kept, since protobuf 4 crashes once an inner message's class is collected.
+_CLASSES = _classes()
 ModelProto = _CLASSES["ModelProto"]

@@ -7,13 +7,14 @@ is never cut into words here, and there is no cache.
 import numpy as np
 from numpy.typing import NDArray
 
+from ..conventions import UNKNOWN_PENALTY, symbol_score
 from ..kernels.arrays import Ids, Packed
 from ..kernels.jit import kernel
-from ..kernels.lookup import Trie, build_trie, character_length, look_up
+from ..kernels.lookup import Trie, build_trie, look_up
+from ..kernels.strings import character_length
 from .model import Kind, Model
 from .tokens import UNKNOWN, Tokens, new_tokens
 
-_UNKNOWN_PENALTY = 10.0
 _RESET = 100_000.0  # Beyond this, SentencePiece moves the scores back to zero.
 
 
@@ -21,12 +22,8 @@ def piece_scores(model: Model) -> list[float]:
     """The scores that count: a user-defined piece gets a bonus for its length instead."""
     scores = list(model.scores)
     for piece, id_ in model.of_kind(Kind.USER_DEFINED).items():
-        scores[id_] = user_defined_score(piece)
+        scores[id_] = symbol_score(piece)
     return scores
-
-
-def user_defined_score(piece: str) -> float:
-    return float(np.float32(0.1 * (len(piece.encode()) - 1)))
 
 
 @kernel
@@ -80,7 +77,7 @@ class UnigramSegmenter:
     def __init__(self, model: Model) -> None:
         normal = [model.scores[id_] for id_ in model.of_kind(Kind.NORMAL).values()]
         lowest = np.float32(min(normal, default=np.finfo(np.float32).max))
-        self._scores = np.array([*piece_scores(model), lowest - _UNKNOWN_PENALTY], np.float32)
+        self._scores = np.array([*piece_scores(model), lowest - UNKNOWN_PENALTY], np.float32)
         self._trie = build_trie(model.of_kind(Kind.NORMAL, Kind.USER_DEFINED))
 
     def __call__(self, texts: Packed) -> Tokens:

@@ -1,1 +1,1 @@
-"""One module for each thing that a user does. The public faces call these and add no logic."""
+"""The things that users do, one module for each, and the steps that several of them share."""

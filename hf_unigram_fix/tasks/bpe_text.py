@@ -10,8 +10,8 @@ import numpy as np
 from ..bpe.tables import BLOCKED, Text
 from ..corpus.rules import PieceRules
 from ..corpus.tally import Tally
-from ..errors import InputError
-from ..hf.pipeline import BYTE_LEVEL_ALPHABET
+from ..errors import too_many_words
+from ..hf.byte_level import BYTE_LEVEL_ALPHABET
 from ..kernels.arrays import Ids, Ints, Packed, code_points, offsets_of
 
 _MOST_CHARACTERS = (1 << 31) // 3
@@ -31,9 +31,8 @@ def _whole_weights(tally: Tally, sizes: Ints) -> Ints:
     weights = tally.weighted.astype(np.float64)
     if tally.weights is not None:
         weights *= _WEIGHT_UNITS / np.median(weights / tally.counts)
-        weights = weights.astype(np.float32).astype(
-            np.float64
-        )  # The order of sums leaves no trace.
+        # Rounding keeps the order in which they were added up from leaving a trace.
+        weights = weights.astype(np.float32).astype(np.float64)
     excess = max(math.fsum(weights * sizes) / 2.0**59, 1.0)
     return np.asarray(np.maximum(np.round(weights / excess), 1), np.int64)
 
@@ -64,10 +63,7 @@ def text_of(tally: Tally, rules: PieceRules, byte_level: bool, max_length: int) 
     """With one symbol for each character, and all of them BLOCKED as yet."""
     points, offsets = _in_characters(tally.words)
     if len(points) > _MOST_CHARACTERS:
-        raise InputError(
-            f"The distinct words have {len(points):,} characters, and the limit is "
-            f"{_MOST_CHARACTERS:,}. Count with min_count or max_words (--min-count, --max-words)."
-        )
+        raise too_many_words(len(points), "characters", _MOST_CHARACTERS)
     sizes = np.diff(offsets)
     if not rules:
         reach = (np.arange(1, len(points) + 1) - np.repeat(offsets[:-1], sizes)).astype(np.int32)

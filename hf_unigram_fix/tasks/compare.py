@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Unpack
 
-from ..errors import InputError, check_keywords
+from ..errors import check_keywords, empty_corpus
 from ..files import PathLike, check_output
 from ..read.blocks import Texts
 from ..read.options import ReadingKeywords
@@ -85,7 +85,7 @@ def _drawn(texts: Iterable[str]) -> list[str]:
 
 def check_report(report: PathLike, tokenizers: Iterable[str], files: Files) -> None:
     """Refuse a page that would take the place of a corpus file, or of a tokenizer's."""
-    inputs = [source.path for source in find_sources(files, "text")]
+    inputs = [source.local_path for source in find_sources(files, "text")]
     for name in filter(os.path.exists, tokenizers):
         inputs += [name, *(str(path) for path in Path(name).glob("*") if path.suffix != ".html")]
     check_output(report, folder=False, inputs=inputs)
@@ -112,7 +112,7 @@ def compare(
         count, size = count + len(batch), size + len("".join(batch).encode())
         drawn = _drawn([*drawn, *(text[:_SAMPLE_LENGTH].rstrip() for text in batch)])
     if not size:
-        raise InputError("The corpus is empty: it has no text. Check the files.")
+        raise empty_corpus()
     samples = [Sample(text, first.pieces(text), second.pieces(text)) for text in drawn]
     samples.sort(key=lambda sample: sample.a == sample.b)
     ours, theirs = set(first.names.values()), set(second.names.values())

@@ -13,7 +13,7 @@ from ..bridge.published import Published, open_published
 from ..bridge.standard import FLOAT32_TIES, standard_form
 from ..errors import InputError, check_keywords
 from ..files import PathLike, check_output
-from ..hf.compat import V1, Encode, batch_encoder
+from ..hf.compat import TAKES_CUSTOM_STEPS, Encode, batch_encoder
 from ..hf.config import recorded
 from ..hf.description import Description, numbered, token_names
 from ..hf.folder import Folder
@@ -85,11 +85,8 @@ def _choose(published: Published, standard: bool) -> tuple[Description, Conversi
     if standard or model.algorithm == "bpe":
         ours = Encoder(model)
         form = standard_form(ours, published.prefix_once and model.add_dummy_prefix)
-        description, plan, obstacles = (
-            _numbered_as(published, form.description),
-            form.plan,
-            form.obstacles,
-        )
+        description = _numbered_as(published, form.description)
+        plan, obstacles = form.plan, form.obstacles
         if ids and (obstacle := obstacle_of(model, ids, published.added)):
             obstacles = [*obstacles, obstacle]
         if not obstacles:
@@ -101,7 +98,7 @@ def _choose(published: Published, standard: bool) -> tuple[Description, Conversi
             ]
     name, proof = "unigram", None
     if obstacles and not standard:
-        if V1:
+        if not TAKES_CUSTOM_STEPS:
             raise InputError(
                 f"No standard file is exact for this model: {obstacles[0]}. {NO_CUSTOM_STEPS}."
             )
@@ -184,7 +181,7 @@ def convert(
     check_output(output, folder=True)
     published = open_published(Location(model, Hub(**hub)), ids)
     description, result = _choose(published, standard)
-    folder = _folder(published, description, Converting(add_bos, add_eos))
+    folder = _folder(published, description, Converting(add_bos, add_eos, standard, ids))
     texts = probes(published.model, _PROBES)
     if result.counter_example:
         texts.append(result.counter_example.replace("▁", " "))

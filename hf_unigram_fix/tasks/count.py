@@ -10,7 +10,7 @@ from ..corpus.counts import WordCounts
 from ..corpus.counts_file import is_counts_file, save_counts
 from ..corpus.gather import gather_words
 from ..corpus.options import Counting, CountingKeywords
-from ..errors import InputError, check_keywords, options_from
+from ..errors import check_keywords, empty_corpus, options_from
 from ..files import PathLike, check_output
 from ..hf.pipeline import Pipeline
 from ..read.blocks import Texts
@@ -53,6 +53,6 @@ def count_to_file(
     corpus = open_corpus(files, None, settings, is_output=is_earlier_output)
     check_output(output, folder=False, inputs=[*paths_of(corpus), *like.folder.sources])
     if not (tally := gather_words(like.pipeline, corpus, counting)):
-        raise InputError("The corpus is empty: it has no words. Check the files and the options.")
+        raise empty_corpus()
     save_counts(tally, output)
     return len(tally)

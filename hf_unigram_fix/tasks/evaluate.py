@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Unpack
 
-from ..errors import InputError, check_keywords
+from ..errors import InputError, check_keywords, empty_corpus
 from ..read.blocks import Texts
 from ..read.options import ReadingKeywords
 from ..read.sources import Files, as_given
@@ -76,7 +76,7 @@ def _measure(name: str, corpus: Corpus, usages: list[Usage]) -> list[Figures]:
             decoded = usage.subject.decode(usage.add(batch))
             lossy[number] += sum(one != other for one, other in zip(batch, decoded, strict=True))
     if not size:
-        raise InputError(f"{name} is empty: it has no text. Check the files.")
+        raise empty_corpus(name)
     found = []
     for usage, changed in zip(usages, lossy, strict=True):
         tokens, vocab_size = usage.by_id.total(), len(usage.subject.names)

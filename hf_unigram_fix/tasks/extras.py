@@ -7,13 +7,14 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from ..conventions import BYTE_PIECES
 from ..errors import InputError, check_count
-from ..files import PathLike
+from ..files import PathLike, read_utf8
 from ..hf.compat import special_entry
-from ..hf.config import read_template
-from ..hf.description import BYTE_PIECES, SPACE_MARK, around
+from ..hf.description import SPACE_MARK, around
 from ..hf.folder import Folder
 from ..hf.references import frame_tokens
+from ..hf.word_readers import word_reader
 from .options import Training
 from .template import Template
 
@@ -69,7 +70,7 @@ class Extras:
         if re.search(r"\{[{%]", os.fspath(self.chat_template)):
             text = os.fspath(self.chat_template)  # The template itself, and no path.
         else:
-            text = read_template(Path(self.chat_template))
+            text = read_utf8(Path(self.chat_template))
         if not text.strip():
             raise InputError(f"{self.chat_template} is empty. Name a file with a Jinja template.")
         if missing := sorted(set(_MARKER.findall(text)) - tokens):
@@ -87,7 +88,7 @@ def _as_piece(symbol: str, like: Template) -> str:
             f"The user symbol {symbol} is the name of a byte piece. Spell it otherwise."
         )
     if not piece or not any(
-        piece in word for word in like.pipeline.word_reader().count([f"a{symbol}a"])
+        piece in word for word in word_reader(like.pipeline).count([f"a{symbol}a"])
     ):
         raise InputError(
             f"The user symbol {symbol!r} is empty, or the pipeline cuts or changes it. Give it as "

@@ -1,4 +1,4 @@
-"""The one way from a corpus to a model. `train`, the trainer, retraining and `resize` take it."""
+"""From a corpus to a new model, for `train`, the trainers and retraining in transformers."""
 
 import warnings
 from dataclasses import replace
@@ -11,13 +11,14 @@ from ..corpus.options import Counting
 from ..corpus.recut import as_words_of
 from ..corpus.rules import EarlyCut, PieceRules
 from ..corpus.tally import Tally
-from ..errors import InputError
+from ..errors import InputError, empty_corpus
+from ..hf.byte_level import BYTE_LEVEL_ALPHABET
 from ..hf.compat import describe, install_model, special_entry, unwrapped
-from ..hf.description import Description, Step, steps
+from ..hf.description import Description, Step, marks_word_parts, steps
 from ..hf.folder import Folder
 from ..hf.layout import Layout, plan_layout, whole_words
 from ..hf.lossless import decoding_bytes, guarded, has_guard, unguarded
-from ..hf.pipeline import BYTE_LEVEL_ALPHABET, Pipeline
+from ..hf.pipeline import Pipeline
 from ..read.texts import Corpus
 from .learn_unigram import learn_unigram
 from .options import AUTO, Training
@@ -27,7 +28,7 @@ from .template import Template
 
 
 def check_unmarked(model: Step) -> None:
-    if model.get("continuing_subword_prefix") or model.get("end_of_word_suffix"):
+    if marks_word_parts(model):
         raise InputError(
             "This BPE model marks the parts of words (continuing_subword_prefix, "
             "end_of_word_suffix), which SentencePiece's BPE does not. Use one without."
@@ -139,7 +140,7 @@ def _words(
 
 def words_to_train_on(tally: Tally) -> Tally:
     if not (tally := within_bounds(tally)):
-        raise InputError("The corpus is empty: it has no words. Check the files or the iterator.")
+        raise empty_corpus()
     return tally
 
 

@@ -6,17 +6,17 @@ import re
 from ..bpe.characters import by_coverage, by_gain, gains_of
 from ..bpe.tables import Doubts, Text
 from ..bpe.training import Merge, best_merges
+from ..conventions import BOUNDARY, REST_OF_A_BYTE
 from ..corpus.rules import PieceRules
 from ..corpus.tally import Tally
-from ..hf.description import SPACE_MARK
 from ..hf.layout import Layout, whole_words
 from ..progress import percent_bar
 from .bpe_text import character_counts, symbols_of, text_of
-from .options import AUTO, Training
+from .coverage import coverage_of
+from .options import Training
 from .sizes import check_room
 
-BOUNDARY = "\x1f"  # What SentencePiece puts in the place of a special token or a symbol.
-_LIKE_A_BYTE = re.compile("<0x[0-9A-Fa-f+]{2}>")  # A decoder would take such a piece for a byte.
+_LIKE_A_BYTE = re.compile(f"<{REST_OF_A_BYTE}")  # A decoder would take such a piece for a byte.
 
 
 def merges_of(
@@ -48,31 +48,24 @@ def learn_bpe(
     """The pieces in SentencePiece's order, which has the characters last, and the merges."""
     text = text_of(tally, rules, byte_level, training.max_piece_length)
     counts, taken = character_counts(text.points, text.weights), set(layout.reserved)
-    required = set(training.initial_alphabet) - taken
     has_fallback = layout.byte_fallback or (layout.unk_token and not layout.optional_unknown)
     if has_fallback:
         counts.pop("\0", None)  # SentencePiece has no piece for it.
-    marks = set[str]()
-    if layout.byte_fallback:  # As bytes, the mark for a space would not decode to a space.
-        marks = {SPACE_MARK} if lossless else set(rules.spaces) & counts.keys()
-    coverage, room = training.character_coverage, training.vocab_size - len(taken)
-    compete = coverage == AUTO and layout.byte_fallback
+    required, marks, share, compete = coverage_of(counts, layout, rules, training, lossless)
     if compete:
         sure = by_coverage({one: counts.get(one, 0) for one in required}, 1.0, ())
     else:
-        sure = by_coverage(
-            counts, 1.0 if isinstance(coverage, str) else coverage, required | marks - taken
-        )
+        sure = by_coverage(counts, share, required | marks)
     if has_fallback and BOUNDARY not in required:  # It counts towards the coverage all the same.
         sure = [one for one in sure if one != BOUNDARY]
     check_room(training.vocab_size, len(taken), len({*sure, *marks} - taken))
-    names, room = list(counts) if compete else sure, room - len(sure)
+    names, room = list(counts) if compete else sure, training.vocab_size - len(taken) - len(sure)
     text.symbols[:] = symbols_of(text.points, {name: id_ for id_, name in enumerate(names)})
     taken_pieces = taken | whole_words(layout.added)
     merges = merges_of(text, names, taken_pieces, rules, room, training.show_progress)
     if compete:
         optional = {one: count for one, count in counts.items() if one not in required}
-        gains = dict.fromkeys(marks - required - taken, 1 << 80)  # They come first, and stay.
+        gains = dict.fromkeys(marks - required, 1 << 80)  # They come first, and stay.
         gains |= {one: gain for one, gain in gains_of(optional).items() if one not in gains}
         kept, characters = by_gain(merges, gains, room)
         merges, sure = merges[:kept], characters + sure
@@ -82,10 +75,8 @@ def learn_bpe(
 def learn_characters(tally: Tally, reserved: int, training: Training) -> list[tuple[str, float]]:
     """SentencePiece's `char` model is the alphabet of its BPE, with log probabilities."""
     text = text_of(tally, PieceRules(), False, 1)
-    counts, coverage = (
-        character_counts(text.points, text.weights),
-        float(training.character_coverage),
-    )
+    counts = character_counts(text.points, text.weights)
+    coverage = float(training.character_coverage)
     kept = [
         one
         for one in by_coverage(counts, coverage, set(training.initial_alphabet))

@@ -8,7 +8,7 @@ import numpy as np
 
 from ..corpus.rules import PieceRules
 from ..corpus.tally import Tally
-from ..hf.description import SPACE_MARK, Step
+from ..hf.description import Step
 from ..hf.layout import Layout, whole_words
 from ..kernels.arrays import Flags
 from ..kernels.workers import Workers
@@ -17,7 +17,8 @@ from ..unigram.engine import Job, Recipe, Vocabulary
 from ..unigram.recipes import Compression, Likelihood
 from ..unigram.stock import Stock
 from ..unigram.words import Words, build_words, covered_characters
-from .options import AUTO, RECIPES, Training
+from .coverage import coverage_of
+from .options import RECIPES, Training
 from .sizes import check_room
 
 _CLASSES: tuple[Callable[[Job], Recipe], ...] = (Likelihood, Compression, Stock)
@@ -48,6 +49,10 @@ def running(
     reach = (
         rules.reach(words.alphabet[words.symbols], words.offsets, words.shared) if rules else None
     )
+
+    def is_excluded(piece: str) -> bool:
+        return piece in whole or rules.forbids_edge(piece)
+
     with Workers(training.num_threads) as workers, bar as report:
         yield Job(
             words,
@@ -59,9 +64,7 @@ def running(
             shrinking_factor=training.shrinking_factor,
             n_sub_iterations=training.n_sub_iterations,
             seed_size=training.seed_size,
-            excluded=(lambda piece: piece in whole or rules.forbids_edge(piece))
-            if whole or not rules.open_edges
-            else None,
+            excluded=is_excluded if whole or not rules.open_edges else None,
             report=report,
             optional=alphabet.optional,
             reach=reach,
@@ -71,22 +74,19 @@ def running(
 def _characters(
     words: Words, lossless: bool, layout: Layout, rules: PieceRules, training: Training
 ) -> Characters:
-    coverage, required = training.character_coverage, set(training.initial_alphabet)
-    compete = coverage == AUTO and layout.byte_fallback and training.recipe != "tokenizers"
-    if layout.byte_fallback:  # As bytes, the mark for a space would not decode to a space.
-        required |= set(rules.spaces) & set(map(chr, words.alphabet))
-        required |= {SPACE_MARK} if lossless else set()
-    required -= set(layout.reserved)
+    seen = set(map(chr, words.alphabet))
+    asked, marks, share, compete = coverage_of(seen, layout, rules, training, lossless)
+    required = asked | marks
     sure = np.isin(words.alphabet, [ord(character) for character in required])
-    covered = sure | covered_characters(words, 1.0 if isinstance(coverage, str) else coverage)
-    unseen = sorted(required - set(map(chr, words.alphabet)))
+    covered = sure | covered_characters(words, share)
+    unseen = sorted(required - seen)
     return Characters(covered, ~sure if compete else np.zeros_like(sure), unseen)
 
 
 def learn_unigram(
     tally: Tally, layout: Layout, rules: PieceRules, training: Training, *, lossless: bool
 ) -> Vocabulary:
-    """The learned pieces. A `lossless` tokenizer gets the mark for a space in any case."""
+    """The learned pieces. They are in no order."""
     words = build_words(tally.words, tally.counts, tally.weights)
     alphabet = _characters(words, lossless, layout, rules, training)
     check_room(training.vocab_size, len(layout.reserved), alphabet.sure)

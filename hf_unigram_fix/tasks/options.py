@@ -149,8 +149,8 @@ class Training:
             raise InputError(
                 f"character_coverage must be {AUTO!r}, or above 0 and at most 1, not {coverage!r}."
             )
-        if not callable(self.recipe) and self.recipe not in RECIPES:
-            raise InputError(f"recipe must be one of {', '.join(RECIPES)}, not {self.recipe!r}.")
+        if not callable(self.recipe):
+            check_choice("recipe", self.recipe or "", RECIPES)
 
 
 class BpeTraining(Training):

@@ -5,16 +5,18 @@ from typing import Unpack
 
 from ..bridge.adapter import KEY
 from ..bridge.standard import as_sentencepiece_merges
+from ..conventions import BYTE_PIECES
 from ..corpus.gather import gather_words
 from ..corpus.options import Counting
 from ..errors import InputError, check_keywords, check_text, options_from
 from ..files import PathLike, check_output
+from ..hf.byte_level import BYTE_LEVEL_ALPHABET
 from ..hf.config import settings_of
-from ..hf.description import BYTE_PIECES, SPACE_MARK, to_json, token_ids, token_names, unknown_token
+from ..hf.description import SPACE_MARK, to_json, token_ids, token_names, unknown_token
 from ..hf.folder import ID_MAP_FILE, Folder, check_folder, written_to
 from ..hf.layout import whole_words
 from ..hf.location import Hub
-from ..hf.pipeline import BYTE_LEVEL_ALPHABET, Pipeline
+from ..hf.pipeline import Pipeline
 from ..hf.references import named_by_id, referenced_tokens, with_model
 from ..hf.splits import (
     GREEDY,
@@ -49,11 +51,8 @@ def _task(
     folder: Folder, corpus: Corpus, training: Training, keywords: ResizeKeywords
 ) -> ResizeJob:
     description = named_by_id(folder.description)
-    model, added, by_id = (
-        description["model"],
-        description["added_tokens"],
-        token_names(description),
-    )
+    model, added = description["model"], description["added_tokens"]
+    by_id = token_names(description)
     if sorted(by_id) != list(range(len(by_id))) or (
         model["type"] == "BPE" and len(token_ids(description)) != len(by_id)
     ):
@@ -70,10 +69,8 @@ def _task(
         cut_between_words(description) if model["type"] == "BPE" else description
     )
     asked = {name: value for name, value in keywords.items() if value is not None}
-    rules, keep = (
-        rules_for(pipeline, settings_of(folder.config) | asked),
-        "".join(keywords.get("keep") or ""),
-    )
+    rules = rules_for(pipeline, settings_of(folder.config) | asked)
+    keep = "".join(keywords.get("keep") or "")
     check_text("keep", [keep])
     # Without these, text outside the corpus would no longer decode to itself.
     needed = {*(BYTE_LEVEL_ALPHABET if pipeline.byte_level else SPACE_MARK), *keep}

@@ -9,8 +9,8 @@ from ..bpe.spines import grow
 from ..bpe.tables import BLOCKED, Text
 from ..bridge.standard import bpe_as_model
 from ..corpus.tally import Tally
-from ..hf.description import Step
-from ..hf.pipeline import in_byte_alphabet
+from ..hf.byte_level import in_byte_alphabet
+from ..hf.description import Step, merges_within
 from ..hf.splits import GREEDY, matched_by
 from ..kernels.arrays import pack_strings
 from ..spm.merge_rules import build_rules
@@ -98,5 +98,5 @@ def resized_bpe(task: ResizeJob) -> tuple[Step, list[int]]:
     else:
         stay, pieces, merges = _staying(task, rules, text, whole), [], []
     vocab = {name: id_ for id_, name in enumerate([*(task.names[id_] for id_ in stay), *pieces])}
-    kept = [pair for pair in model["merges"] if {*pair, "".join(pair)} <= vocab.keys()]
+    kept = merges_within(vocab, model["merges"])
     return model | {"vocab": vocab, "merges": kept + merges}, stay

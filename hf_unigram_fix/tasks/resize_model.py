@@ -16,11 +16,8 @@ _SIZES = ("vocab_size", "decoder_vocab_size")
 _ID_SETTING = re.compile(
     r".*_token_(ids?|index)|(bos|eos|pad|unk|mask)_index|force_words_ids|.*_to_id"
 )
-_BANS = (
-    "suppress_tokens",
-    "begin_suppress_tokens",
-    "bad_words_ids",
-)  # A token that goes needs no ban.
+# A token that goes needs no ban.
+_BANS = ("suppress_tokens", "begin_suppress_tokens", "bad_words_ids")
 
 
 def _refusal(model: Any, problem: str) -> InputError:

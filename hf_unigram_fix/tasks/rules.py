@@ -4,10 +4,12 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-from ..corpus.rules import PieceRules, script_codes
+from ..corpus.rules import PieceRules
+from ..corpus.scripts import script_codes
 from ..errors import options_from
+from ..hf.byte_level import BYTE_LEVEL_ALPHABET
 from ..hf.description import SPACE_MARK, steps
-from ..hf.pipeline import BYTE_LEVEL_ALPHABET, Pipeline
+from ..hf.pipeline import Pipeline
 from ..hf.splits import BEFORE_SPACES
 
 

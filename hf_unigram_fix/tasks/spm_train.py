@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 
+from ..conventions import BOUNDARY
 from ..corpus.rules import PieceRules
 from ..corpus.sentences import first_of, sample_of, sentences_of, words_of_sentences
 from ..corpus.tally import Tally
@@ -13,19 +14,18 @@ from ..files import check_output, write_folder
 from ..hf.layout import Layout
 from ..kernels.workers import usable_cores
 from ..progress import progress_bar
-from ..read.blocks import file_blocks, iterator_blocks
+from ..read.blocks import iterator_blocks
 from ..read.options import Reading
-from ..read.sources import find_sources
-from ..read.streams import Reader
-from ..read.texts import warn_of_skipped
+from ..read.sources import Source, find_sources
+from ..read.texts import FileCorpus, read_blocks
 from ..spm.charsmap import compiled_rules
-from ..spm.flags import Flags, read_flags
+from ..spm.flags import Specs, read_flags
 from ..spm.meta_pieces import meta_pieces
 from ..spm.model import ALGORITHMS, PIECE_RULES, Kind, Model
 from ..spm.normalizer import build_normalizer
 from ..unigram.engine import Vocabulary
 from .learn import words_to_train_on
-from .learn_bpe import BOUNDARY, learn_bpe, learn_characters
+from .learn_bpe import learn_bpe, learn_characters
 from .learn_unigram import learn_unigram
 from .options import AUTO, Training
 
@@ -40,12 +40,12 @@ def _stripped(sentences: Iterable[Any]) -> Iterator[str]:
         yield (one.decode(errors="replace") if isinstance(one, bytes) else one).rstrip("\r\n")
 
 
-def _threads(flags: Flags) -> int:
+def _threads(flags: Specs) -> int:
     return min(int(flags.model.trainer_spec.num_threads), usable_cores())
 
 
 def _words(
-    flags: Flags, readers: list[Reader], sentences: Iterable[Any] | None, cut: PieceRules
+    flags: Specs, sources: list[Source], sentences: Iterable[Any] | None, cut: PieceRules
 ) -> Tally:
     spec, normalizing = flags.model.trainer_spec, flags.model.normalizer_spec
     bare = Model(
@@ -58,11 +58,9 @@ def _words(
         remove_extra_whitespaces=normalizing.remove_extra_whitespaces,
         whitespace_as_suffix=spec.treat_whitespace_as_suffix,
     )
-    total = sum(reader.source.size or 0 for reader in readers) or None
-    with progress_bar(not flags.quiet, "Counting", total, unit="B" if readers else "it") as advance:
-        for reader in readers:
-            reader.advance = advance
-        from_files = (block for reader in readers for block in file_blocks(reader))
+    total = sum(source.size or 0 for source in sources) or None
+    with progress_bar(not flags.quiet, "Counting", total, unit="B" if sources else "it") as advance:
+        from_files = read_blocks(FileCorpus(sources, _READING), advance)
         blocks = from_files if sentences is None else iterator_blocks(_stripped(sentences), advance)
         batches = sentences_of(
             blocks,
@@ -76,13 +74,13 @@ def _words(
                 if spec.shuffle_input_sentence
                 else first_of(batches, size)
             )
-        tally = words_of_sentences(batches, build_normalizer(bare), cut, _threads(flags))
-    warn_of_skipped(sum(reader.skipped for reader in readers))
-    return tally
+        return words_of_sentences(batches, build_normalizer(bare), cut, _threads(flags))
 
 
-def _training(flags: Flags) -> Training:
+def _training(flags: Specs) -> Training:
     spec = flags.model.trainer_spec
+    has_seed_size = spec.HasField("seed_sentencepiece_size")
+    coverage = 1.0 if spec.use_all_vocab else spec.character_coverage
     return Training(
         vocab_size=2**31 if spec.use_all_vocab else spec.vocab_size,
         show_progress=not flags.quiet,
@@ -90,20 +88,14 @@ def _training(flags: Flags) -> Training:
         shrinking_factor=spec.shrinking_factor,
         max_piece_length=spec.max_sentencepiece_length,
         n_sub_iterations=spec.num_sub_iterations,
-        seed_size=spec.seed_sentencepiece_size
-        if spec.HasField("seed_sentencepiece_size")
-        else None,
-        character_coverage=AUTO
-        if spec.auto_character_coverage
-        else 1.0
-        if spec.use_all_vocab
-        else spec.character_coverage,
+        seed_size=spec.seed_sentencepiece_size if has_seed_size else None,
+        character_coverage=AUTO if spec.auto_character_coverage else coverage,
         num_threads=_threads(flags),
     )
 
 
 def _learned(
-    flags: Flags, readers: list[Reader], sentences: Iterable[Any] | None, reserved: list[str]
+    flags: Specs, sources: list[Source], sentences: Iterable[Any] | None, reserved: list[str]
 ) -> Vocabulary:
     spec, training = flags.model.trainer_spec, _training(flags)
     kind = ALGORITHMS[spec.model_type]
@@ -116,7 +108,7 @@ def _learned(
     spaces = replace(
         rules, split_by_unicode_script=False, split_digits=False, split_by_whitespace=by_words
     )
-    tally = _words(flags, readers, sentences, spaces).without(
+    tally = _words(flags, sources, sentences, spaces).without(
         cut_out, "" if kind == "unigram" else BOUNDARY
     )
     tally = words_to_train_on(rules.cut(tally.without(["\0"])))
@@ -166,7 +158,9 @@ def spm_train(
         raise InputError("Give model_prefix, for PREFIX.model and PREFIX.vocab, or model_writer.")
     sources = find_sources(list(map(os.fsdecode, spec.input)), "text") if spec.input else []
     for suffix in (".model", ".vocab") if prefix else ():
-        check_output(prefix + suffix, folder=False, inputs=[source.path for source in sources])
+        check_output(
+            prefix + suffix, folder=False, inputs=[source.local_path for source in sources]
+        )
     if normalizer is not None:
         model.normalizer_spec.ParseFromString(normalizer.serialized_normalizer_spec())
     for one in (model.normalizer_spec, model.denormalizer_spec):
@@ -176,10 +170,9 @@ def spm_train(
             )
             one.name = b"user_defined" if one.normalization_rule_tsv else one.name
 
-    placed, readers = meta_pieces(spec), [Reader(source, _READING) for source in sources]
-    _fill(
-        model, placed, _learned(flags, readers, sentences, [piece for piece, _ in placed.values()])
-    )
+    placed = meta_pieces(spec)
+    reserved = [piece for piece, _ in placed.values()]
+    _fill(model, placed, _learned(flags, sources, sentences, reserved))
     if writer is not None:
         writer.write(model.SerializeToString())
     if prefix:

@@ -4,8 +4,10 @@ from collections.abc import Callable, Iterable
 from itertools import chain
 
 from ..bridge.adapter import KEY, encoder_of
-from ..hf.description import Description
-from ..hf.pipeline import BYTE_LEVEL_ALPHABET, Pipeline
+from ..hf.byte_level import BYTE_LEVEL_ALPHABET
+from ..hf.description import Description, marks_word_parts
+from ..hf.pipeline import Pipeline
+from ..hf.word_readers import word_reader
 from .spelling import by_model_alone
 from .usage import Subject
 
@@ -21,17 +23,17 @@ def _bare(subject: Subject, id_: int) -> str:
 
 def _word_reader(description: Description) -> Callable[[list[str]], Iterable[str]]:
     if KEY not in description:
-        return Pipeline.from_description(description).word_reader().count
-    encoder = encoder_of(description)
-    return encoder.normalized
+        return word_reader(Pipeline.from_description(description)).count
+    return encoder_of(description).normalized
 
 
 def _outscored(subject: Subject, ids: list[int]) -> set[int]:
     """Unigram and BPE treat a stretch between two cuts as they treat it alone. So a piece that is
     not its own encoding is in no encoding. Where a model marks a word's parts, that is not so."""
     model, names = subject.description["model"], [subject.names[id_] for id_ in ids]
-    marks = model.get("continuing_subword_prefix") or model.get("end_of_word_suffix")
-    if marks or (model["type"] not in ("Unigram", "BPE") and KEY not in subject.description):
+    if marks_word_parts(model) or (
+        model["type"] not in ("Unigram", "BPE") and KEY not in subject.description
+    ):
         return set()
     encoded = by_model_alone(subject.description, names)
     return {id_ for id_, alone in zip(ids, encoded, strict=True) if alone != [id_]}

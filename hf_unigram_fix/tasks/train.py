@@ -98,7 +98,8 @@ def train(
     words, shares = parts[0], list[Share]()
     if mixing:
         tallies = [words_for(like, part, counting, training) for part in parts]
-        words, shares = mixing.mixed(list(zip(map(str, sources), tallies, strict=True)))
+        by_name = list(zip(map(str, sources), tallies, strict=True))
+        words, shares = mixing.mixed(by_name, like.pipeline.byte_level)
     description = trained_like(like, words, counting, training)
     Folder(description, {**like.folder.config, **to_remember(like, training)}).save(output)
     return Trained(len(description["model"]["vocab"]), tuple(shares))

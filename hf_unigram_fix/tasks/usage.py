@@ -7,8 +7,9 @@ from itertools import chain
 import numpy as np
 
 from ..bridge.adapter import build_any
+from ..conventions import BYTE_PIECES
 from ..hf.compat import batch_decoder, batch_encoder
-from ..hf.description import BYTE_PIECES, token_names, unknown_token
+from ..hf.description import token_names, unknown_token
 from .load import AnyTokenizer, open_folder
 
 
@@ -59,6 +60,5 @@ class Usage:
         used, tokens = self.by_name(), max(self.by_id.total(), 1)
         in_bytes = sum(used[piece] for piece in self.subject.bytes)
         unknown = self.subject.unknown
-        return (
-            0 if unknown in self.subject.bytes else used[unknown or ""]
-        ) / tokens, in_bytes / tokens
+        unknowns = 0 if unknown in self.subject.bytes else used[unknown or ""]
+        return unknowns / tokens, in_bytes / tokens

@@ -3,13 +3,13 @@
 import os
 import warnings
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Unpack
 
 from ..bridge.adapter import build_any
 from ..bridge.auto import as_transformers_loads
 from ..bridge.numbering import numbers_otherwise
-from ..bridge.published import Published, find_model
+from ..bridge.published import Published, as_configured, find_model
 from ..errors import InputError, check_keywords, options_from
 from ..files import PathLike
 from ..hf.compat import batch_encoder, transformers_major
@@ -79,9 +79,7 @@ def verify(
     corpus = read_texts(open_corpus(files, None, keywords)) if files else ()
     hub = options_from(Hub, keywords)
     source = Location(model, hub)
-    reference = read_model(path := find_model(source))
-    if read_config(source).get("add_prefix_space") is False and not reference.whitespace_as_suffix:
-        reference = replace(reference, add_dummy_prefix=False)  # As `convert` takes the folder.
+    reference = as_configured(read_model(path := find_model(source)), read_config(source))
     its_hub = hub if tokenizer == model else None
     tokenizer, loaded_as = _as_users_get_it(tokenizer, its_hub)
     description = open_folder(tokenizer, its_hub).description

@@ -3,6 +3,7 @@ all stay is cut as before."""
 
 import numpy as np
 
+from ..conventions import UNKNOWN_PENALTY
 from ..kernels.arrays import Flags, Ints
 from .em import expected_counts
 from .engine import Job, Recipe, Vocabulary
@@ -11,7 +12,6 @@ from .margins import removal_losses
 from .recipes import Likelihood, best_first, next_size, reliability
 from .scores import on_grid, producible
 from .seeds import frequent_seeds
-from .stock import UNKNOWN_PENALTY
 from .viterbi import viterbi_counts
 
 _SEEDS_PER_PIECE = 20

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from ..conventions import UNKNOWN_PENALTY
 from ..kernels.arrays import Floats, Ints
 from .em import expected_counts
 from .engine import Job, Recipe, Vocabulary
@@ -12,7 +13,6 @@ from .viterbi import best_splits, viterbi_counts
 
 _SEED_SIZE = 1_000_000
 _LEAST_COUNT = 0.5
-UNKNOWN_PENALTY = 10.0  # Both libraries score an unknown character this far below the worst piece.
 
 
 def digamma(x: Floats) -> Floats:

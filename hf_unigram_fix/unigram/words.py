@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..errors import InputError
+from ..errors import too_many_words
 from ..kernels.arrays import Flags, Floats, Ids, Ints, Packed
 from ..kernels.jit import kernel
 from ..kernels.strings import code_point_at, sorted_order
@@ -93,10 +93,7 @@ def build_words(strings: Packed, counts: Ints, weights: Floats | None = None) ->
     """
     size = int(strings.offsets[-1])
     if size > _MAX_NODES:
-        raise InputError(
-            f"The distinct words take {size:,} bytes, and the limit is {_MAX_NODES:,}. "
-            "Count with min_count or max_words (--min-count, --max-words)."
-        )
+        raise too_many_words(size, "bytes", _MAX_NODES)
     order = sorted_order(strings)
     seen = counts[order].astype(np.float64)
     weighted = seen if weights is None else _scaled(weights, counts)[order]

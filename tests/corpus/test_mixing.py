@@ -6,7 +6,9 @@ import pytest
 
 import hf_unigram_fix as huf
 from hf_unigram_fix import InputError, WordCounts
+from hf_unigram_fix.corpus.limits import Limits
 
+from ..pipelines import BYTE_LEVEL, tokenizer_of
 from ..support import FIXTURES, W, contents, corpus, encode_all, make, pieces, trainer
 from .test_counts import random_counts
 
@@ -100,3 +102,19 @@ def test_a_temperature_helps_the_small_language(tmp_path):
         totals.append(sum(map(len, encode_all(tokenizer, russian("multi.test")))))
     assert len(pieces(tokenizer)) == 8000
     assert totals[1] < 0.95 * totals[0]
+
+
+def test_a_heavy_word_must_still_be_seen_often_enough():
+    counts = WordCounts.of({"rare": 1}) * 100 + WordCounts.of({"a": 3, "b": 2})
+    assert Limits(min_count=2, max_words=1).apply(counts).words.strings() == ["a"]
+
+
+@pytest.mark.compiled
+@pytest.mark.filterwarnings("ignore:The vocabulary has")
+def test_behind_byte_level_a_share_still_goes_by_bytes(tmp_path):
+    for name, text in (("a.txt", "ab cd ef"), ("b.txt", "語 語")):
+        (tmp_path / name).write_text(f"{text}\n" * 10, "utf-8")
+    files, template = [tmp_path / "a.txt", tmp_path / "b.txt"], tokenizer_of([], BYTE_LEVEL)
+    options = {"model": "bpe", "template": template, "temperature": 2, "show_progress": False}
+    shares = huf.train(files, tmp_path / "out", 300, **options).shares
+    assert [share.before for share in shares] == pytest.approx([9 / 17, 8 / 17])

@@ -6,12 +6,18 @@ import pytest
 
 from hf_unigram_fix import WordCounts
 from hf_unigram_fix.corpus.rules import PieceRules
+from hf_unigram_fix.kernels.arrays import code_points
 from hf_unigram_fix.spm.model import PIECE_RULES
 
 from ..naive.rules import is_valid
 from ..support import W, make, needs_023, pieces, prose, tokens, train, train_sentencepiece
 
 CHARACTERS = "▁▁aéж1１٣.-\n\u0301\u200d猫だカー한😀"
+
+
+def allows(rules, piece):
+    reach = rules.reach(code_points(piece), np.array([0, len(piece)]), np.zeros(1, np.int32))
+    return reach[-1] == len(piece)
 
 
 def random_words(seed, count, longest):
@@ -32,7 +38,7 @@ def test_reach_and_cuts_agree_with_the_naive_rules(flags):
         PieceRules(**dict(zip(PIECE_RULES, flags, strict=True))),
         random_words(str(flags), 150, 5),
     )
-    assert [rules.allows(word) for word in words] == [is_valid(word, *flags) for word in words]
+    assert [allows(rules, word) for word in words] == [is_valid(word, *flags) for word in words]
     parts = WordCounts.of(rules.cut(WordCounts.of(dict.fromkeys(words, 1))))
     valid = [
         {s for word in some for s in substrings(word) if is_valid(s, *flags)}
@@ -62,8 +68,8 @@ def test_sentencepiece_merges_a_word_whole_exactly_if_it_is_valid(scripts, digit
     }
     proto = train_sentencepiece([word.replace("▁", " ") for word in words], **flags, **options)
     theirs, rules = {entry.piece for entry in proto.pieces[3:]}, PieceRules(**flags)
-    assert [word for word in words if (word in theirs) != rules.allows(word)] == []
-    assert all(map(rules.allows, theirs))
+    assert [word for word in words if (word in theirs) != allows(rules, word)] == []
+    assert all(allows(rules, piece) for piece in theirs)
 
 
 @pytest.mark.parametrize("recipe", ["likelihood", "compression", "tokenizers"])

@@ -8,8 +8,8 @@ from tokenizers import Tokenizer
 
 from hf_unigram_fix import count_words
 from hf_unigram_fix.corpus import local
+from hf_unigram_fix.corpus.context import joins_left
 from hf_unigram_fix.corpus.cuts import find_cuts
-from hf_unigram_fix.corpus.rewriting import joins_left
 from hf_unigram_fix.hf.compat import describe
 from hf_unigram_fix.hf.description import steps
 from hf_unigram_fix.hf.pipeline import Pipeline

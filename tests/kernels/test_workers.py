@@ -1,5 +1,6 @@
 import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -30,3 +31,14 @@ def test_a_failure_in_a_stream_or_in_the_work_ends_all_threads(blocking):
                 lambda mine, divisor=divisor: [1 / (n - divisor) for n in mine],
                 *([[], [stream]] if blocking else [[stream]]),
             )
+
+
+def test_threads_that_wait_end_if_another_cannot_start(monkeypatch):
+    def submit(self, *arguments):
+        monkeypatch.setattr(ThreadPoolExecutor, "submit", None)
+        return stock(self, *arguments)
+
+    stock = ThreadPoolExecutor.submit
+    monkeypatch.setattr(ThreadPoolExecutor, "submit", submit)
+    with pytest.raises(TypeError), Workers(3) as workers:
+        workers.spread(list, [range(3)])

@@ -224,6 +224,18 @@ def test_the_line_number_is_right_in_a_later_range(counts_of, monkeypatch):
         counts_of("a.txt", b"good\n" * 5000 + b"\xff\n")
 
 
+def test_a_file_in_ranges_is_refused_for_its_first_fault(counts_of, monkeypatch):
+    monkeypatch.setattr(gather, "_RANGE_BYTES", 1000)
+    for head, message in ((b"PK\x03\x04", "zip archive"), (b"good\n" * 199, "line 200:")):
+        with pytest.raises(InputError, match=message):
+            counts_of("a.txt", head + b"caf\xe9\n" * 5000, num_threads=8)
+
+
+def test_records_may_be_long_arrays_on_lines(counts_of):
+    line = json.dumps([{"text": "word " * 1000}]).encode() + b"\n"
+    assert counts_of("a.jsonl", line * 2) == counts_of("b.jsonl", line[1:-2] + b"\n" + line[1:-2])
+
+
 def test_limits_on_lines_and_words_are_named(counts_of, monkeypatch):
     monkeypatch.setattr("hf_unigram_fix.corpus.tally.MAX_WORD_BYTES", 100)
     with pytest.raises(InputError, match="A word has 201 bytes"):

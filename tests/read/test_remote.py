@@ -67,6 +67,16 @@ def test_files_folders_and_globs_on_a_web_server(folder, handler):
     assert (parts[0].format, len(parts) > 1) == ("jsonl", handler is Ranges)
 
 
+@needs_http
+@pytest.mark.compiled
+def test_counts_of_unknown_size_bring_their_preset(folder, tmp_path, run):
+    run("count", folder / "a.txt", "-o", folder / "a.tsv", "--preset", "plain")
+    with serving(folder, NoSizes) as url:
+        for name, place in (("remote", url), ("local", folder)):
+            run("train", "--counts", f"{place}/a.tsv", "-o", tmp_path / name, "--vocab-size", 500)
+    assert contents(tmp_path / "remote") == contents(tmp_path / "local") != {}
+
+
 def test_a_chain_reads_inside_an_archive(folder, tmp_path):
     with zipfile.ZipFile(tmp_path / "all.zip", "w") as archive:
         archive.write(folder / "a.txt", "a.txt")

@@ -2,8 +2,9 @@
 
 from collections.abc import Callable, Sequence
 
+from ..conventions import BYTE_PIECES
 from .compat import batch_encoder, build
-from .description import BYTE_PIECES, Step, bpe_model, new_description, split
+from .description import Step, bpe_model, new_description, split
 
 Speller = Callable[[Sequence[str]], list[str]]
 

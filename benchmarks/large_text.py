@@ -1,0 +1,46 @@
+"""Text that does not repeat: the text files of a source archive, end to end."""
+
+import json
+import tarfile
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import islice
+from pathlib import Path
+
+DEBIAN_LINUX = Path("/usr/src/linux-source-6.1.tar.xz")  # From `apt install linux-source-6.1`.
+
+
+def _text_files(archive: Path) -> Iterator[bytes]:
+    with tarfile.open(archive, "r|*") as members:
+        for member in members:
+            data = members.extractfile(member).read() if member.isfile() else b""
+            with suppress(UnicodeDecodeError):
+                if "\0" not in data.decode():
+                    yield data
+
+
+def write_prefixes(archive: Path, megabytes: list[float], folder: Path) -> list[Path]:
+    """For each size, a file with the first text files that reach it. The sizes must rise."""
+    paths, files = list[Path](), _text_files(archive)
+    for number, size in enumerate(megabytes):
+        with (path := folder / f"text-{number}.txt").open("wb") as file:
+            file.write(paths[-1].read_bytes() if paths else b"")
+            while file.tell() < size * 10**6 and (data := next(files, None)) is not None:
+                file.write(data)
+        paths.append(path)
+    return paths
+
+
+def write_records(text: Path, lines: int) -> tuple[Path, Path]:
+    """The same text as JSON Lines and as Parquet, with that many lines in each record."""
+    import pyarrow
+    import pyarrow.parquet
+
+    with text.open(encoding="utf-8", newline="") as file:
+        texts = list(iter(lambda: "".join(islice(file, lines)), ""))
+    jsonl, parquet = (text.with_suffix(f".{lines}.{suffix}") for suffix in ("jsonl", "parquet"))
+    with jsonl.open("w", encoding="utf-8") as file:
+        file.writelines(json.dumps({"id": n, "text": one}) + "\n" for n, one in enumerate(texts))
+    table = pyarrow.table({"id": range(len(texts)), "text": texts})
+    pyarrow.parquet.write_table(table, parquet)
+    return jsonl, parquet
