@@ -96,11 +96,13 @@ def train(
     **keywords: Unpack[TrainKeywords],
 ) -> None:
     """Train a tokenizer on FILES: files, folders, globs, or - for standard input."""
+    from ..tasks.ahead import compiling_ahead
     from ..tasks.train import train
 
-    result = train(
-        files, output, vocab_size, model=model, template=template, counts=counts, **keywords
-    )
+    with compiling_ahead(model, keywords["num_threads"]):
+        result = train(
+            files, output, vocab_size, model=model, template=template, counts=counts, **keywords
+        )
     for share in result.shares:
         name = printable(share.name)
         click.echo(f"{name}: {share.before:.1%} of the text, and {share.after:.1%} after weighting")
