@@ -22,7 +22,6 @@ from .tables import (
     NO_PAIR,
     PAIR,
     PAIRS,
-    PLACES,
     REACH,
     RIGHT,
     SIZE,
@@ -34,6 +33,7 @@ from .tables import (
     Tables,
     Text,
     hash_of,
+    list_places,
     new_tables,
 )
 
@@ -79,19 +79,6 @@ def _merge(tables: Tables, pair: int) -> int:
     return made
 
 
-@helper
-def _list_places(tables: Tables, first_new: int, made: int) -> None:
-    """Sort the rows of `fresh` into the ranges of their pairs, filling each from its end."""
-    pairs, state = tables.pairs, tables.state
-    for pair in range(first_new, state[PAIRS]):
-        state[PLACES] += pairs[index(pair), SIZE]
-        pairs[index(pair), START] = state[PLACES]
-    for row in range(made - 1, -1, -1):
-        owner = index(tables.fresh[index(row), 0])
-        pairs[owner, START] -= 1
-        tables.places[index(pairs[owner, START])] = tables.fresh[index(row), 1]
-
-
 @kernel
 def _merge_best(tables: Tables, merges: Ints) -> int:
     """Fill `merges` with rows of (left, right, uses), and return how many there are.
@@ -115,7 +102,7 @@ def _merge_best(tables: Tables, merges: Ints) -> int:
             break
         merges[done, 0], merges[done, 1] = pairs[pair, LEFT], pairs[pair, RIGHT]
         merges[done, 2], first_new = tables.counts[pair], state[PAIRS]
-        _list_places(tables, first_new, _merge(tables, pair))
+        list_places(tables, first_new, _merge(tables, pair))
         tables.seen[slot], tables.counts[pair], state[CHOSEN] = True, -1, NO_PAIR
         done, work = done + 1, work + pairs[pair, SIZE]
     return done

@@ -5,8 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..kernels.arrays import SLACK, Bytes, Flags, Ids, Ints, Packed, code_points, offsets_of
-from ..kernels.counter import StringCounter
+from ..kernels.arrays import Bytes, Flags, Ids, Ints, code_points, offsets_of
 from ..kernels.hashing import first_slot
 from ..kernels.intrinsics import index, wide
 from ..kernels.jit import helper, kernel
@@ -26,7 +25,7 @@ class Text(NamedTuple):
 
     points: Ids
     symbols: Ids  # Where a symbol begins. Any other place is BLOCKED.
-    lengths: Ids  # Where a symbol begins: its length in characters. Any other place has 0.
+    lengths: Ids  # Where a symbol begins: its length in characters.
     reach: Ids  # The longest piece that may end here. It also keeps pieces inside their words.
     weights: Ints  # The count of the word.
 
@@ -68,51 +67,75 @@ def _mark(points: Ids, offsets: Ints, seen: Flags) -> None:
         seen[hash_of(points, offsets[piece], offsets[piece + 1], len(seen) - 1)] = True
 
 
-def _cells(text: Text) -> Ids:
-    cells = np.zeros((len(text.points) + 2, 4), np.int32)
-    cells[[0, -1]] = BLOCKED, NO_PAIR, 1, 0
-    for column, values in ((SYMBOL, text.symbols), (LENGTH, text.lengths), (REACH, text.reach)):
-        cells[1:-1, column] = values
-    long = np.flatnonzero(text.lengths > 1)
-    cells[long + text.lengths[long], LENGTH] = text.lengths[long]
-    return cells
+@helper
+def list_places(tables: Tables, first_new: int, made: int) -> None:
+    """Sort the rows of `fresh` into the ranges of their pairs, filling each from its end."""
+    pairs, state = tables.pairs, tables.state
+    for pair in range(first_new, state[PAIRS]):
+        state[PLACES] += pairs[index(pair), SIZE]
+        pairs[index(pair), START] = state[PLACES]
+    for row in range(made - 1, -1, -1):
+        owner = index(tables.fresh[index(row), 0])
+        pairs[owner, START] -= 1
+        tables.places[index(pairs[owner, START])] = tables.fresh[index(row), 1]
 
 
-def _first_pairs(text: Text) -> tuple[Ids, Ints, Ints]:
-    """The rows and the counts of the pairs in `text`, and `pair << 32 | place`, sorted."""
-    starts = np.flatnonzero(text.lengths)
-    symbols, lengths = text.symbols[starts], text.lengths[starts]
-    both = lengths[:-1] + lengths[1:]
-    valid = np.minimum(symbols[:-1], symbols[1:]) != BLOCKED
-    valid = np.flatnonzero(valid & (both <= text.reach[starts[:-1] + both - 1]))
-    keys = np.zeros((len(valid) + SLACK // 8, 2), np.int32)
-    keys[: len(valid), 0], keys[: len(valid), 1] = symbols[valid], symbols[valid + 1]
-    table, numbers, starts = StringCounter(), np.empty(len(valid), np.int64), starts[valid]
-    strings = Packed(keys.view(np.uint8).ravel(), np.arange(0, 8 * len(valid) + 1, 8))
-    table.add(strings, text.weights[starts], numbers)
-    places, pairs = np.sort(numbers + 1 << 32 | starts + 1), np.zeros((len(table) + 1, 6), np.int32)
-    sizes, (distinct, counts) = np.bincount(numbers), table.contents()
-    pairs[1:, :START] = distinct.data[: 8 * len(table)].view(np.int32).reshape(-1, 2)
-    pairs[1:, START], pairs[1:, SIZE] = offsets_of(sizes)[:-1], sizes
-    pairs[1:, SPELLED_AT] = at = places[pairs[1:, START]].astype(np.int32)
-    pairs[1:, CHARACTERS] = text.lengths[at - 1] + text.lengths[at - 1 + text.lengths[at - 1]]
-    return pairs, np.append(-1, counts), places
+@kernel
+def _fill(text: Text, tables: Tables, slots: Ids) -> None:
+    """Write the cells, and count their pairs. `slots` is a hash table of the pairs' numbers."""
+    cells, pairs, state = tables.cells, tables.pairs, tables.state
+    place, before, made = 1, 0, 0
+    while place <= len(text.points):
+        left, right = wide(cells[index(before), SYMBOL]), text.symbols[index(place - 1)]
+        after = place + text.lengths[index(place - 1)]
+        cells[index(place), SYMBOL], cells[index(after - 1), REACH] = (
+            right,
+            text.reach[index(after - 2)],
+        )
+        cells[index(place), LENGTH] = cells[index(after - 1), LENGTH] = after - place
+        if min(left, right) != BLOCKED and after - before <= cells[index(after - 1), REACH]:
+            slot = first_slot(left << 32 | right, len(slots) - 1)
+            while slots[slot] and (pairs[slots[slot], LEFT], pairs[slots[slot], RIGHT]) != (
+                left,
+                right,
+            ):
+                slot = (slot + 1) & (len(slots) - 1)
+            if slots[slot] == NO_PAIR:
+                new = slots[slot] = state[PAIRS]
+                pairs[new, LEFT], pairs[new, RIGHT], state[PAIRS] = left, right, new + 1
+                pairs[new, SPELLED_AT], pairs[new, CHARACTERS] = before, after - before
+            pair = cells[index(before), PAIR] = slots[slot]
+            tables.counts[index(pair)] += tables.weights[index(before)]
+            pairs[index(pair), SIZE] += 1
+            tables.fresh[index(made), 0], tables.fresh[index(made), 1] = pair, before
+            made += 1
+        before, place = place, after
+    list_places(tables, 1, made)
 
 
 def new_tables(text: Text, symbols: int, doubts: Doubts) -> Tables:
     """The tables before any merge. `PairCounts` makes room in those that grow."""
-    size, cells, (pairs, counts, listed) = len(text.points), _cells(text), _first_pairs(text)
+    size, most_pairs = len(text.points), min(len(text.points), symbols**2) + 1
     # A merge takes one symbol away and adds two places. Untouched pages cost no memory.
-    places, fresh = np.empty(3 * size, np.int32), np.empty((size + 1, 2), np.int32)
-    places[: len(listed)] = listed
-    cells[places[: len(listed)], PAIR] = listed >> 32
-    seen, edges = np.zeros(1 << 22, np.bool_), np.zeros(0x110000, np.uint8)
-    _mark(code_points("".join(doubts.pieces)), offsets_of(list(map(len, doubts.pieces))), seen)
-    edges[code_points(doubts.starts)] |= AT_START
-    edges[code_points(doubts.ends)] |= AT_END
-    state = np.array([len(pairs), len(listed), symbols, 0, 1, max(counts.max(), 0), NO_PAIR])
-    points, weights = np.pad(text.points, 1), np.pad(text.weights, 1)
-    recent, heap = np.zeros((0, 2), np.int32), np.zeros((0, 2), np.int64)
-    return Tables(
-        points, cells, weights, pairs, counts, places, fresh, recent, heap, seen, edges, state
+    tables = Tables(
+        points=np.pad(text.points, 1),
+        cells=np.zeros((size + 2, 4), np.int32),
+        weights=np.pad(text.weights, 1),
+        pairs=np.zeros((most_pairs, 6), np.int32),
+        counts=np.zeros(most_pairs, np.int64),
+        places=np.empty(3 * size, np.int32),
+        fresh=np.empty((size + 1, 2), np.int32),
+        recent=np.zeros((0, 2), np.int32),
+        heap=np.empty((most_pairs, 2), np.int64),
+        seen=np.zeros(1 << 21, np.bool_),
+        edges=np.zeros(0x110000, np.uint8),
+        state=np.array([1, 0, symbols, 0, 1, 0, NO_PAIR]),
     )
+    tables.cells[[0, -1]], tables.counts[NO_PAIR] = (BLOCKED, NO_PAIR, 1, 0), -1
+    _fill(text, tables, np.zeros(1 << (most_pairs * 4 // 3).bit_length(), np.int32))
+    tables.state[FLOOR] = max(tables.counts[: tables.state[PAIRS]].max(), 0)
+    lengths = list(map(len, doubts.pieces))
+    _mark(code_points("".join(doubts.pieces)), offsets_of(lengths), tables.seen)
+    tables.edges[code_points(doubts.starts)] |= AT_START
+    tables.edges[code_points(doubts.ends)] |= AT_END
+    return tables

@@ -138,10 +138,11 @@ def _compiled(rules: PieceRules) -> _Compiled:
 @cache
 def _apart(rules: PieceRules) -> Flags:
     """By the classes of two neighbours: whether they are no valid piece, so that a cut is due."""
-    pairs = np.indices((256, 256), np.int32).reshape(2, -1).T.ravel()
-    of_classes = _compiled(rules)._replace(classes=np.arange(256, dtype=np.uint8))
-    reach = _reach(of_classes, pairs, np.arange(0, len(pairs) + 1, 2), np.zeros(1 << 16, np.int32))
-    return np.asarray(reach[1::2] == 1).reshape(256, 256)
+    count = int(_compiled(rules).classes.max()) + 1
+    pairs = np.indices((count, count), np.int32).reshape(2, -1).T.ravel()
+    of_classes = _compiled(rules)._replace(classes=np.arange(count, dtype=np.uint8))
+    reach = _reach(of_classes, pairs, np.arange(0, len(pairs) + 1, 2), np.zeros(count**2, np.int32))
+    return np.asarray(reach[1::2] == 1).reshape(count, count)
 
 
 def _reach(rules: _Compiled, points: Ids, offsets: Ints, shared: Ids) -> Ids:

@@ -136,7 +136,8 @@ def numbered(tokens: Iterable[Step], model: Step) -> list[Step]:
 
 def to_json(content: Any) -> bytes:
     """JSON with one line for each top-level key. `indent=` would take ten times as long."""
-    lines = (f'  "{key}": {json.dumps(content[key], ensure_ascii=False)}' for key in content)
+    encode = json.JSONEncoder(ensure_ascii=False, check_circular=False).encode
+    lines = (f'  "{key}": {encode(content[key])}' for key in content)
     return ("{\n" + ",\n".join(lines) + "\n}\n").encode()
 
 

@@ -33,7 +33,8 @@ def _whole_weights(tally: Tally, sizes: Ints) -> Ints:
         weights *= _WEIGHT_UNITS / np.median(weights / tally.counts)
         # Rounding keeps the order in which they were added up from leaving a trace.
         weights = weights.astype(np.float32).astype(np.float64)
-    excess = max(math.fsum(weights * sizes) / 2.0**59, 1.0)
+    shares = weights * sizes / 2.0**59
+    excess = max(math.fsum(shares), 1.0) if shares.sum() > 0.5 else 1.0  # `fsum` ignores the order.
     return np.asarray(np.maximum(np.round(weights / excess), 1), np.int64)
 
 
