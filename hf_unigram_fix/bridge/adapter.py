@@ -34,8 +34,8 @@ _VERSION = (
 )
 NO_CUSTOM_STEPS = (
     f"tokenizers {tokenizers.__version__} takes no custom pre-tokenizer, which the adapter needs. "
-    "Use SentencePieceEncoder for exact ids, convert with --standard (standard=True) for the "
-    "nearest standard file, or install tokenizers 0.23"
+    'Install 0.23 (pip install "tokenizers<1"), use SentencePieceEncoder on the .model file, or '
+    "convert with --standard (standard=True) for the nearest standard file"
 )
 
 

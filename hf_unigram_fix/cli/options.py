@@ -14,7 +14,12 @@ Paths = tuple[str, ...]
 Command = Callable[..., Any]
 Flag = Callable[[Command], Command]
 
-number = partial(click.option, type=click.IntRange(min=1), metavar="N")
+
+class WholeNumber(click.IntRange):
+    name = "whole number"  # For the message. Click says "integer range".
+
+
+number = partial(click.option, type=WholeNumber(min=1), metavar="N")
 switch = partial(click.option, is_flag=True)
 
 

@@ -65,7 +65,10 @@ from .text import printable
     help="Ordinary text that is always one token. Repeat it for each.",
 )
 @number(
-    "--reserved", type=click.IntRange(min=0), default=0, help="Spare special tokens, for later use."
+    "--reserved",
+    type=options.WholeNumber(min=0),
+    default=0,
+    help="Spare special tokens, for later use.",
 )
 @click.option(
     "--chat-template", metavar="FILE", help="A Jinja template to save with the tokenizer."
@@ -165,4 +168,5 @@ def spm_train(flags: Paths) -> None:
     from ..tasks.spm_train import spm_train
 
     size = spm_train(given := split_arguments(flags))
-    click.echo(f"Wrote {size:,} pieces to {given['model_prefix']}.model, and their list to .vocab.")
+    prefix = given["model_prefix"]
+    click.echo(f"Wrote {size:,} pieces to {prefix}.model, and their list to {prefix}.vocab.")

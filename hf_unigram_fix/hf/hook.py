@@ -22,23 +22,27 @@ def install() -> None:
     stock_train = getattr(Tokenizer, "train", _missing)
     stock_from_iterator = getattr(Tokenizer, "train_from_iterator", _missing)
 
-    def train(self: Tokenizer, files: Any, trainer: Any = None) -> Any:
+    def train(self: Tokenizer, files: Any, trainer: Any = None, **keywords: Any) -> Any:
         if isinstance(trainer, PythonTrainer):
-            return trainer.train(self, files)
-        return stock_train(self, files, trainer)
+            return trainer.train(self, files, **keywords)
+        return stock_train(self, files, trainer, **keywords)
 
     def train_from_iterator(
-        self: Tokenizer, iterator: Any, trainer: Any = None, length: int | None = None
+        self: Tokenizer,
+        iterator: Any,
+        trainer: Any = None,
+        length: int | None = None,
+        **keywords: Any,
     ) -> Any:
         if isinstance(trainer, PythonTrainer):
-            return trainer.train_from_iterator(self, iterator, length=length)
-        return stock_from_iterator(self, iterator, trainer, length)
+            return trainer.train_from_iterator(self, iterator, length=length, **keywords)
+        return stock_from_iterator(self, iterator, trainer, length, **keywords)
 
     for ours, stock in ((train, stock_train), (train_from_iterator, stock_from_iterator)):
         setattr(Tokenizer, ours.__name__, functools.wraps(stock, ("__doc__",))(ours))
 
 
-def _missing(*arguments: Any) -> None:
+def _missing(*arguments: Any, **keywords: Any) -> None:
     """Train the tokenizer in place with a trainer of hf_unigram_fix."""
     raise TypeError(
         "tokenizers 1.x has no trainers of its own. Pass a FixedUnigramTrainer or a "

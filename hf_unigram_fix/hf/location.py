@@ -45,9 +45,8 @@ class Location:
         self.path = path / (self.hub.subfolder or "") if path.is_dir() else path
         may_be_remote = isinstance(name, str) and _HUB_NAME.fullmatch(name) and not self.is_local
         if not self.path.exists() and (not may_be_remote or path.suffix in (".json", ".model")):
-            raise FileNotFoundError(
-                f"{self.path} does not exist. Give a file, a folder or a Hub name."
-            )
+            shown = self.path if self.is_local else self.name
+            raise FileNotFoundError(f"{shown} does not exist. Give a file, a folder or a Hub name.")
 
     def find(self, *names: str) -> Path | None:
         """The first of `names` that the folder or the Hub repository has."""

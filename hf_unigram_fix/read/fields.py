@@ -53,7 +53,7 @@ def texts_at(value: Any, path: str, field: str) -> list[bytes]:
     >>> texts_at(chat, "messages.content", "messages.content")
     [b'Hi', b'Yes?']
     """
-    if isinstance(value, str) and not path:
+    if isinstance(value, str) and path in ("", "text"):  # A chat has both "a" and {"text": "a"}.
         try:
             return [value.encode()]
         except UnicodeEncodeError:

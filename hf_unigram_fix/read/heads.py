@@ -2,6 +2,7 @@
 
 import codecs
 import re
+import warnings
 
 from ..errors import InputError
 from .archives import compression_of
@@ -15,10 +16,12 @@ _MARKS = {  # How a file names its own encoding. UTF-32's first mark begins like
     (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE): "utf-16",
     (codecs.BOM_UTF8, COUNTS_MARK): "utf-8",
 }
+_READ_AS = "Pass file_format='{0}' (--format {0}), or save its texts as lines"
+_JSON_LINE = rb'(\xef\xbb\xbf)?\{ ?"[^"\r\n]*": ?[^\r\n]*(\}[\r\n]|\Z)'
 _NOT_TEXT = {
-    rb"PK\x03\x04": "a zip archive. Unpack it first",
-    rb"(?s).{257}ustar(\x0000|  \x00)": "a tar archive. Unpack it first",
-    rb"PAR1\x15": "a Parquet file. Pass file_format='parquet' (--format parquet)",
+    rb"PK\x03\x04": "a zip archive. Unpack it first, or give it as zip://**::PATH",
+    rb"(?s).{257}ustar(\x0000|  \x00)": "a tar archive. Unpack it first, or give it as tar://**::PATH",
+    rb"PAR1\x15": f"a Parquet file. {_READ_AS.format('parquet')}",
     rb"version https://git-lfs": "a Git LFS pointer. Run `git lfs pull` first",
 }
 NAME_THE_ENCODING = "Name the file's encoding (encoding=, --encoding)"
@@ -46,6 +49,9 @@ def check_head(head: bytes, encoding: str, source: Source, reading: Reading) -> 
     for magic, what in _NOT_TEXT.items():
         if re.match(magic, head):
             raise InputError(f"{source.name} is {what}.")
+    if source.format == "text" and reading.file_format is None and re.match(_JSON_LINE, head):
+        problem = f"{source.name} begins like JSON Lines, and is read as plain text"
+        warnings.warn(f"{problem}. {_READ_AS.format('jsonl')}.", stacklevel=2)
     unnamed = reading.encoding is None and not reading.verbatim
     if unnamed and encoding == "utf-8" and head.count(0) > max(len(head) // 4, 3):
         raise InputError(

@@ -33,10 +33,10 @@ def _explained(name: str) -> Iterator[None]:
         cause = error.__cause__ or error
         kind = FileNotFoundError if isinstance(error, FileNotFoundError) else InputError
         said = " ".join(str(cause).split())[:200]
-        raise kind(
-            f"{name} cannot be read ({type(cause).__name__}: {said}). Check the "
-            "address, the connection and your credentials."
-        ) from error
+        remedy = "Check the address, the connection and your credentials"
+        if "range requests" in said:  # An archive is read from its end.
+            remedy = "Put simplecache:: before the web address, so that it is fetched whole"
+        raise kind(f"{name} cannot be read ({type(cause).__name__}: {said}). {remedy}.") from error
 
 
 class RemoteFile(NamedTuple):

@@ -38,7 +38,14 @@ def open_corpus(
     reading = options_from(Reading, keywords)
     if files is not None and texts is None:
         file_format = COUNTS if counts else reading.file_format
-        return FileCorpus(find_sources(files, file_format, is_output), reading)
+        sources = find_sources(files, file_format, is_output)
+        if reading.text_field != Reading.text_field and {one.format for one in sources} == {"text"}:
+            warnings.warn(
+                f"The field {reading.field!r} has no effect, since {sources[0].name} is read as "
+                "plain text. Name its format (file_format=, --format).",
+                stacklevel=3,
+            )
+        return FileCorpus(sources, reading)
     if texts is not None and files is None:
         return TextCorpus(texts, length)
     raise TypeError("Give the corpus as either `files` or `texts`.")

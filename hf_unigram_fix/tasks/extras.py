@@ -11,13 +11,15 @@ from ..conventions import BYTE_PIECES
 from ..errors import InputError, check_count
 from ..files import PathLike, read_utf8
 from ..hf.compat import special_entry
-from ..hf.description import SPACE_MARK, around
+from ..hf.description import SPACE_MARK, around, unknown_token
 from ..hf.folder import Folder
+from ..hf.location import read_json
 from ..hf.references import frame_tokens
 from ..hf.word_readers import word_reader
 from .options import Training
 from .template import Template
 
+_LIST, _UNKNOWN = re.compile(r"[>\]][, ]+[<\[]"), re.compile(r"(?i)[<\[]unk[>\]]")
 _MARKER = re.compile(r"<\|\w+\|>|<\w+_of_turn>|\[/?INST\]")  # How chat tokens are usually spelled.
 
 
@@ -34,6 +36,7 @@ class Extras:
         check_count("reserved", self.reserved or None, optional=True)
         if self.reserved >= training.vocab_size:
             raise InputError(f"reserved={self.reserved} leaves no room. Raise vocab_size.")
+        _warn_of_slips(training, like)
         spare = [f"<reserved_{number}>" for number in range(self.reserved)]
         training = replace(training, special_tokens=[*training.special_tokens, *spare])
         added = [
@@ -69,10 +72,12 @@ class Extras:
             return {}
         if re.search(r"\{[{%]", os.fspath(self.chat_template)):
             text = os.fspath(self.chat_template)  # The template itself, and no path.
+        elif (path := Path(self.chat_template)).suffix == ".json":  # A tokenizer's config.
+            text = found if isinstance(found := read_json(path).get("chat_template"), str) else ""
         else:
-            text = read_utf8(Path(self.chat_template))
+            text = read_utf8(path)
         if not text.strip():
-            raise InputError(f"{self.chat_template} is empty. Name a file with a Jinja template.")
+            raise InputError(f"{self.chat_template} has no single template. Name a Jinja file.")
         if missing := sorted(set(_MARKER.findall(text)) - tokens):
             warnings.warn(
                 f"The chat template has {', '.join(missing)}, which will be cut into pieces. Give "
@@ -80,6 +85,16 @@ class Extras:
                 stacklevel=4,
             )
         return {"chat_template": text}
+
+
+def _warn_of_slips(training: Training, like: Template) -> None:
+    unknown = training.unk_token or unknown_token(like.folder.description["model"])
+    for token in (special_entry(one)["content"] for one in training.special_tokens):
+        if _LIST.search(token):
+            warnings.warn(f"{token!r} is one special token. Give each on its own.", stacklevel=5)
+        elif token != unknown and _UNKNOWN.fullmatch(token):
+            problem = f"{token} is a special token, and not the unknown one"
+            warnings.warn(f"{problem}. For that, pass it as unk_token (--unk-token).", stacklevel=5)
 
 
 def _as_piece(symbol: str, like: Template) -> str:

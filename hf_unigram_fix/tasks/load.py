@@ -92,7 +92,7 @@ def open_folder(
         return Folder(description, config, tuple(source.found))
     if path is not None and not re.search(r"\.model|\.spm|^[^.]*$", path.name):
         raise InputError(
-            f"{path} is no {TOKENIZER_FILE} and no .model file. Tokenizers go before the corpus."
+            f"{path} is no {TOKENIZER_FILE} and no .model file. Check which argument goes where."
         )
     if path is None and not source.is_local and not model_files(source):
         raise InputError(

@@ -8,7 +8,7 @@ import numpy as np
 
 from ..bridge.adapter import build_any
 from ..conventions import BYTE_PIECES
-from ..hf.compat import batch_decoder, batch_encoder
+from ..hf.compat import TAKES_CUSTOM_STEPS, batch_decoder, batch_encoder
 from ..hf.description import token_names, unknown_token
 from .load import AnyTokenizer, open_folder
 
@@ -18,7 +18,7 @@ class Subject:
 
     def __init__(self, tokenizer: AnyTokenizer, label: str) -> None:
         self.name = str(tokenizer) if isinstance(tokenizer, str | os.PathLike) else label
-        self.description = open_folder(tokenizer).description
+        self.description = open_folder(tokenizer, standard=not TAKES_CUSTOM_STEPS).description
         self.names, model = token_names(self.description), self.description["model"]
         built = build_any(self.description)
         self.encode, self.decode = batch_encoder(built), batch_decoder(built)

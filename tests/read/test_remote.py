@@ -84,6 +84,17 @@ def test_a_chain_reads_inside_an_archive(folder, tmp_path):
     assert count_words(make(), inside) == count_words(make(), folder / "a.txt")
 
 
+@needs_http
+def test_an_archive_on_a_simple_server_is_fetched_whole_as_the_error_says(folder):
+    with zipfile.ZipFile(folder / "all.zip", "w") as archive:
+        archive.write(folder / "a.txt", "a.txt")
+    with serving(folder, WholeFiles) as url:
+        with pytest.raises(InputError, match="Put simplecache::"):
+            count_words(make(), f"zip://*.txt::{url}/all.zip")
+        counts = count_words(make(), f"zip://*.txt::simplecache::{url}/all.zip")
+    assert counts == count_words(make(), folder / "a.txt")
+
+
 @pytest.mark.compiled
 def test_the_commands_take_urls(memory, folder, tmp_path, run):
     for name, place in (("remote", memory), ("local", folder)):
