@@ -1,5 +1,6 @@
 """A web server on this machine, for a folder of files."""
 
+import io
 import re
 import threading
 from contextlib import contextmanager
@@ -16,6 +17,15 @@ class WholeFiles(SimpleHTTPRequestHandler):
 
 
 class Ranges(WholeFiles):
+    """Its listings also have a link that sorts them, as Apache's do."""
+
+    def list_directory(self, path):
+        names = ["?C=N", *(one.name + "/" * one.is_dir() for one in Path(path).iterdir())]
+        self.send_response(200)
+        self.send_header("Content-Type", "text/html")
+        self.end_headers()
+        return io.BytesIO("".join(f'<a href="{name}">x</a>' for name in names).encode())
+
     def do_GET(self):
         if not (wanted := re.fullmatch(r"bytes=(\d+)-(\d+)", self.headers.get("Range", ""))):
             return super().do_GET()

@@ -138,6 +138,7 @@ def test_resize():
     assert (grown.old_size, grown.new_size, grown.old_to_new[319]) == (320, 330, 319)
 
 
+@pytest.mark.filterwarnings("ignore:.*begins like JSON Lines")
 def test_the_errors():
     assert issubclass(huf.InputError, ValueError)
     for files, error in (("corpus", huf.InputError), ("absent", FileNotFoundError), (1, TypeError)):

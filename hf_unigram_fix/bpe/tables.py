@@ -88,16 +88,13 @@ def _fill(text: Text, tables: Tables, slots: Ids) -> None:
     while place <= len(text.points):
         left, right = wide(cells[index(before), SYMBOL]), text.symbols[index(place - 1)]
         after = place + text.lengths[index(place - 1)]
-        cells[index(place), SYMBOL], cells[index(after - 1), REACH] = (
-            right,
-            text.reach[index(after - 2)],
-        )
+        cells[index(place), SYMBOL] = right
+        cells[index(after - 1), REACH] = text.reach[index(after - 2)]
         cells[index(place), LENGTH] = cells[index(after - 1), LENGTH] = after - place
         if min(left, right) != BLOCKED and after - before <= cells[index(after - 1), REACH]:
             slot = first_slot(left << 32 | right, len(slots) - 1)
-            while slots[slot] and (pairs[slots[slot], LEFT], pairs[slots[slot], RIGHT]) != (
-                left,
-                right,
+            while slots[slot] != NO_PAIR and (
+                pairs[slots[slot], LEFT] != left or pairs[slots[slot], RIGHT] != right
             ):
                 slot = (slot + 1) & (len(slots) - 1)
             if slots[slot] == NO_PAIR:

@@ -49,10 +49,8 @@ class _Cutter:
         if self._tokenizer.encode_special_tokens != split_specials:
             self._tokenizer.encode_special_tokens = split_specials
         holding = list(filter(self._search, texts))
-        cuts, parts = (
-            dict(zip(holding, self._tokenizer.encode_batch(holding), strict=True)),
-            _Parts([], [], [], [0]),
-        )
+        cuts = dict(zip(holding, self._tokenizer.encode_batch(holding), strict=True))
+        parts = _Parts([], [], [], [0])
         for text in texts:
             if (cut := cuts.get(text)) is not None:
                 parts.texts.extend(text[start:stop] for start, stop in cut.offsets)
@@ -92,7 +90,7 @@ def _encodings(step: StretchEncoder, parts: _Parts, type_id: int) -> list[Any]:
 
 
 class BatchEncoder:
-    """It stands in for the method `encode_batch` of `tokenizer`, and gives the same result."""
+    """Stands in for the method `encode_batch` of `tokenizer`, and gives the same result."""
 
     def __init__(self, tokenizer: Tokenizer, step: StretchEncoder) -> None:
         self._tokenizer, self._step, self._cutter = tokenizer, step, _Cutter({})

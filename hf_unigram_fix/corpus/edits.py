@@ -85,10 +85,11 @@ class Replace(Edit):
         offsets, matched, firsts = self.matcher.segments(batch.parts)
         if self.where != "anywhere":
             # Only a text's last chunk can end in whitespace, where a step like this is used.
-            edges = firsts[:-1][batch.opening] if self.where == "start" else firsts[1:] - 1
-            filled = np.diff(firsts) > 0
-            at_edge = np.zeros_like(matched)
-            at_edge[edges[filled[batch.opening] if self.where == "start" else filled]] = True
+            at_edge, filled = np.zeros_like(matched), np.diff(firsts) > 0
+            if self.where == "start":
+                at_edge[firsts[:-1][filled & batch.opening]] = True
+            else:
+                at_edge[firsts[1:][filled] - 1] = True
             matched &= at_edge
         choices = end_to_end([Packed(batch.parts.data, offsets), pack_strings([self.content])])
         replaced = take(choices, np.where(matched, len(matched), np.arange(len(matched))))

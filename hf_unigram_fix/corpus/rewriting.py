@@ -94,7 +94,7 @@ class Rewriter:
         spelled = [
             b"" if doubt else text.encode() for text, doubt in zip(texts, doubtful, strict=True)
         ]
-        entries, pool = self._table[0], self._table[1][:-SLACK].tobytes()
+        entries, pool = self._table.entries, self._table.pool[:-SLACK].tobytes()
         places: Ints = len(pool) + offsets_of(list(map(len, spelled)))
         entries[code_points("".join(characters))] = (
             places[:-1] << 8 | doubtful * _DOUBTFUL | np.diff(places)

@@ -11,6 +11,7 @@ import numpy as np
 
 from ..hf.byte_level import GPT2_WORDS, in_byte_alphabet
 from ..hf.description import SPACE_MARK, Description, Step, sequence, steps
+from ..hf.lossless import guard_of, is_guard
 from ..hf.marks import LEADING_SPACES, trailing_marks, without_marks
 from ..hf.patterns import escape
 from ..hf.spellers import speller
@@ -18,12 +19,7 @@ from ..kernels.arrays import Counted, Ints, Packed, code_points, pack
 from ..kernels.strings import take
 from ..read.joining import START_BYTE
 from .automaton import NoShortcut
-from .context import (
-    doubts_of_rules,
-    folds_to_several,
-    is_unsettled,
-    joins_or_varies,
-)
+from .context import doubts_of_rules, folds_to_several, is_unsettled, joins_or_varies
 from .edits import Batch, Edit, FindTokens, Replace, Rewrite, Split
 from .matching import ASCII, Matcher
 from .rewriting import CharacterStep, Rewriter
@@ -56,7 +52,10 @@ class _Compiler:
         for number, step in enumerate(members):
             if step.get("prepend_scheme") == "first" and (number or written):
                 raise NoShortcut  # It looks at offsets into the raw text.
-            self._pre_tokenizer(step)
+            if is_guard(step) and step == guard_of(tokens):  # It cuts only inside these.
+                self.edits.append(FindTokens(["<0x", *contents]))
+            else:
+                self._pre_tokenizer(step)
 
     def _by_character(self, step: CharacterStep) -> None:
         if not isinstance(last := self.edits[-1], Rewrite):
@@ -64,10 +63,9 @@ class _Compiler:
         last.rewriter.steps.append(step)
 
     def _prefix(self, rewrite: Rewrite) -> None:
-        if isinstance(last := self.edits[-1], Rewrite) and not (
-            last.rewriter.steps or last.rewriter.prefix
-        ):
-            self.edits.pop()
+        last = self.edits[-1]
+        if isinstance(last, Rewrite) and not (last.rewriter.steps or last.rewriter.prefix):
+            self.edits.pop()  # It only drops the byte before a text, as every `Rewrite` does.
         self.edits.append(rewrite)
 
     def _matcher(self, pattern: str) -> Matcher:

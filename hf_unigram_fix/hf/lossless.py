@@ -55,17 +55,21 @@ def untrained(parts: Description, unk_token: str | None, specials: Sequence[str]
     )
 
 
-def guarded(description: Description) -> Description:
-    """Add the guard: a last Split that cuts a typed `<0x41>` or special token in two.
+def guard_of(added: Sequence[Step]) -> Step:
+    """The guard: a last Split that cuts a typed `<0x41>` or special token in two.
 
     Without it a Unigram model matches such text as that token, even with special tokens split.
     """
     rests: dict[str, list[str]] = {}
-    for token in description["added_tokens"]:
+    for token in added:
         if token["special"] and len(content := token["content"]) > 1:
             rests.setdefault(content[0], []).append(content[1:])
     cuts = [f"{escape(first)}(?={longest_of(rests[first])})" for first in sorted(rests)]
-    guard = split("|".join([_BYTE_GUARD, *cuts]), "MergedWithPrevious")
+    return split("|".join([_BYTE_GUARD, *cuts]), "MergedWithPrevious")
+
+
+def guarded(description: Description) -> Description:
+    guard = guard_of(description["added_tokens"])
     members = steps(unguarded(description), "pre_tokenizer")
     return description | {"pre_tokenizer": sequence("pre_tokenizer", [*members, guard])}
 

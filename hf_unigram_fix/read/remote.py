@@ -97,7 +97,8 @@ def _entries(system: Any, path: str) -> Iterator[tuple[str, dict[str, Any]]]:
             continue
         folder = facts.get("url", match)
         for name, inner in sorted(system.find(folder, detail=True).items()):
-            if "/." not in "/" + name.removeprefix(folder):
+            is_link = _is_web(system) and "?" in name  # Such as one that sorts the listing.
+            if not is_link and "/." not in "/" + name.removeprefix(folder):
                 yield name, inner if inner.get("size") is not None else system.info(name)
 
 
@@ -106,10 +107,8 @@ def remote_files(url: str) -> list[RemoteFile]:
     with _explained(url):
         system, root = fsspec.url_to_fs(url)
         for path, facts in _entries(system, root):
-            name, size = (
-                url if path == root else system.unstrip_protocol(path),
-                facts.get("size") or 0,
-            )
+            name = url if path == root else system.unstrip_protocol(path)
+            size = facts.get("size") or 0
             files[path] = RemoteFile(system, path, name, size, _serves_ranges(system, path, size))
     if not files:
         raise FileNotFoundError(f"{url} holds or matches no file. Check the address.")

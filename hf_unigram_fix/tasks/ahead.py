@@ -4,6 +4,7 @@ Numba compiles on one thread. The two processes meet only in its cache on the di
 waits for the second one, and compiles for itself whatever it does not find there.
 """
 
+import os
 import subprocess
 import sys
 from collections.abc import Iterator
@@ -48,10 +49,11 @@ def compiling_ahead(model: str, threads: int | None) -> Iterator[None]:
     if not (model == "unigram" and has_a_spare_core and awaits_compiling(em)):
         yield
         return
-    quiet, home = subprocess.DEVNULL, Path(__file__).parents[2]
-    with subprocess.Popen(
-        [sys.executable, "-m", __name__], cwd=home, stdin=quiet, stdout=quiet, stderr=quiet
-    ) as second:
+    # It must import this very package, and nothing from the folder that the command runs in.
+    paths = filter(None, [str(Path(__file__).parents[2]), os.environ.get("PYTHONPATH")])
+    env, quiet = os.environ | {"PYTHONPATH": os.pathsep.join(paths)}, subprocess.DEVNULL
+    command = [sys.executable, "-P", "-m", __name__]
+    with subprocess.Popen(command, env=env, stdin=quiet, stdout=quiet, stderr=quiet) as second:
         try:
             yield
         finally:

@@ -272,6 +272,7 @@ def test_convert_reports_where_transformers_differs(llama, tmp_path):
 )
 @pytest.mark.parametrize("form", ["bpe", "adapter", "unigram"])
 @pytest.mark.filterwarnings("ignore:This standard file")
+@pytest.mark.slow
 def test_word_ids_and_offsets_follow_the_words(form, options, tmp_path):
     proto = train_sentencepiece(
         prose(), model_type="bpe" if form == "bpe" else "unigram", **options

@@ -6,7 +6,7 @@ from collections import Counter
 import pytest
 from tokenizers import Tokenizer
 
-from hf_unigram_fix import count_words
+from hf_unigram_fix import count_words, load_tokenizer
 from hf_unigram_fix.corpus import local
 from hf_unigram_fix.corpus.context import joins_left
 from hf_unigram_fix.corpus.cuts import find_cuts
@@ -108,6 +108,12 @@ def test_all_that_unicode_composes_or_reorders_is_known_to_join():
         composes = unicodedata.normalize("NFC", character) == character
         assert not composes or all(map(joins_left, parts[1:])), character
         assert not unicodedata.combining(character) or joins_left(character)
+
+
+def test_a_trained_folder_takes_the_fast_path_with_its_guard(trained_folder):
+    tokenizer, texts = load_tokenizer(trained_folder), [*random_texts(0), "a<0x41>b", "<0x4"]
+    assert words_by_shortcut(tokenizer, texts)[0] == general_path(tokenizer, texts)
+    assert words_by_shortcut(tokenizer, ["if a < 0x41:"])[1] == 0
 
 
 def test_the_published_t5_pipeline_takes_the_fast_path():
