@@ -49,7 +49,17 @@ def _stream_texts(reader: Reader, stream: io.BufferedReader) -> Iterator[bytes]:
     import ijson
 
     number, is_array = 0, stream.peek().lstrip().startswith(b"[")
-    records = ijson.items(stream, "item" if is_array else "", multiple_values=True)
+
+    def arrays() -> Iterator[Any]:
+        """Several arrays may follow each other. Anything else there would be passed over."""
+        for event in ijson.parse(stream, multiple_values=True):
+            if not event[0] and not event[1].endswith("_array"):
+                raise ijson.JSONError("an array is followed by something else")
+            yield event
+
+    records = (
+        ijson.items(arrays(), "item") if is_array else ijson.items(stream, "", multiple_values=True)
+    )
     try:
         for number, record in enumerate(records, 1):
             try:

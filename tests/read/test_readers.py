@@ -236,6 +236,11 @@ def test_records_may_be_long_arrays_on_lines(counts_of):
     assert counts_of("a.jsonl", line * 2) == counts_of("b.jsonl", line[1:-2] + b"\n" + line[1:-2])
 
 
+def test_a_record_after_an_array_is_not_passed_over(counts_of):
+    with pytest.raises(InputError, match="an array is followed by something else"):
+        counts_of("a.json", b'[\n{"text": "a"}\n]\n{"text": "b"}\n')
+
+
 def test_limits_on_lines_and_words_are_named(counts_of, monkeypatch):
     monkeypatch.setattr("hf_unigram_fix.corpus.tally.MAX_WORD_BYTES", 100)
     with pytest.raises(InputError, match="A word has 201 bytes"):
