@@ -73,10 +73,11 @@ def main(
         remedy = f"scaling needs {archive}. Install Debian's linux-source-6.1, or give --archive."
         if "scaling" in parts:
             raise click.UsageError(remedy)
-        click.echo("" if parts else f"Left out: {remedy}", err=True, nl=not parts)
+        if not parts:
+            click.echo(f"Left out: {remedy}", err=True)
     if len(megabytes) < 2:
         raise click.UsageError("Give --megabytes at least twice.")
-    parts = parts or ("peers", *["scaling"] * archive.is_file())
+    parts = parts or (("peers", "scaling") if archive.is_file() else ("peers",))
     corpora = [
         peers.Corpus(train.name.split(".")[0], train, test, size) for train, test, size in given
     ]

@@ -15,8 +15,8 @@ from ..kernels.arrays import Ids
 
 _MOST_GROUPS, _MOST_SETS, _MOST_NODES, _MOST_STATES = 64, 64, 1000, 1000
 _ESCAPE = r"\\(?:[pP]\{\w+\}|x\{\w+\}|x[0-7]\w|u\w{4}|[sSdDwWrntfv]|[ -/:-@\[-`{-~])"
-_SET = rf"\[\^?(?:{_ESCAPE}|[^\\\[\]])+\]|{_ESCAPE}|[^\\\[\]()|?*+{{}}^$]"
-_LOOK = re.compile(rf"\(\?([=!])({_SET})\)")
+_SET = re.compile(rf"\[\^?(?:{_ESCAPE}|[^\\\[\]])+\]|{_ESCAPE}|[^\\\[\]()|?*+{{}}^$]")
+_LOOK = re.compile(rf"\(\?([=!])({_SET.pattern})\)")
 _GROUP = re.compile(r"\((?:\?(i?):|\?<\w+>|(?!\?))")
 _REPEAT = re.compile(r"[?*+]|\{([0-9]{1,2})(?:(,)([0-9]{0,2}))?\}")
 # Where case is ignored, a set beyond ASCII may hold "ß", and so match the two characters "ss".
@@ -61,7 +61,7 @@ def _parse(pattern: str, at: int, any_case: bool) -> tuple[_Tree, int]:
         elif found := _GROUP.match(pattern, at):
             item, at = _parse(pattern, found.end(), any_case or bool(found[1]))
             at += 1
-        elif found := re.compile(_SET).match(pattern, at):
+        elif found := _SET.match(pattern, at):
             item, at = _Tree("take", (), wrap.format(found[0])), found.end()
         else:
             raise NoShortcut
