@@ -7,7 +7,7 @@ from tokenizers import AddedToken
 
 from hf_unigram_fix import InputError, count_words, load_tokenizer
 
-from .support import FIXTURES, W, make, needs_transformers, pieces, real, tokens, trainer
+from ..support import FIXTURES, W, make, needs_transformers, pieces, real, tokens, trainer
 
 TEXT = "aba bab cé"
 

@@ -8,7 +8,7 @@ from tokenizers import Tokenizer
 
 import hf_unigram_fix as huf
 
-from .support import (
+from ..support import (
     W,
     encode,
     hub_file,
