@@ -7,6 +7,7 @@ trainers. Each name loads its module on first use, so the import loads neither N
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from . import released_names as _released_names
 from .hf import hook as _hook
 from .version import __version__ as __version__
 
@@ -47,6 +48,7 @@ _HOMES = {
 __all__ = list(_HOMES)
 
 _hook.install()
+_released_names.install()
 
 
 def __getattr__(name: str) -> Any:

@@ -13,8 +13,8 @@ from .corpus.options import CountingKeywords
 from .errors import check_keywords
 from .hf.compat import special_entry, token_object
 from .hf.hook import PythonTrainer
+from .learning.options import BpeTraining, Training, alphabet_of, listed
 from .read.sources import Files
-from .tasks.options import BpeTraining, Training, alphabet_of, listed
 
 if TYPE_CHECKING:
     from .read.blocks import Texts
@@ -45,8 +45,8 @@ class _Trainer(Training, PythonTrainer):
         self, tokenizer: Tokenizer, files: Files, **keywords: Unpack[CountingKeywords]
     ) -> None:
         """Train in place on files, folders or globs. `keywords` are those of `count_words`."""
+        from .learning.learn import train_in_place
         from .read.texts import open_corpus
-        from .tasks.learn import train_in_place
 
         check_keywords("train", keywords, CountingKeywords)
         train_in_place(tokenizer, open_corpus(files, None, keywords), self.counting(keywords), self)
@@ -59,8 +59,8 @@ class _Trainer(Training, PythonTrainer):
         **keywords: Unpack[CountingKeywords],
     ) -> None:
         """Train in place on strings, or batches of strings. `length` is for the progress bar."""
+        from .learning.learn import train_in_place
         from .read.texts import open_corpus
-        from .tasks.learn import train_in_place
 
         check_keywords("train_from_iterator", keywords, CountingKeywords)
         corpus = open_corpus(None, texts, keywords, length)
@@ -69,7 +69,7 @@ class _Trainer(Training, PythonTrainer):
     def train_from_counts(self, tokenizer: Tokenizer, counts: Mapping[str, int]) -> None:
         """Train in place on the counts of words that are already pre-tokenized."""
         from .corpus.counts import WordCounts
-        from .tasks.learn import train_in_place
+        from .learning.learn import train_in_place
 
         train_in_place(tokenizer, WordCounts.of(counts), self.counting({}), self)
 

@@ -6,10 +6,10 @@ import random
 
 from tokenizers import Tokenizer
 
-from hf_unigram_fix.corpus.chunks import Chunker
 from hf_unigram_fix.hf.pipeline import Pipeline
 from hf_unigram_fix.hf.word_readers import word_reader
 from hf_unigram_fix.kernels.counter import StringCounter
+from hf_unigram_fix.pretokenize.chunks import Chunker
 from hf_unigram_fix.read.blocks import iterator_blocks
 
 from .support import METASPACE, added, prose, train_sentencepiece

@@ -11,7 +11,8 @@ import shutil
 import pytest
 
 import hf_unigram_fix as huf
-from hf_unigram_fix.tasks import convert, export, fit, verify
+from hf_unigram_fix.tasks import convert, export, verify
+from hf_unigram_fix.tasks.shared import source_check
 
 from .support import FIXTURES, W
 
@@ -78,7 +79,7 @@ def check(run, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     for module in (convert, export, verify):
         monkeypatch.setattr(module, "_PROBES", 20)
-    for module in (fit, verify):
+    for module in (source_check, verify):
         monkeypatch.setattr(module, "transformers_major", lambda: None)
     (tmp_path / "a.txt").write_text(" ".join(["the cat sat", *W[:20]]))
     (tmp_path / "in").mkdir()

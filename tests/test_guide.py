@@ -9,8 +9,8 @@ from pathlib import Path
 
 import pytest
 
+from .learning.test_presets import code
 from .support import ROOT, corpus, hub_file, needs_transformers, python, real
-from .tasks.test_presets import code
 
 
 def follow(name, place):

@@ -20,10 +20,10 @@ def lint(place):
 @pytest.mark.parametrize(
     ("module", "line", "contract"),
     [
-        ("hf/layout.py", "import hf_unigram_fix.spm.model", "Imports go down the layers"),
+        ("hf/folder.py", "import hf_unigram_fix.spm.model", "Imports go down the layers"),
         ("tasks/load.py", "from ..transformers import AutoTokenizer", "Imports go down the layers"),
-        ("unigram/loss.py", "from ..hf import layout", "knows no files, tokenizers or models"),
-        ("corpus/cuts.py", "from ..bpe import proof", "through spm or tasks"),
+        ("unigram/loss.py", "from ..hf import folder", "knows no files, tokenizers or models"),
+        ("pretokenize/cuts.py", "from ..bpe import proof", "through spm or learning"),
         ("spm/model.py", "import tokenizers", "know no tokenizers"),
         ("bridge/export.py", "from ..read import options", "reads no corpus"),
         ("corpus/tally.py", "from .counts import WordCounts", "No circles"),

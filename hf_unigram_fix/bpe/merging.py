@@ -18,7 +18,7 @@ from ..kernels.strings import character_length
 LOW = (1 << 32) - 1
 
 
-class MergeRules(NamedTuple):
+class MergeTable(NamedTuple):
     """A symbol is a piece's id, or a higher one for a character that occurs only inside pieces."""
 
     user_defined: Trie
@@ -56,7 +56,7 @@ def new_work(size: int) -> Work:
 
 
 @helper
-def start_symbols(rules: MergeRules, data: Bytes, start: int, stop: int, work: Work) -> int:
+def start_symbols(rules: MergeTable, data: Bytes, start: int, stop: int, work: Work) -> int:
     """Cut a text into user-defined pieces and characters; return how many."""
     count = 0
     while start < stop:

@@ -9,7 +9,7 @@ and traces this example:
 >>> a, b, c, ab, bc = range(5)
 >>> characters = build_map(np.array([*b"abc"]), np.array([a, b, c]))
 >>> tied = pair_map(*np.array([[a, b, ab, 0], [b, c, bc, 0]]).T)  # Both merges have rank 0.
->>> rules, tokens = MergeRules(build_trie({}), characters, tied), ["a", "b", "c", "ab", "bc"]
+>>> rules, tokens = MergeTable(build_trie({}), characters, tied), ["a", "b", "c", "ab", "bc"]
 >>> counter_examples(rules, tokens, np.array([[b, c, bc], [a, b, ab]]))
 ['abc']
 >>> counter_examples(rules, tokens, np.array([[a, b, ab], [b, c, bc]]))
@@ -24,7 +24,7 @@ from ..kernels.arrays import Ints, offsets_of
 from ..kernels.jit import helper, kernel
 from ..kernels.lookup import look_up
 from ..kernels.workers import Workers, slices
-from .merging import MergeRules, pair_map
+from .merging import MergeTable, pair_map
 from .spines import BIRTH, LEFT, RIGHT, SYMBOL, WORST, Spines, grow
 
 # The columns of a `_Side`. "Their" ranks are SentencePiece's, and "list" ranks the merge list's.
@@ -123,7 +123,7 @@ def _side(theirs: Spines, ours: Spines, side: int, symbols: int) -> _Side:
     return _Side(offsets, np.column_stack(columns)[order])
 
 
-def counter_examples(rules: MergeRules, tokens: list[str], merges: Ints) -> list[str]:
+def counter_examples(rules: MergeTable, tokens: list[str], merges: Ints) -> list[str]:
     """Texts that the two encode differently, a shortest one first; none if the list is exact.
 
     `tokens` are the reachable pieces, and `merges` has a row of (left, right, merged) for each

@@ -9,11 +9,11 @@ import numpy as np
 from ..kernels.arrays import Ids, Ints, Packed
 from ..kernels.jit import kernel
 from ..kernels.lookup import build_trie
-from .merging import MergeRules, Work, character_map, merge_all, new_work, pair_map, start_symbols
+from .merging import MergeTable, Work, character_map, merge_all, new_work, pair_map, start_symbols
 from .tables import BLOCKED
 
 
-def rules_of_list(ids: Mapping[str, int], merges: Sequence[Sequence[str]]) -> MergeRules:
+def table_of_merge_list(ids: Mapping[str, int], merges: Sequence[Sequence[str]]) -> MergeTable:
     """The rules of `tokenizers`. Of a pair that is listed twice, the later rank holds."""
     ranks = {
         (ids[left], ids[right], ids[left + right]): n for n, (left, right) in enumerate(merges)
@@ -21,11 +21,11 @@ def rules_of_list(ids: Mapping[str, int], merges: Sequence[Sequence[str]]) -> Me
     lefts, rights, results = np.array(list(ranks), np.int64).reshape(-1, 3).T
     characters = character_map({one: id_ for one, id_ in ids.items() if len(one) == 1})
     pairs = pair_map(lefts, rights, results, np.array(list(ranks.values()), np.int64))
-    return MergeRules(build_trie({}), characters, pairs)
+    return MergeTable(build_trie({}), characters, pairs)
 
 
 @kernel
-def _encode(rules: MergeRules, words: Packed, work: Work, symbols: Ids, lengths: Ids) -> None:
+def _encode(rules: MergeTable, words: Packed, work: Work, symbols: Ids, lengths: Ids) -> None:
     first = 0
     for word in range(len(words.offsets) - 1):
         count = start_symbols(rules, words.data, words.offsets[word], words.offsets[word + 1], work)
@@ -38,7 +38,7 @@ def _encode(rules: MergeRules, words: Packed, work: Work, symbols: Ids, lengths:
         first += count
 
 
-def encode_words(rules: MergeRules, words: Packed, characters: int) -> tuple[Ids, Ids]:
+def encode_words(rules: MergeTable, words: Packed, characters: int) -> tuple[Ids, Ids]:
     """The `symbols` and `lengths` of a `Text`. An unknown character is BLOCKED, and of length 1."""
     symbols, lengths = np.full(characters, BLOCKED, np.int32), np.zeros(characters, np.int32)
     _encode(rules, words, new_work(int(np.diff(words.offsets).max(initial=0))), symbols, lengths)

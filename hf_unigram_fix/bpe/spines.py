@@ -15,7 +15,7 @@ from ..kernels.arrays import Flags, Ints, Packed, offsets_of, pack_strings
 from ..kernels.intrinsics import wide
 from ..kernels.jit import kernel
 from ..kernels.lookup import look_up
-from .merging import LOW, MergeRules, Work, merge_all, new_work, start_symbols
+from .merging import LOW, MergeTable, Work, merge_all, new_work, start_symbols
 
 LEFT, RIGHT = 0, 1
 SYMBOL, BIRTH, WORST = 0, 1, 2
@@ -32,7 +32,7 @@ class Spines(NamedTuple):
 
 
 @kernel
-def _grow(rules: MergeRules, texts: Packed, work: Work, spines: Spines) -> None:
+def _grow(rules: MergeTable, texts: Packed, work: Work, spines: Spines) -> None:
     rows = spines.rows
     for text in range(len(spines.whole)):
         start, stop = texts.offsets[text], texts.offsets[text + 1]
@@ -57,7 +57,7 @@ def _grow(rules: MergeRules, texts: Packed, work: Work, spines: Spines) -> None:
             rows[side, row, WORST] = NEVER
 
 
-def grow(rules: MergeRules, texts: list[str]) -> Spines:
+def grow(rules: MergeTable, texts: list[str]) -> Spines:
     """Encode each text alone, and record its spines."""
     packed, offsets = pack_strings(texts), offsets_of([len(text) for text in texts])
     spines = Spines(

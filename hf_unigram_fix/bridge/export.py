@@ -13,12 +13,13 @@ import numpy as np
 from ..conventions import BYTE_PIECES, symbol_score
 from ..errors import InputError
 from ..hf import description as parts
-from ..hf.description import SPACE_MARK, Description, Step, steps, unknown_token
+from ..hf.description import SPACE_MARK, Description, Step, steps
 from ..hf.lossless import is_guard
 from ..hf.marks import HARD
+from ..hf.models import is_bpe, is_unigram, model_ids, unknown_token
 from ..hf.splits import GREEDY, HIDDEN, PREFIX_AT_START, USER_DEFINED, WORDS, matching, purpose_of
 from ..spm.model import Kind, Model
-from .normalizer import rule_steps_of, with_whitespace_steps
+from .normalizer_steps import rule_steps_of, with_whitespace_steps
 from .standard import bpe_scores, unused_name
 
 _FLAGS = (
@@ -134,9 +135,9 @@ def under_ids_of(model: Model, description: Description) -> Model:
 def to_model(description: Description, roles: dict[str, str]) -> Model:
     """Raises InputError, naming the step, if SentencePiece cannot do what the pipeline does."""
     model = description["model"]
-    if model["type"] not in ("BPE", "Unigram"):
+    if not (is_bpe(model) or is_unigram(model)):
         raise _refusal("model", {"type": model["type"]})
-    ids = parts.model_ids(model)
+    ids = model_ids(model)
     pieces = sorted(ids, key=ids.__getitem__)
     members = steps(description, "pre_tokenizer")
     prefix_once = members[: len(PREFIX_AT_START)] == PREFIX_AT_START
@@ -149,10 +150,10 @@ def to_model(description: Description, roles: dict[str, str]) -> Model:
             "SentencePiece needs an unknown token, and no gap in the ids. Train with an unk_token."
         )
 
-    if model["type"] == "BPE":
+    if is_bpe(model):
         for option in ("dropout", "continuing_subword_prefix", "end_of_word_suffix"):
             if model.get(option):
-                raise _refusal("model", {"type": "BPE", option: model[option]})
+                raise _refusal("model", {"type": model["type"], option: model[option]})
         scores = bpe_scores(model, pieces, greedy)
     else:
         scores = np.array([score for _, score in model["vocab"]], np.float32).tolist()

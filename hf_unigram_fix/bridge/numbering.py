@@ -4,9 +4,9 @@ import re
 from typing import Any
 
 from ..errors import InputError
-from ..hf.description import Description, Step, added_token, merges_within, model_ids
-from ..hf.layout import losing_score
+from ..hf.description import Description, Step, added_token
 from ..hf.location import Location
+from ..hf.models import is_bpe, is_unigram, losing_score, merges_within, model_ids
 from ..spm.model import Kind, Model
 
 _LANGUAGE_CODE = re.compile(r">>\w+<<")  # Marian takes these off a text before it encodes.
@@ -65,9 +65,9 @@ def renumbered(description: Description, model: Model, ids: dict[str, int]) -> D
     names = {id_: name for name, id_ in model_ids(old).items()}
     vocab = {names.get(model.ids.get(piece, -1), piece): id_ for piece, id_ in ids.items()}
     new = old | {"vocab": vocab}
-    if old["type"] == "BPE":
+    if is_bpe(old):
         new["merges"] = merges_within(vocab, old["merges"])
-    elif old["type"] == "Unigram":
+    elif is_unigram(old):
         scores = dict(old["vocab"])
         lowest = min(scores.values())
         new["vocab"] = [[name, scores.get(name, losing_score(name, lowest))] for name in vocab]

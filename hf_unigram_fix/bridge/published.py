@@ -165,7 +165,7 @@ def open_published(source: Location, ids: str = IDS[0]) -> Published:
     path, notes = find_model(source), list[str]()
     model = _without_twins(own := read_model(path), notes)
     found = _with_folder(Published(source, path, model, notes=notes), ids)
-    if own.algorithm == "unigram" and Kind.USER_DEFINED in own.kinds:
+    if own.is_unigram and Kind.USER_DEFINED in own.kinds:
         found.notes.append(
             "This Unigram model has user-defined pieces, which sentencepiece scored differently "
             "up to 0.2.1. The ids are those of 0.2.3, so text near such a piece may be cut "

@@ -8,17 +8,9 @@ from itertools import accumulate, pairwise
 from ..conventions import BYTE_PIECES
 from ..errors import InputError
 from ..hf import lossless
-from ..hf.description import (
-    Description,
-    Step,
-    added_token,
-    bpe_model,
-    new_description,
-    sequence,
-    steps,
-)
-from ..hf.layout import losing_score
+from ..hf.description import Description, Step, added_token, new_description, sequence, steps
 from ..hf.marks import LEADING_SPACES
+from ..hf.models import bpe_model, losing_score
 from ..hf.patterns import ANY, escape, longest_of
 from ..hf.splits import (
     GREEDY,
@@ -35,7 +27,7 @@ from ..spm.merge_list import MergePlan, plan_merges
 from ..spm.model import Kind, Model
 from ..spm.tokens import UNKNOWN
 from ..spm.unigram_segmenter import piece_scores
-from .normalizer import rule_steps_of, with_whitespace_steps
+from .normalizer_steps import rule_steps_of, with_whitespace_steps
 
 FLOAT32_TIES = "SentencePiece breaks Unigram ties in float32, and tokenizers in float64"
 
@@ -69,7 +61,7 @@ def unused_name(piece: str) -> str:
 def _names(model: Model) -> list[str]:
     """`tokenizers` would emit an unused character, such as a NUL piece, and any unused piece of a
     Unigram model. So those get other names."""
-    any_length = model.algorithm == "unigram"
+    any_length = model.is_unigram
     return [
         unused_name(piece) if kind == Kind.UNUSED and (any_length or len(piece) == 1) else piece
         for piece, kind in zip(model.pieces, model.kinds, strict=True)
@@ -168,7 +160,7 @@ def standard_form(encoder: Encoder, prefix_once: bool = False) -> Standard:
     """With `prefix_once`, no prefix follows an added token."""
     model = encoder.model
     rule_steps, obstacle = rule_steps_of(model)
-    plan = plan_merges(model) if model.algorithm == "bpe" else None
+    plan = plan_merges(model) if model.is_bpe else None
     step, splits, wrong = _bpe(encoder, plan) if plan else _unigram(model)
     obstacles = [
         plan.obstacle if plan else FLOAT32_TIES,

@@ -4,10 +4,10 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from ..tasks.audit import Audit
     from ..tasks.compare import Comparison, Side
     from ..tasks.convert import Conversion
     from ..tasks.evaluate import Evaluation, Report
+    from ..tasks.shared.audit import Audit
 
 
 def printable(text: str) -> str:

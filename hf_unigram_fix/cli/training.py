@@ -4,7 +4,7 @@ from typing import Unpack
 
 import click
 
-from ..tasks.options import (
+from ..learning.options import (
     FOLDER_VOCAB_SIZE,
     MODELS,
     RECIPES,
@@ -13,8 +13,8 @@ from ..tasks.options import (
     Training,
     TrainKeywords,
 )
-from . import options
-from .options import Paths, number, switch
+from . import flags as options
+from .flags import Paths, number, switch
 from .text import printable
 
 
@@ -99,13 +99,11 @@ def train(
     **keywords: Unpack[TrainKeywords],
 ) -> None:
     """Train a tokenizer on FILES: files, folders, globs, or - for standard input."""
-    from ..tasks.ahead import compiling_ahead
     from ..tasks.train import train
 
-    with compiling_ahead(model, keywords["num_threads"]):
-        result = train(
-            files, output, vocab_size, model=model, template=template, counts=counts, **keywords
-        )
+    result = train(
+        files, output, vocab_size, model=model, template=template, counts=counts, **keywords
+    )
     for share in result.shares:
         name = printable(share.name)
         click.echo(f"{name}: {share.before:.1%} of the text, and {share.after:.1%} after weighting")

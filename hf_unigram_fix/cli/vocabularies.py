@@ -8,10 +8,11 @@ import click
 
 from ..files import write_file
 from ..hf.location import IDS, HubKeywords
+from ..learning.options import VerifyKeywords
 from ..read.options import ReadingKeywords
-from ..tasks.options import VerifyKeywords
-from . import options, text
-from .options import Paths
+from . import flags as options
+from . import text
+from .flags import Paths
 
 
 @click.command()

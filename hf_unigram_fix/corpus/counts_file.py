@@ -22,8 +22,8 @@ from ..read.joining import TEXT_START
 from ..read.options import Reading
 from ..read.sources import COMPRESSIONS, COUNTS, Source
 from ..read.streams import Lines, Reader
+from .counts_compat import as_words_of
 from .limits import Limits
-from .recut import as_words_of
 from .tally import Tally, add_up
 from .word_list import load_word_list
 

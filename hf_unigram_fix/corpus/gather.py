@@ -13,7 +13,7 @@ from . import cluster
 from .limits import Limits
 from .local import Plan, count_blocks, count_sources
 from .options import Counting
-from .rules import EarlyCut
+from .piece_rules import EarlyCut
 from .tally import Tally
 
 _RANGE_BYTES = 2 << 20  # How much of a large plain file one thread takes at a time.

@@ -9,12 +9,12 @@ from ..hf.pipeline import Pipeline
 from ..kernels.arrays import Bytes
 from ..kernels.counter import StringCounter
 from ..kernels.workers import Workers
+from ..pretokenize.chunks import Chunker
 from ..read.blocks import file_blocks
 from ..read.streams import Reader
 from ..read.texts import FileCorpus
-from .chunks import Chunker
 from .limits import Limits, Spill
-from .rules import EarlyCut
+from .piece_rules import EarlyCut
 from .tally import Tally
 
 # A counter of this size is full. Its chunks are then turned into words, and if there are limits,

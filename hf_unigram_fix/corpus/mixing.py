@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..errors import InputError, check_weight
-from ..hf.description import SPACE_MARK
+from ..hf.spelling import Spelling
 from .tally import Tally, add_up
 
 _LEAST_FACTOR = 1e-30
@@ -46,11 +46,11 @@ class Mixing:
             )
 
     def mixed(
-        self, sources: Sequence[tuple[str, Tally]], byte_level: bool
+        self, sources: Sequence[tuple[str, Tally]], spelling: Spelling
     ) -> tuple[Tally, list[Share]]:
         if empty := [name for name, tally in sources if not tally]:
             raise InputError(f"{empty[0]} has no words, so it can have no share. Leave it out.")
-        sizes = np.array([_size(tally, byte_level) for _, tally in sources])
+        sizes = np.array([_size(tally, spelling) for _, tally in sources])
         factors = (sizes / sizes.max()) ** (1 / (self.temperature or 1) - 1)
         factors *= 1 if self.weights is None else np.array(self.weights, np.float64)
         factors = np.maximum(factors / factors.max(), _LEAST_FACTOR)
@@ -63,15 +63,7 @@ class Mixing:
         ), shares
 
 
-def _size(tally: Tally, byte_level: bool) -> float:
-    """The bytes of the text before any limits. A space takes one, not the three of its mark.
-
-    Behind ByteLevel, each character stands for one byte.
-    """
-    data, offsets = tally.words
-    marks = np.ones(offsets[-1], np.bool_)
-    for place, byte in enumerate(SPACE_MARK.encode()):
-        marks &= data[place : offsets[-1] + place] == byte
-    sizes = data[: offsets[-1]] & 0xC0 != 0x80 if byte_level else 1 - 2 * marks.view(np.int8)
-    lengths = np.add.reduceat(sizes, offsets[:-1], dtype=np.int64)
+def _size(tally: Tally, spelling: Spelling) -> float:
+    """The bytes of the source's text, before any limits."""
+    lengths = spelling.text_bytes(tally.words)
     return math.fsum(lengths * tally.weighted.astype(np.float64)) / (1 - tally.left_out)

@@ -13,7 +13,7 @@ from ..kernels.counter import StringCounter
 from ..kernels.workers import Workers
 from ..read.joining import START_BYTE, TEXT_START
 from ..spm.normalizer import Normalizer, normalize
-from .rules import PieceRules
+from .piece_rules import PieceRules
 from .tally import Tally
 
 _RESERVED = UNKNOWN_MARK.encode()  # SentencePiece skips a sentence that holds it.

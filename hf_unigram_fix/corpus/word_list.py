@@ -10,11 +10,11 @@ from ..hf.pipeline import Pipeline
 from ..hf.word_readers import word_reader
 from ..kernels.arrays import pack
 from ..kernels.counter import StringCounter
+from ..pretokenize.chunks import Chunker
+from ..read.csv_files import Shape, decoded, rows
 from ..read.joining import TEXT_START
 from ..read.streams import Lines, Reader
-from ..read.tables import Shape, decoded, rows
 from ..read.texts import warn_of_skipped
-from .chunks import Chunker
 from .tally import Tally
 
 # A spreadsheet may write 1200.0. With three zeros, the point may be a mark for thousands.

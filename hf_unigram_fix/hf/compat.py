@@ -10,6 +10,7 @@ from tokenizers import AddedToken, Tokenizer
 from ..errors import InputError
 from .description import PARTS, Description, Step, added_token, new_description, steps
 from .format2 import to_format1
+from .models import is_bpe
 from .references import frame_tokens, referenced_tokens
 
 V1 = not tokenizers.__version__.startswith("0.")
@@ -124,8 +125,8 @@ def install_model(tokenizer: Tokenizer, description: Description) -> None:
     if V1:
         bare = {key: value for key, value in description.items() if key != "piece_normalizer"}
         # 1.x keeps ByteLevel as a flag of a BPE model, so that step must be there.
-        is_bpe, members = bare["model"]["type"] == "BPE", steps(bare, "pre_tokenizer")
-        cut = next((step for step in members if is_bpe and step["type"] == "ByteLevel"), None)
+        members = steps(bare, "pre_tokenizer") if is_bpe(bare["model"]) else []
+        cut = next((step for step in members if step["type"] == "ByteLevel"), None)
         new = build(bare | {"normalizer": None, "pre_tokenizer": cut, "decoder": None})
         tokenizer.model = new.model
         tokenizer.post_processor, tokenizer.padding = new.post_processor, new.padding

@@ -4,6 +4,8 @@ import json
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
+from .models import model_ids
+
 Description = dict[str, Any]
 Step = dict[str, Any]
 
@@ -81,41 +83,10 @@ def template_item(kind: str, name: str, type_id: int) -> Step:
     return {kind: {"id": name, "type_id": type_id}}
 
 
-def bpe_model(
-    names: Iterable[str],
-    merges: Iterable[Sequence[str]],
-    unk_token: str | None,
-    byte_fallback: bool,
-) -> Step:
-    return {
-        "type": "BPE",
-        "dropout": None,
-        "unk_token": unk_token,
-        "continuing_subword_prefix": None,
-        "end_of_word_suffix": None,
-        "fuse_unk": True,
-        "byte_fallback": byte_fallback,
-        "ignore_merges": False,
-        "vocab": {name: id_ for id_, name in enumerate(names)},
-        "merges": list(map(list, merges)),
-    }
-
-
-def model_ids(model: Step) -> dict[str, int]:
-    vocab = model["vocab"]
-    return vocab if isinstance(vocab, dict) else {piece: i for i, (piece, _) in enumerate(vocab)}
-
-
 def token_ids(description: Description) -> dict[str, int]:
     """The id of every piece and added token."""
     added = {token["content"]: token["id"] for token in description["added_tokens"]}
     return model_ids(description["model"]) | added
-
-
-def unknown_token(model: Step) -> str | None:
-    if model.get("unk_id") is not None:
-        return str(model["vocab"][model["unk_id"]][0])
-    return model.get("unk_token") or None
 
 
 def numbered(tokens: Iterable[Step], model: Step) -> list[Step]:
@@ -160,13 +131,3 @@ def around(before: Sequence[str], after: Sequence[str], ids: Mapping[str, int]) 
 
     used = {token: ids[token] for token in (*before, *after)}
     return template_processor(items("A", 0), items("A", 0) + items("B", 1), used)
-
-
-def marks_word_parts(model: Step) -> bool:
-    """Whether a piece shows its place in a word, as "##ing" does."""
-    return bool(model.get("continuing_subword_prefix") or model.get("end_of_word_suffix"))
-
-
-def merges_within(vocab: Mapping[str, int], merges: Iterable[list[str]]) -> list[list[str]]:
-    """The merges whose parts and result are all in `vocab`."""
-    return [pair for pair in merges if {*pair, "".join(pair)} <= vocab.keys()]

@@ -18,7 +18,8 @@ from .config import (
     ROLES,
     content_of,
 )
-from .description import Description, to_json, unknown_token
+from .description import Description, to_json
+from .models import unknown_token
 from .references import frame_tokens, referenced_tokens
 
 TOKENIZER_FILE, ID_MAP_FILE = "tokenizer.json", "id_map.json"

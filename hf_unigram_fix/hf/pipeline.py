@@ -12,6 +12,7 @@ from .compat import V1, custom_parts, describe, unwrapped
 from .description import SPACE_MARK, Description, Step, steps
 from .lossless import LLM, PLAIN, is_guard
 from .patterns import ANY
+from .spelling import ByteLetters, MarkedSpaces, Spelling
 from .splits import WORDS, purpose_of
 
 
@@ -53,8 +54,14 @@ class Pipeline:
         return f"{ANY}+"
 
     @property
-    def byte_level(self) -> bool:
-        return any(step["type"] == "ByteLevel" for step in self._steps())
+    def spelling(self) -> Spelling:
+        """How the words, and so the pieces, spell the text."""
+        if any(step["type"] == "ByteLevel" for step in self._steps()):
+            return ByteLetters()
+        for step in steps(self.description, "pre_tokenizer"):
+            if step["type"] == "Metaspace":
+                return MarkedSpaces(step["replacement"])
+        return MarkedSpaces()
 
     @property
     def name(self) -> str:

@@ -5,18 +5,9 @@ from collections.abc import Iterable
 
 from ..conventions import symbol_score
 from ..errors import InputError
-from .description import (
-    SPACE_MARK,
-    Description,
-    Step,
-    metaspace,
-    model_ids,
-    replace,
-    sequence,
-    split,
-    steps,
-)
+from .description import SPACE_MARK, Description, Step, metaspace, replace, sequence, split, steps
 from .lossless import LLM
+from .models import is_unigram, model_ids
 from .patterns import class_body, escape
 
 # A pattern is a group whose name says what it is for. Release 0.1.0 began it with a comment
@@ -127,7 +118,7 @@ def cut_between_words(description: Description) -> Description:
 def user_symbols(description: Description) -> list[str]:
     """The user-defined pieces, in the order of their ids. BPE has a Split for them."""
     model, added = description["model"], {t["content"] for t in description["added_tokens"]}
-    if model["type"] == "Unigram":
+    if is_unigram(model):
         found = [piece for piece, score in model["vocab"] if 0 <= score == symbol_score(piece)]
     else:
         found = matched_by(USER_DEFINED, description)

@@ -11,18 +11,16 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import cache, wraps
 from pathlib import Path
-from types import ModuleType
 from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
 from numba.core import event
-from numba.core.caching import FunctionCache
 
 F = TypeVar("F", bound=Callable[..., Any])
 
 # The folders that hold kernels, their helpers, and the constants that are compiled into them.
-KERNEL_FOLDERS = ("kernels", "unigram", "bpe", "read", "spm", "corpus")
+KERNEL_FOLDERS = ("kernels", "unigram", "bpe", "read", "spm", "pretokenize", "corpus")
 
 # Kernels allocate nothing: the caller brings the buffers. Without Numba's runtime they compile
 # faster, and passing an array to a helper costs no reference count.
@@ -53,13 +51,6 @@ def kernel(function: F) -> F:
         return cast(F, numba.njit(nogil=True, **_OPTIONS)(function))
     _mend_the_cache(compiled._cache)
     return cast(F, compiled)
-
-
-def awaits_compiling(module: ModuleType) -> bool:
-    """Whether a kernel of this module has a place on the disk, and nothing there yet."""
-    stores = (getattr(one, "_cache", None) for one in vars(module).values())
-    files = (store._cache_file for store in stores if isinstance(store, FunctionCache))
-    return not all(Path(file._index_path).exists() for file in files)
 
 
 def _with_python_ints(value: Any) -> Any:

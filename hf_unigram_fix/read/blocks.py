@@ -17,11 +17,11 @@ from ..errors import InputError
 from ..kernels.arrays import SLACK, Bytes, padded
 from ..kernels.intrinsics import equal_bits, index, load8, store8, trailing_zeros
 from ..kernels.jit import kernel
+from .csv_files import table_texts
 from .joining import START_BYTE, TEXT_START, blocks_of
 from .json_records import json_blocks
 from .parquet import parquet_blocks
 from .streams import BadContent, Reader
-from .tables import table_texts
 
 Texts = Iterable[str | Iterable[str]]
 

@@ -4,13 +4,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..bpe.merging import MergeRules, Work, merge_all, new_work, start_symbols
+from ..bpe.merging import MergeTable, Work, merge_all, new_work, start_symbols
 from ..bpe.spines import grow
 from ..kernels.arrays import Flags, Ids, Ints, Packed, offsets_of, pack_strings
 from ..kernels.hashing import fingerprint, first_slot, same_bytes
 from ..kernels.intrinsics import index
 from ..kernels.jit import helper, kernel
-from .merge_rules import build_rules
+from .merge_table import build_merge_table
 from .model import Kind, Model
 from .tokens import UNKNOWN, Tokens, new_tokens
 
@@ -19,7 +19,7 @@ _MAX_UNUSED_DEPTH = 100  # SentencePiece stops taking unused pieces apart here.
 
 
 class _Tables(NamedTuple):
-    rules: MergeRules
+    rules: MergeTable
     # By two bytes: no piece holds them side by side, so no merge crosses between them. What lies
     # between two such places is a word, and gives the same pieces wherever it stands.
     apart: Flags
@@ -86,7 +86,7 @@ def _apart(model: Model) -> Flags:
     return apart
 
 
-def _outputs(model: Model, rules: MergeRules, texts: list[str]) -> list[list[tuple[int, int]]]:
+def _outputs(model: Model, rules: MergeTable, texts: list[str]) -> list[list[tuple[int, int]]]:
     """What each symbol that is left after merging turns into, starting with the symbol -1."""
     real = set(model.of_kind(Kind.NORMAL, Kind.USER_DEFINED).values())
     unused = {piece: id_ for piece, id_ in model.of_kind(Kind.UNUSED).items() if len(piece) > 1}
@@ -105,7 +105,7 @@ def _outputs(model: Model, rules: MergeRules, texts: list[str]) -> list[list[tup
 
 class BpeSegmenter:
     def __init__(self, model: Model) -> None:
-        rules, texts = build_rules(model)
+        rules, texts = build_merge_table(model)
         outputs = _outputs(model, rules, texts)
         rows = np.array([row for some in outputs for row in some], np.int32)
         self._tables = _Tables(rules, _apart(model), offsets_of(list(map(len, outputs))), rows)

@@ -82,14 +82,14 @@ class Charsmap:
 
 
 @lru_cache(maxsize=1)  # A conversion asks twice, and nmt_nfkc has 225,000 rules.
-def rules_of(blob: bytes) -> Mapping[str, str]:
+def replacements_of(blob: bytes) -> Mapping[str, str]:
     try:
         return Charsmap(blob).rules()
     except ValueError as error:
         raise InputError("The normalization rules are damaged. Fetch the model again.") from error
 
 
-def compiled_rules(name: str = "", tsv: str = "") -> bytes:
+def compile_charsmap(name: str = "", tsv: str = "") -> bytes:
     """One of the tables that come with sentencepiece, such as nmt_nfkc, or a user's own."""
     from sentencepiece import SentencePieceNormalizer
 

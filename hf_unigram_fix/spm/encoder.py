@@ -48,7 +48,7 @@ class Encoder:
 
     def __init__(self, model: Model) -> None:
         self.model = model
-        self.segment = BpeSegmenter(model) if model.algorithm == "bpe" else UnigramSegmenter(model)
+        self.segment = BpeSegmenter(model) if model.is_bpe else UnigramSegmenter(model)
         self._normalizer, self._charsmap = build_normalizer(model), Charsmap(model.charsmap)
         self._unk_id = model.unk_id
         byte_ids = [id_ for _, id_ in sorted(model.of_kind(Kind.BYTE).items())]

@@ -11,7 +11,7 @@ import numpy as np
 
 from ..bpe.proof import counter_examples
 from ..bpe.spines import grow
-from .merge_rules import build_rules, score_ranks
+from .merge_table import build_merge_table, score_ranks
 from .model import Kind, Model
 
 T = TypeVar("T", bound=Hashable)
@@ -58,7 +58,7 @@ def _topological(items: Sequence[T], edges: Iterable[tuple[T, T]]) -> list[T]:
 class _Planner:
     def __init__(self, model: Model) -> None:
         self.model, self.ranks = model, score_ranks(model).tolist()
-        self.rules, self.texts = build_rules(model)
+        self.rules, self.texts = build_merge_table(model)
         mergeable = model.of_kind(Kind.NORMAL, Kind.UNUSED)
         spines = grow(self.rules, list(mergeable))
         rows = zip(mergeable.values(), spines.whole.tolist(), spines.parts.tolist(), strict=True)

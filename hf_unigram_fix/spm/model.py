@@ -27,7 +27,10 @@ PIECE_RULES = (
     "treat_whitespace_as_suffix",
 )
 _MAX_FILE_BYTES = 1 << 30
-ALGORITHMS = {1: "unigram", 2: "bpe", 3: "word", 4: "char"}
+UNIGRAM = "unigram"
+BPE = "bpe"
+CHAR = "char"
+ALGORITHMS = {1: UNIGRAM, 2: BPE, 3: "word", 4: CHAR}
 MODEL_TYPES = {name: number for number, name in ALGORITHMS.items()}
 _OTHER_FILES = {
     rb"version https://git-lfs": "a Git LFS pointer, not the model. Run `git lfs pull`",
@@ -62,6 +65,14 @@ class Model:
     roles: dict[str, str] = field(default_factory=dict)  # The pieces for "bos", "eos" and "pad".
     # Which pieces it was allowed to learn, by the names of PIECE_RULES. Encoding ignores them.
     piece_rules: Mapping[str, bool] | None = None
+
+    @property
+    def is_unigram(self) -> bool:
+        return self.algorithm == UNIGRAM
+
+    @property
+    def is_bpe(self) -> bool:
+        return self.algorithm == BPE
 
     @cached_property
     def ids(self) -> dict[str, int]:
@@ -126,7 +137,7 @@ def _check(model: Model) -> None:
         raise ValueError("a piece is empty")
     if len(model.ids) < len(model.pieces):
         # Unigram keeps the pieces that text can give apart from the others, so one may be both.
-        apart = (Kind.UNKNOWN, Kind.CONTROL, Kind.BYTE) if model.algorithm == "unigram" else ()
+        apart = (Kind.UNKNOWN, Kind.CONTROL, Kind.BYTE) if model.is_unigram else ()
         entries = Counter(zip(model.pieces, (kind in apart for kind in model.kinds), strict=True))
         if (most := entries.most_common(1)[0])[1] > 1:
             raise ValueError(f"it lists the piece {most[0][0]!r} twice")
@@ -135,7 +146,7 @@ def _check(model: Model) -> None:
     bytes_wanted = set(BYTE_PIECES if model.byte_fallback else ())
     if model.of_kind(Kind.BYTE).keys() != bytes_wanted:
         raise ValueError("its byte pieces do not go with its byte_fallback setting")
-    if model.algorithm == "unigram" and not np.isfinite(model.scores).all():
+    if model.is_unigram and not np.isfinite(model.scores).all():
         raise ValueError("a score is not finite")
     Charsmap(model.charsmap)
 

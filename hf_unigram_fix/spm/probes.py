@@ -4,7 +4,7 @@ import random
 from collections import defaultdict
 from collections.abc import Iterator
 
-from .charsmap import rules_of
+from .charsmap import replacements_of
 from .model import Kind, Model
 
 # fmt: off
@@ -45,7 +45,7 @@ def probes(model: Model, size: int) -> list[str]:
     generator = random.Random(0)
     pieces = [piece.replace("▁", " ") for piece in model.pieces]
     odd = [pieces[id_] for id_, kind in enumerate(model.kinds) if kind != Kind.NORMAL]
-    keys = list(rules_of(model.charsmap))
+    keys = list(replacements_of(model.charsmap))
     # Most keys spell Hangul syllables. Taking one key for each last character covers the rest.
     keys = (
         [*{key[-1]: key for key in keys if len(key) > 1}.values(), *generator.choices(keys, k=size)]

@@ -15,7 +15,7 @@ from ..read.options import ReadingKeywords
 from ..read.sources import Files, find_sources
 from ..read.texts import open_corpus, read_texts
 from .load import AnyTokenizer
-from .usage import Subject, Usage
+from .shared.usage import Subject, Usage
 
 _LISTED = 20
 _SAMPLES, _SAMPLE_LENGTH = 6, 160

@@ -22,8 +22,8 @@ from ..spm.encoder import Encoder
 from ..spm.model import Kind, Model
 from ..spm.probes import probes
 from ..spm.schema import ModelProto
-from .audit import Audit, audit, real_sentencepiece
-from .fit import compared_with_source
+from .shared.audit import Audit, audit, real_sentencepiece
+from .shared.source_check import compared_with_source
 
 _QUICK_PROBES, _PROBES = 300, 5000
 
@@ -82,7 +82,7 @@ def _under(ids: dict[str, int], model: Model, encode: Encode) -> Encode:
 def _choose(published: Published, standard: bool) -> tuple[Description, Conversion]:
     model, ids = published.model, published.folder_ids
     checked, plan, obstacles = Audit(), None, [FLOAT32_TIES]
-    if standard or model.algorithm == "bpe":
+    if standard or model.is_bpe:
         ours = Encoder(model)
         form = standard_form(ours, published.prefix_once and model.add_dummy_prefix)
         description = _numbered_as(published, form.description)

@@ -13,11 +13,12 @@ from ..corpus.options import Counting, CountingKeywords
 from ..errors import check_keywords, empty_corpus, options_from
 from ..files import PathLike, check_output
 from ..hf.pipeline import Pipeline
+from ..learning.options import CountKeywords
+from ..learning.presets import settled
 from ..read.blocks import Texts
 from ..read.sources import Files
 from ..read.texts import open_corpus, paths_of
-from .options import CountKeywords
-from .presets import settled
+from .shared.templates import open_template
 
 
 def count_words(
@@ -49,7 +50,10 @@ def count_to_file(
     def is_earlier_output(path: str) -> bool:
         return os.path.realpath(path) == os.path.realpath(output) and is_counts_file(path)
 
-    (like, settings), counting = settled(template, keywords), options_from(Counting, keywords)
+    (like, settings), counting = (
+        settled(open_template(template), keywords),
+        options_from(Counting, keywords),
+    )
     corpus = open_corpus(files, None, settings, is_output=is_earlier_output)
     check_output(output, folder=False, inputs=[*paths_of(corpus), *like.folder.sources])
     if not (tally := gather_words(like.pipeline, corpus, counting)):

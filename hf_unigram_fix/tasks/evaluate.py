@@ -11,8 +11,8 @@ from ..read.options import ReadingKeywords
 from ..read.sources import Files, as_given
 from ..read.texts import Corpus, open_corpus, read_texts
 from .load import AnyTokenizer
-from .suspects import unreachable
-from .usage import Subject, Usage
+from .shared.suspects import unreachable
+from .shared.usage import Subject, Usage
 
 RENYI_ORDER = 2.5
 RARE = 1e-6  # A piece is hardly seen if it has less than this share of the tokens.

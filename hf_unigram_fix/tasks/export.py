@@ -16,12 +16,12 @@ from ..hf.config import settings_of
 from ..hf.location import Hub, HubKeywords
 from ..hf.patterns import longest_of
 from ..hf.pipeline import Pipeline
+from ..learning.pipeline_rules import rules_for
 from ..spm.model import PIECE_RULES, Model
 from ..spm.probes import probes
 from ..spm.unigram_segmenter import piece_scores
-from .audit import Audit, Difference, audit, real_sentencepiece
 from .load import AnyTokenizer, open_folder
-from .rules import rules_for
+from .shared.audit import Audit, Difference, audit, real_sentencepiece
 
 _PROBES = 2000
 
@@ -29,7 +29,7 @@ _PROBES = 2000
 def _is_tie(model: Model, case: Difference) -> bool:
     scores = piece_scores(model)
     one, other = (sum(scores[id_] for id_ in ids) for ids in (case.expected_ids, case.actual_ids))
-    return model.algorithm == "unigram" and math.isclose(one, other, rel_tol=1e-5)
+    return model.is_unigram and math.isclose(one, other, rel_tol=1e-5)
 
 
 def export(tokenizer: AnyTokenizer, output: PathLike, **hub: Unpack[HubKeywords]) -> Audit:

@@ -17,7 +17,7 @@ from ..hf.config import read_config, transformers_config
 from ..hf.description import Description
 from ..hf.folder import TOKENIZER_FILE, Folder
 from ..hf.location import Hub, HubKeywords, Location, read_json
-from ..spm.charsmap import rules_of
+from ..spm.charsmap import replacements_of
 from .convert import Converting, converted_folder
 
 AnyTokenizer = Any  # A path, a Hub name, or a tokenizer of `tokenizers` or of transformers.
@@ -39,7 +39,7 @@ def _check_rules(node: Any) -> None:
             blob = b""
         if not blob:
             raise InputError("Its precompiled_charsmap is empty or damaged. Fetch the file again.")
-        rules_of(blob)
+        replacements_of(blob)
     for member in (
         node.values() if isinstance(node, dict) else node if isinstance(node, list) else ()
     ):

@@ -12,10 +12,10 @@ from ..errors import InputError, check_keywords, check_text, options_from
 from ..files import PathLike, check_output
 from ..hf.byte_level import BYTE_LEVEL_ALPHABET
 from ..hf.config import settings_of
-from ..hf.description import SPACE_MARK, to_json, token_ids, token_names, unknown_token
+from ..hf.description import SPACE_MARK, to_json, token_ids, token_names
 from ..hf.folder import ID_MAP_FILE, Folder, check_folder, written_to
-from ..hf.layout import whole_words
 from ..hf.location import Hub
+from ..hf.models import unknown_token
 from ..hf.pipeline import Pipeline
 from ..hf.references import named_by_id, referenced_tokens, with_model
 from ..hf.splits import (
@@ -25,17 +25,18 @@ from ..hf.splits import (
     user_symbols,
     without_vocabulary_splits,
 )
+from ..learning.layout import whole_words
+from ..learning.learn import check_unmarked, words_to_train_on
+from ..learning.options import ResizeKeywords, Training
+from ..learning.pipeline_rules import rules_for
+from ..learning.resize_bpe import resized_bpe
+from ..learning.resize_job import ResizeJob
+from ..learning.resize_unigram import fixed_pieces, resized_unigram
+from ..learning.sizes import warn_if_short
 from ..read.blocks import Texts
 from ..read.sources import Files
 from ..read.texts import Corpus, open_corpus, paths_of
-from .learn import check_unmarked, words_to_train_on
 from .load import AnyTokenizer, open_folder
-from .options import ResizeKeywords, Training
-from .resize_bpe import resized_bpe
-from .resize_job import ResizeJob
-from .resize_unigram import fixed_pieces, resized_unigram
-from .rules import rules_for
-from .sizes import warn_if_short
 
 ID_MAP_FORMAT = 1
 
@@ -73,12 +74,23 @@ def _task(
     keep = "".join(keywords.get("keep") or "")
     check_text("keep", [keep])
     # Without these, text outside the corpus would no longer decode to itself.
-    needed = {*(BYTE_LEVEL_ALPHABET if pipeline.byte_level else SPACE_MARK), *keep}
+    needed = {
+        *(BYTE_LEVEL_ALPHABET if (not pipeline.spelling.letters_are_characters) else SPACE_MARK),
+        *keep,
+    }
     # The rules cut no word here, as old pieces may cross where new ones must not.
     tally = gather_words(pipeline, corpus, training.counting(keywords))
     tally = words_to_train_on(tally.without(reserved - whole_words(added)))
     return ResizeJob(
-        description, names, reserved, needed, keep, tally, pipeline.byte_level, rules, training
+        description,
+        names,
+        reserved,
+        needed,
+        keep,
+        tally,
+        (not pipeline.spelling.letters_are_characters),
+        rules,
+        training,
     )
 
 

@@ -9,8 +9,8 @@ import torch
 
 from ..errors import InputError
 from ..hf.description import token_ids, token_names
+from ..learning.piece_encoding import spelled_by
 from .load import AnyTokenizer, open_folder
-from .spelling import spelled_by
 
 _SIZES = ("vocab_size", "decoder_vocab_size")
 _ID_SETTING = re.compile(

@@ -13,11 +13,11 @@ from ..hf.config import EXTRA_TOKENS, ROLES, content_of, transformers_config
 from ..hf.description import PARTS, steps
 from ..hf.folder import Folder
 from ..hf.references import renamed
+from ..learning.learn import trained_like
+from ..learning.options import Training, TrainingKeywords, listed
+from ..learning.template import as_template, to_remember
 from ..read.blocks import Texts
 from ..read.texts import TextCorpus
-from .learn import trained_like
-from .options import Training, TrainingKeywords, listed
-from .template import as_template, to_remember
 
 
 def _behaviour(tokenizer: Any) -> object:

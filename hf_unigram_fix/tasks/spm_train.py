@@ -6,28 +6,28 @@ from dataclasses import replace
 from typing import Any
 
 from ..conventions import BOUNDARY
-from ..corpus.rules import PieceRules
+from ..corpus.piece_rules import PieceRules
 from ..corpus.sentences import first_of, sample_of, sentences_of, words_of_sentences
 from ..corpus.tally import Tally
 from ..errors import InputError
 from ..files import check_output, write_folder
-from ..hf.layout import Layout
 from ..kernels.workers import usable_cores
+from ..learning.layout import Layout
+from ..learning.learn import words_to_train_on
+from ..learning.learn_bpe import learn_bpe, learn_characters
+from ..learning.learn_unigram import learn_unigram
+from ..learning.options import AUTO, Training
 from ..progress import progress_bar
 from ..read.blocks import iterator_blocks
 from ..read.options import Reading
 from ..read.sources import Source, find_sources
 from ..read.texts import FileCorpus, read_blocks
-from ..spm.charsmap import compiled_rules
+from ..spm.charsmap import compile_charsmap
 from ..spm.flags import Specs, read_flags
 from ..spm.meta_pieces import meta_pieces
 from ..spm.model import ALGORITHMS, PIECE_RULES, Kind, Model
 from ..spm.normalizer import build_normalizer
 from ..unigram.engine import Vocabulary
-from .learn import words_to_train_on
-from .learn_bpe import learn_bpe, learn_characters
-from .learn_unigram import learn_unigram
-from .options import AUTO, Training
 
 # SentencePiece trains on a file with a few undecodable bytes, so those lines are only reported.
 _READING = Reading(text_unit="sentence", verbatim=True, skip_bad_records=True)
@@ -165,7 +165,7 @@ def spm_train(
         model.normalizer_spec.ParseFromString(normalizer.serialized_normalizer_spec())
     for one in (model.normalizer_spec, model.denormalizer_spec):
         if (one.name or one.normalization_rule_tsv) and not one.precompiled_charsmap:
-            one.precompiled_charsmap = compiled_rules(
+            one.precompiled_charsmap = compile_charsmap(
                 one.name.decode(), one.normalization_rule_tsv.decode()
             )
             one.name = b"user_defined" if one.normalization_rule_tsv else one.name

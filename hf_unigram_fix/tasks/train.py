@@ -12,15 +12,16 @@ from ..corpus.tally import Tally
 from ..errors import InputError, check_choice, check_keywords, options_from
 from ..files import PathLike, check_output
 from ..hf.folder import Folder, check_folder, written_to
+from ..learning.learn import trained_like, words_for
+from ..learning.model_tokens import Extras
+from ..learning.options import FOLDER_VOCAB_SIZE, MODELS, TrainKeywords
+from ..learning.presets import settled
+from ..learning.template import Template, to_remember
 from ..read.blocks import Texts
 from ..read.options import Reading
 from ..read.sources import Files, as_given
 from ..read.texts import Corpus, FileCorpus, open_corpus, paths_of
-from .extras import Extras
-from .learn import trained_like, words_for
-from .options import FOLDER_VOCAB_SIZE, MODELS, TrainKeywords
-from .presets import settled
-from .template import Template, to_remember
+from .shared.templates import open_template
 
 
 @dataclass(frozen=True)
@@ -87,7 +88,7 @@ def train(
     counted = (c for c in corpora if counts and isinstance(c, FileCorpus))
     named = {pipeline_named_in(one, corpus.reading) for corpus in counted for one in corpus.sources}
 
-    like, settings = settled(template, keywords, set(filter(None, named)))
+    like, settings = settled(open_template(template), keywords, set(filter(None, named)))
     training = options_from(MODELS[model], {**settings, "vocab_size": vocab_size})
     like, training = options_from(Extras, settings).apply(like, training)
     counting, reading = training.counting(keywords), options_from(Reading, settings)
@@ -99,7 +100,7 @@ def train(
     if mixing:
         tallies = [words_for(like, part, counting, training) for part in parts]
         by_name = list(zip(map(str, sources), tallies, strict=True))
-        words, shares = mixing.mixed(by_name, like.pipeline.byte_level)
+        words, shares = mixing.mixed(by_name, like.pipeline.spelling)
     description = trained_like(like, words, counting, training)
     Folder(description, {**like.folder.config, **to_remember(like, training)}).save(output)
     return Trained(len(description["model"]["vocab"]), tuple(shares))

@@ -17,14 +17,14 @@ from ..hf.config import read_config
 from ..hf.description import token_ids, token_names
 from ..hf.folder import ADAPTER_CLASS, TOKENIZER_FILE
 from ..hf.location import Hub, Location
+from ..learning.options import VerifyKeywords
 from ..read.sources import Files
 from ..read.texts import open_corpus, read_texts
 from ..spm.model import read_model
 from ..spm.probes import probes
-from .audit import Audit, audit
 from .convert import sentencepiece_of
 from .load import AnyTokenizer, open_folder
-from .options import VerifyKeywords
+from .shared.audit import Audit, audit
 
 _PROBES = 5000
 _BLOCK = 20

@@ -6,7 +6,7 @@ import pytest
 
 from hf_unigram_fix.bpe.proof import counter_examples
 from hf_unigram_fix.spm.merge_list import plan_merges
-from hf_unigram_fix.spm.merge_rules import build_rules
+from hf_unigram_fix.spm.merge_table import build_merge_table
 from hf_unigram_fix.spm.model import Kind, Model
 
 from ..naive import bpe as naive
@@ -54,7 +54,7 @@ def test_the_check_agrees_with_exhaustive_search_both_ways():
         rows = np.array([[model.ids[a], model.ids[b], model.ids[a + b]] for a, b in merges])
         tokens = ["a", "b", *map("".join, merges)]
         found, wrong = (
-            counter_examples(build_rules(model)[0], tokens, rows),
+            counter_examples(build_merge_table(model)[0], tokens, rows),
             wrong_texts(scores, merges),
         )
         assert bool(found) == bool(wrong), scores

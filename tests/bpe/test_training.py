@@ -9,7 +9,7 @@ import hf_unigram_fix as huf
 from benchmarks.parity_texts import awkward_strings
 from hf_unigram_fix import SentencePieceBpeTrainer, WordCounts
 
-from ..corpus.test_rules import random_words
+from ..corpus.test_piece_rules import random_words
 from ..naive import bpe
 from ..naive.rules import is_valid
 from ..support import (

@@ -103,19 +103,3 @@ def test_a_damaged_or_unwritable_cache_costs_only_time(tmp_path):
     full = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (99, 99))\n"
     result = python("-c", full + SLOT, env=env | {"NUMBA_CACHE_DIR": str(tmp_path / "new")})
     assert (result.stdout, "NUMBA_CACHE_DIR" in result.stderr) == (right, True)
-
-
-@pytest.mark.slow
-def test_compiling_ahead_covers_the_engine_and_happens_once(tmp_path, prose_file):
-    env = COMPILED | {"NUMBA_CACHE_DIR": str(tmp_path / "cache")}
-    asked = "from hf_unigram_fix.tasks.ahead import *; print(awaits_compiling(em))"
-    assert python("-c", asked, env=env).stdout == "True\n"
-    assert python("-m", "hf_unigram_fix.tasks.ahead", env=env).returncode == 0
-    assert python("-c", asked, env=env).stdout == "False\n"
-
-    def engine():
-        return {path: path.stat().st_mtime_ns for path in tmp_path.glob("cache/unigram*/*.nb?")}
-
-    before, flags = engine(), ("-o", tmp_path / "out", "--vocab-size", 600)
-    assert python("-m", "hf_unigram_fix", "train", prose_file, *flags, env=env).returncode == 0
-    assert engine() == before != {}

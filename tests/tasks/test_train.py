@@ -6,8 +6,8 @@ from tokenizers import AddedToken
 import hf_unigram_fix as huf
 from hf_unigram_fix.cli import commands
 from hf_unigram_fix.corpus.options import Counting, CountingKeywords
+from hf_unigram_fix.learning.options import Training, TrainingKeywords, TrainKeywords
 from hf_unigram_fix.read.options import Reading, ReadingKeywords
-from hf_unigram_fix.tasks.options import Training, TrainingKeywords, TrainKeywords
 
 from ..support import FIXTURES, W, contents, encode, make, pieces, trainer
 

@@ -1,0 +1,114 @@
+"""Flags that several commands share. Their defaults are those of the typed options."""
+
+from collections.abc import Callable
+from functools import partial, reduce
+from typing import Any
+
+import click
+
+from ..corpus.options import Counting
+from ..learning.options import AUTO, NORMALIZATIONS, PRESETS, SPACES
+from ..read.options import FORMATS, TEXT_UNITS, Reading
+
+Paths = tuple[str, ...]
+Command = Callable[..., Any]
+Flag = Callable[[Command], Command]
+
+
+class WholeNumber(click.IntRange):
+    name = "whole number"  # For the message. Click says "integer range".
+
+
+number = partial(click.option, type=WholeNumber(min=1), metavar="N")
+switch = partial(click.option, is_flag=True)
+
+
+def _all_of(*flags: Flag) -> Flag:
+    return lambda command: reduce(lambda decorated, flag: flag(decorated), flags[::-1], command)
+
+
+def coverage(text: str) -> float | str:
+    return text if text == AUTO else float(text)
+
+
+def numbers(text: str) -> list[float]:
+    return list(map(float, text.split(",")))
+
+
+def output(metavar: str, what: str) -> Flag:
+    return click.option("-o", "--output", required=True, metavar=metavar, help=what)
+
+
+files = click.argument("files", nargs=-1, required=True)
+folder = output("DIR", "The folder for tokenizer.json and tokenizer_config.json.")
+vocab_size = partial(number, "--vocab-size", help="Tokens in all, with the special ones.")
+as_json = switch("--json", "as_json", help="Print the result as JSON.")
+template = click.option(
+    "--template",
+    metavar="TOKENIZER",
+    help="Take the pipeline and special tokens from this file, folder or Hub name.",
+)
+
+preset = _all_of(
+    click.option(
+        "--preset",
+        type=click.Choice(list(PRESETS)),
+        help="By default llm, or none with a template.",
+    ),
+    click.option(
+        "--normalize", type=click.Choice(NORMALIZATIONS), help="In place of the preset's rules."
+    ),
+    switch("--prefix-space/--no-prefix-space", default=None, help="Put ▁ before each text."),
+    click.option(
+        "--spaces",
+        type=click.Choice(SPACES),
+        help="Runs of spaces may be pieces, are one ▁ each, or become one.",
+    ),
+)
+rules = _all_of(
+    switch(
+        "--split-scripts/--no-split-scripts",
+        "split_by_unicode_script",
+        default=None,
+        help="No piece mixes scripts, or letters with punctuation.",
+    ),
+    switch("--split-digits/--no-split-digits", default=None, help="Each digit is its own piece."),
+)
+hub = _all_of(
+    click.option("--revision", metavar="REVISION", help="A branch, tag or commit on the Hub."),
+    click.option("--subfolder", metavar="FOLDER", help="Where in the repository the files are."),
+    click.option("--token", metavar="TOKEN", help="For the Hub. By default, that of your login."),
+)
+reading = _all_of(
+    click.option(
+        "--text-field",
+        default=Reading.text_field,
+        metavar="NAME",
+        help="The field with the text: a name, a path like a.b, or a column's number.",
+    ),
+    click.option(
+        "--text-unit",
+        type=click.Choice(TEXT_UNITS),
+        help="What one text of a plain file is. By default a line, or as the preset says.",
+    ),
+    switch("--header/--no-header", default=Reading.header, help="Whether a table has a header."),
+    click.option(
+        "--format",
+        "file_format",
+        type=click.Choice(FORMATS),
+        help="By default, the suffix decides.",
+    ),
+    click.option(
+        "--encoding", metavar="NAME", help="By default UTF-8, or what a byte order mark says."
+    ),
+    switch("--verbatim", help="Keep CR, BOM and blank lines, as tokenizers does."),
+    switch("--skip-bad-records", help="Skip and count damaged records."),
+)
+counting = _all_of(
+    reading,
+    number("--min-count", default=Counting.min_count, help="Leave out rarer words."),
+    number("--max-words", help="Keep only the N most frequent words."),
+    number("--threads", "num_threads", help="By default, all cores."),
+    click.option("--scheduler", metavar="ADDRESS", help="Count on this Dask cluster."),
+    switch("--progress/--no-progress", "show_progress", default=True, help="Show progress bars."),
+)

@@ -1,0 +1,96 @@
+"""The "model" entry of a `tokenizer.json`: how to build one, and what can be asked of any.
+
+The names that `tokenizers` gives to its kinds of model are spelled here, and nowhere else. How a
+kind is trained and resized is decided in `learning/kinds/`.
+"""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+ModelJson = dict[str, Any]
+
+UNIGRAM = "Unigram"
+BPE = "BPE"
+WORD_LEVEL = "WordLevel"
+
+
+def is_unigram(model: ModelJson) -> bool:
+    return model.get("type") == UNIGRAM
+
+
+def is_bpe(model: ModelJson) -> bool:
+    return model.get("type") == BPE
+
+
+def unigram_model(
+    vocab: Sequence[Sequence[Any]], unk_id: int | None, byte_fallback: bool
+) -> ModelJson:
+    """`vocab` has a piece and its score for each id."""
+    return {"type": UNIGRAM, "unk_id": unk_id, "vocab": vocab, "byte_fallback": byte_fallback}
+
+
+def bpe_model(
+    pieces: Iterable[str],
+    merges: Iterable[Sequence[str]],
+    unk_token: str | None,
+    byte_fallback: bool,
+) -> ModelJson:
+    """`pieces` are in the order of their ids."""
+    return {
+        "type": BPE,
+        "dropout": None,
+        "unk_token": unk_token,
+        "continuing_subword_prefix": None,
+        "end_of_word_suffix": None,
+        "fuse_unk": True,
+        "byte_fallback": byte_fallback,
+        "ignore_merges": False,
+        "vocab": {piece: id_ for id_, piece in enumerate(pieces)},
+        "merges": [list(merge) for merge in merges],
+    }
+
+
+def word_level_model(vocab: Mapping[str, int], unk_token: str) -> ModelJson:
+    return {"type": WORD_LEVEL, "vocab": vocab, "unk_token": unk_token}
+
+
+def model_ids(model: ModelJson) -> dict[str, int]:
+    """The id of each piece. Unigram lists its pieces with scores, and the others map them."""
+    vocab = model["vocab"]
+    if isinstance(vocab, dict):
+        return vocab
+    return {piece: id_ for id_, (piece, _) in enumerate(vocab)}
+
+
+def unknown_token(model: ModelJson) -> str | None:
+    """Unigram names its unknown token by id, and the others by its text."""
+    if model.get("unk_id") is not None:
+        piece, _ = model["vocab"][model["unk_id"]]
+        return str(piece)
+    return model.get("unk_token") or None
+
+
+def marks_word_parts(model: ModelJson) -> bool:
+    """Whether a piece shows its place in a word, as "##ing" does."""
+    return bool(model.get("continuing_subword_prefix") or model.get("end_of_word_suffix"))
+
+
+def merges_within(vocab: Mapping[str, int], merges: Iterable[list[str]]) -> list[list[str]]:
+    """The merges whose two parts and whose result are all in `vocab`."""
+    return [
+        [left, right]
+        for left, right in merges
+        if left in vocab and right in vocab and left + right in vocab
+    ]
+
+
+def losing_score(token: str, lowest: float) -> float:
+    """A score at which `token` is never chosen, because its characters together score higher.
+
+    A Unigram model matches every entry of its vocabulary in text, even a byte piece. `lowest` is
+    the score of the model's worst piece.
+
+    >>> losing_score("<0x41>", lowest=-10.0)
+    -61.0
+    """
+    return float(round(len(token) * min(lowest, 0.0) - 1))

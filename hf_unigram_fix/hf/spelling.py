@@ -1,0 +1,153 @@
+"""How pieces spell text: as characters with a mark for the space, or as bytes.
+
+Code that turns text into pieces, or pieces into text, asks `Pipeline.spelling`. It does not look
+for a ByteLevel or Metaspace step itself.
+"""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from ..kernels.arrays import Ids, Ints, Packed, code_points, offsets_of
+from .byte_level import BYTE_LEVEL_ALPHABET, in_byte_alphabet
+from .description import SPACE_MARK
+
+_BYTE_OF_LETTER = {letter: byte for byte, letter in enumerate(BYTE_LEVEL_ALPHABET)}
+_INVALID_BYTE = 0xFF  # No UTF-8 holds it, so it stands for a letter that spells no byte.
+_UTF8_STEPS = (0, 0x80, 0x800, 0x10000)  # The first code points that take 1, 2, 3 and 4 bytes.
+
+
+class SpelledText(NamedTuple):
+    """The characters of text that some words spell."""
+
+    points: Ids  # The code points, word after word.
+    offsets: Ints  # Where each word begins among them.
+    widths: Ints  # Per character: how many letters spell it.
+
+
+class Spelling(ABC):
+    """A *letter* is a character of a piece. One or more letters spell a character of the text."""
+
+    letters_are_characters: bool  # Whether each letter is one character of the text.
+    letters_per_character: int  # How many letters a character usually takes at most.
+    alphabet: str  # The letters that every vocabulary needs, whatever its corpus.
+    partial_letters: str  # The letters that spell only a part of a character.
+    unknown_token: str = "<unk>"  # What a new model gets, if it needs one and none was named.
+
+    @property
+    @abstractmethod
+    def spaces(self) -> str:
+        """The letters that stand for a space. The first is the one that `to_piece` writes."""
+
+    @abstractmethod
+    def to_piece(self, text: str) -> str:
+        """The letters that spell `text`."""
+
+    @abstractmethod
+    def to_text(self, piece: str) -> str | None:
+        """The text that `piece` spells, or None if the piece holds a part of a character."""
+
+    @abstractmethod
+    def characters_of(self, letters: Ids, offsets: Ints) -> SpelledText:
+        """`to_text` for many words at once, given as code points and where each word begins."""
+
+    @abstractmethod
+    def text_bytes(self, words: Packed) -> Ints:
+        """Per word: the size in UTF-8 of the text that it spells. No word may be empty."""
+
+
+@dataclass(frozen=True)
+class MarkedSpaces(Spelling):
+    """SentencePiece's spelling: each character stands for itself, and a mark for the space.
+
+    A character that is no piece becomes byte pieces, or the unknown token.
+
+    >>> MarkedSpaces().to_piece(" né"), MarkedSpaces().to_text("▁né")
+    ('▁né', ' né')
+    """
+
+    mark: str = SPACE_MARK
+
+    letters_are_characters = True
+    letters_per_character = 1
+    alphabet = ""
+    partial_letters = ""
+
+    @property
+    def spaces(self) -> str:
+        return self.mark + " "  # A pipeline may also leave a space as it is.
+
+    def to_piece(self, text: str) -> str:
+        return text.replace(" ", self.mark)
+
+    def to_text(self, piece: str) -> str:
+        return piece.replace(self.mark, " ")
+
+    def characters_of(self, letters: Ids, offsets: Ints) -> SpelledText:
+        points = np.where(letters == ord(self.mark), ord(" "), letters)
+        return SpelledText(points, offsets, np.ones(len(letters), np.int64))
+
+    def text_bytes(self, words: Packed) -> Ints:
+        mark = self.mark.encode()
+        size = words.offsets[-1]
+        begins_a_mark = np.ones(size, np.bool_)
+        for place, byte in enumerate(mark):
+            begins_a_mark &= words.data[place : size + place] == byte
+        marks = np.add.reduceat(begins_a_mark, words.offsets[:-1], dtype=np.int64)
+        return np.asarray(np.diff(words.offsets) - marks * (len(mark) - 1))
+
+
+@dataclass(frozen=True)
+class ByteLetters(Spelling):
+    """The spelling of a ByteLevel step: each byte of the text is one of 256 letters.
+
+    >>> ByteLetters().to_piece(" né"), ByteLetters().to_text("ĠnÃ©"), ByteLetters().to_text("nÃ")
+    ('ĠnÃ©', ' né', None)
+    """
+
+    letters_are_characters = False
+    letters_per_character = 3  # As in Chinese and Hindi. Emoji and rare scripts take 4.
+    alphabet = "".join(BYTE_LEVEL_ALPHABET)
+    partial_letters = alphabet[0x80:]
+
+    @property
+    def spaces(self) -> str:
+        return self.to_piece(" ")
+
+    def to_piece(self, text: str) -> str:
+        return in_byte_alphabet(text.encode())
+
+    def to_text(self, piece: str) -> str | None:
+        data = bytes(_BYTE_OF_LETTER.get(letter, _INVALID_BYTE) for letter in piece)
+        try:
+            return data.decode()
+        except UnicodeDecodeError:
+            return None
+
+    def characters_of(self, letters: Ids, offsets: Ints) -> SpelledText:
+        """A byte that belongs to no whole character becomes a surrogate, whose width is 1."""
+        alphabet = code_points(self.alphabet)
+        highest = max(letters.max(initial=0), alphabet.max())
+        byte_of_letter = np.full(highest + 1, _INVALID_BYTE, np.uint8)
+        byte_of_letter[alphabet] = np.arange(256)
+        data = byte_of_letter[letters].tobytes()
+
+        words = [
+            data[start:stop].decode(errors="surrogateescape")
+            for start, stop in pairwise(offsets.tolist())
+        ]
+        utf32 = "".join(words).encode("utf-32-le", "surrogatepass")
+        points = np.frombuffer(utf32, "<i4").astype(np.int32)
+
+        widths = np.digitize(points, _UTF8_STEPS)
+        is_surrogate = (points >= 0xD800) & (points <= 0xDFFF)
+        widths[is_surrogate] = 1
+        return SpelledText(points, offsets_of([len(word) for word in words]), widths)
+
+    def text_bytes(self, words: Packed) -> Ints:
+        data = words.data[: words.offsets[-1]]
+        begins_a_letter = data & 0xC0 != 0x80
+        return np.asarray(np.add.reduceat(begins_a_letter, words.offsets[:-1], dtype=np.int64))

@@ -1,0 +1,1 @@
+"""Turns word counts and options into a trained or resized model."""

@@ -1,0 +1,1 @@
+"""Runs a normalizer and a pre-tokenizer as compiled code, with the words of `tokenizers`."""

@@ -1,0 +1,89 @@
+"""Patterns as tables, against the engine of tokenizers."""
+
+import random
+
+import numpy as np
+import pytest
+
+from hf_unigram_fix.hf.pipeline import Pipeline
+from hf_unigram_fix.kernels.arrays import pack
+from hf_unigram_fix.pretokenize.automaton import NoShortcut, Pattern
+from hf_unigram_fix.pretokenize.cuts import find_cuts
+from hf_unigram_fix.pretokenize.shortcut import Shortcut
+
+from ..pipelines import general_path, split, tokenizer_of, words_by_shortcut
+
+SETS = ["a", "b", " ", "é", "[ab]", "[^a]", r"\s", r"\S", r"\p{L}", r"\d", ".", r"\.", "(?i:a)"]
+REPEATS = ["", "", "", "?", "*", "+", "{2}", "{1,3}", "{2,}"]
+BEHAVIOURS = ["Isolated", "Removed", "Contiguous", "MergedWithPrevious", "MergedWithNext"]
+
+
+def random_pattern(generator, depth=2):
+    def item():
+        if generator.random() < 0.12:
+            return f"(?{generator.choice('=!')}{generator.choice(SETS[:-1])})"
+        nested = depth and generator.random() < 0.25
+        body = f"(?:{random_pattern(generator, depth - 1)})" if nested else generator.choice(SETS)
+        return body + generator.choice(REPEATS)
+
+    rows = (range(generator.randint(1, 3)) for _ in range(generator.randint(1, 3)))
+    return "|".join("".join(item() for _ in row) for row in rows)
+
+
+def supported_patterns(generator, count):
+    while count:
+        try:
+            Pattern(pattern := random_pattern(generator))
+        except NoShortcut:
+            continue
+        count -= 1
+        yield pattern
+
+
+@pytest.mark.compiled
+def test_random_patterns_split_as_in_tokenizers():
+    generator, with_cuts = random.Random(0), 0
+    for pattern in supported_patterns(generator, 150):
+        step = split(pattern, generator.choice(BEHAVIOURS), "Regex")
+        tokenizer = tokenizer_of([], step | {"invert": generator.random() < 0.3})
+        texts = [
+            "".join(generator.choices("aaabbA  é1.\n", k=length % 12)) for length in range(100)
+        ]
+        assert words_by_shortcut(tokenizer, texts)[0] == general_path(tokenizer, texts), step
+        with_cuts += bool(find_cuts(Pipeline.from_tokenizer(tokenizer).description))
+    assert with_cuts > 5
+
+
+@pytest.mark.parametrize(
+    "pattern",
+    [
+        "a*",
+        "a+?",
+        "a++",
+        r"\Aa",
+        r"a\b",
+        "^a",
+        "(?<=a)b",
+        "(?=ab)a",
+        r"(a)\1",
+        "[[:alpha:]]",
+        "(?i)a",
+        "(?:a|)+b",
+        "a{3,2}",
+        "a{1024}",
+        "(?i:ß)",
+        r"(?i:\w)",
+        "a{,2}b",
+        "(?:a{99}){99}",
+    ],
+)
+def test_other_syntax_is_declined(pattern):
+    with pytest.raises(NoShortcut):
+        Pattern(pattern)
+
+
+def test_a_pattern_with_too_many_states_is_left_to_the_pipeline():
+    step = split("[ab]*a[ab]{15}", "Isolated", "Regex")
+    shortcut = Shortcut({"pre_tokenizer": step, "added_tokens": []})
+    (words, _), (others, _) = shortcut.split(pack([b"ab"]), np.ones(1, np.int64))
+    assert (words.size, others.split()) == (0, [b"ab"])
