@@ -28,6 +28,7 @@ if TYPE_CHECKING:
     from .trainer import FixedUnigramTrainer as FixedUnigramTrainer
     from .trainer import SentencePieceBpeTrainer as SentencePieceBpeTrainer
 
+# The module that defines each public name.
 _HOMES = {
     "FixedUnigramTrainer": "trainer",
     "InputError": "errors",
@@ -54,7 +55,8 @@ _released_names.install()
 def __getattr__(name: str) -> Any:
     if name not in _HOMES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f".{_HOMES[name]}", __name__), name)
+    home = import_module(f".{_HOMES[name]}", __name__)
+    return getattr(home, name)
 
 
 def __dir__() -> list[str]:

@@ -1,4 +1,7 @@
-"""The error that means "the input is wrong", and the checks of what a caller gives us."""
+"""The error that means "the input is wrong", and the checks of what a caller gives us.
+
+Each check takes the `name` of the option, for its message.
+"""
 
 import importlib
 import re
@@ -7,13 +10,15 @@ from collections.abc import Collection, Iterable, Mapping
 from dataclasses import fields
 from difflib import get_close_matches
 from numbers import Integral, Real
-from types import ModuleType
-from typing import TYPE_CHECKING, TypeVar
+from types import ModuleType, UnionType
+from typing import TYPE_CHECKING, Any, TypeVar
 
 if TYPE_CHECKING:
     from _typeshed import DataclassInstance
 
-T = TypeVar("T", bound="DataclassInstance")
+Options = TypeVar("Options", bound="DataclassInstance")
+
+_SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 class InputError(ValueError):
@@ -32,8 +37,19 @@ def too_many_words(size: int, unit: str, limit: int) -> InputError:
 
 
 def suggestion(name: str, known: Iterable[str]) -> str:
-    """A sentence to end a message with, if `name` looks like a misspelling."""
-    return "".join(f" Did you mean {near!r}?" for near in get_close_matches(name, known, 1))
+    """A sentence to end a message with if `name` looks like a misspelling, and otherwise "".
+
+    >>> suggestion("textfield", ["text_field", "header"])
+    " Did you mean 'text_field'?"
+    """
+    matches = get_close_matches(name, known, n=1)
+    return f" Did you mean {matches[0]!r}?" if matches else ""
+
+
+def check_type(name: str, value: object, allowed: type | UnionType, wanted: str) -> None:
+    """Refuse a value of another type. `wanted` says in words what is allowed."""
+    if not isinstance(value, allowed):
+        raise TypeError(f"{name} must be {wanted}, not {value!r}.")
 
 
 def check_count(name: str, value: object, *, optional: bool = False) -> None:
@@ -46,23 +62,29 @@ def check_count(name: str, value: object, *, optional: bool = False) -> None:
         raise InputError(f"{name} must be at least 1, not {value}.")
 
 
-def check_choice(name: str, value: object, choices: Collection[str]) -> None:
-    """Refuse an option that is neither None nor one of `choices`."""
-    if value not in (None, *choices):
+def check_choice(
+    name: str, value: object, choices: Collection[str], *, optional: bool = True
+) -> None:
+    """Refuse an option that is not one of `choices`. An `optional` one may also be None."""
+    if optional and value is None:
+        return
+    if value not in list(choices):  # A list also takes a value that cannot be hashed.
         raise InputError(f"{name} is {value!r}. Use one of {', '.join(choices)}.")
 
 
-def check_weight(name: str, value: object) -> None:
+def check_weight(name: str, value: Any) -> None:
+    """Refuse an option that is not a positive, finite number."""
     if isinstance(value, bool) or not isinstance(value, Real):
         raise TypeError(f"{name} must be a number, not {value!r}.")
-    if not (value < sys.float_info.max and not value <= 0):
+    is_finite = value < sys.float_info.max  # This is false for NaN too.
+    if value <= 0 or not is_finite:
         raise InputError(f"{name} must be a positive number in range, not {value!s:.30}.")
 
 
 def check_text(name: str, values: Iterable[object]) -> None:
     """Refuse a lone surrogate, which is what a byte that is not UTF-8 becomes in an argument."""
     for value in values:
-        if isinstance(value, str) and re.search("[\ud800-\udfff]", value):
+        if isinstance(value, str) and _SURROGATE.search(value):
             raise InputError(f"{name} holds {value!a}, which is not UTF-8. Spell it in UTF-8.")
 
 
@@ -75,11 +97,10 @@ def check_keywords(function: str, given: Iterable[str], allowed: type) -> None:
             raise TypeError(f"{function}() got an unexpected keyword argument {name!r}.{hint}")
 
 
-def options_from(kind: type[T], keywords: Mapping[str, object]) -> T:
-    """The dataclass `kind`, made of those keywords that are its fields."""
-    return kind(
-        **{field.name: keywords[field.name] for field in fields(kind) if field.name in keywords}
-    )
+def options_from(options_class: type[Options], keywords: Mapping[str, object]) -> Options:
+    """An instance of the dataclass, made of those keywords that are its fields."""
+    names = {field.name for field in fields(options_class)}
+    return options_class(**{name: value for name, value in keywords.items() if name in names})
 
 
 def require(module: str, extra: str) -> ModuleType:

@@ -1,6 +1,9 @@
-"""Whole files. A failed write leaves neither a partial file nor a damaged earlier one."""
+"""Reading and writing whole files.
 
-import itertools
+A file is written as a draft under a hidden name, and renamed when it is complete. So a failed
+write leaves neither a partial file nor a damaged earlier one.
+"""
+
 import os
 import secrets
 import shutil
@@ -22,56 +25,66 @@ def read_utf8(path: PathLike) -> str:
 
 
 def check_output(path: PathLike, *, folder: bool, inputs: Iterable[PathLike] = ()) -> None:
-    """Refuse, before any work is done, a place that cannot take the output."""
+    """Refuse, before any work is done, a place that cannot take the output.
+
+    Args:
+        folder: Whether the output is a folder, and not a file.
+        inputs: The files that the output must not replace.
+    """
     target = Path(path)
     if target.exists() and target.is_dir() != folder:
         found, wanted = ("file", "folder") if folder else ("folder", "file")
         raise InputError(f"{target} is a {found}. Name a {wanted} for the output.")
     if folder and target.suffix == ".json" and not target.exists():
         raise InputError(f"{target} would be a folder, with tokenizer.json inside. Name a folder.")
-    if target.is_file() and any(os.path.isfile(one) and target.samefile(one) for one in inputs):
-        raise InputError(f"{target} is one of the inputs. Name another output.")
-    places = target.resolve().parents
-    nearest = target if target.is_dir() else next(place for place in places if place.exists())
+    if target.is_file():
+        for input_path in inputs:
+            if os.path.isfile(input_path) and target.samefile(input_path):
+                raise InputError(f"{target} is one of the inputs. Name another output.")
+
+    nearest = target if target.is_dir() else _nearest_existing_parent(target)
     if not nearest.is_dir() or not os.access(nearest, os.W_OK):
         raise InputError(f"Cannot write {target}: {nearest} is no writable folder. Name another.")
 
 
+def _nearest_existing_parent(path: Path) -> Path:
+    parent = path.resolve().parent
+    while not parent.exists():
+        parent = parent.parent
+    return parent
+
+
 def set_aside(path: Path) -> Path:
-    """Rename a file to the first free name of `name.old`, `name.old2` and so on."""
-    names = (path.with_name(f"{path.name}.old{n if n > 1 else ''}") for n in itertools.count(1))
-    return path.rename(next(name for name in names if not os.path.lexists(name)))
-
-
-def _beside(target: Path) -> Path:
-    target.parent.mkdir(parents=True, exist_ok=True)
-    return target.with_name(f".{target.name[:100]}.{secrets.token_hex(4)}.tmp")
-
-
-def _flush(stream: BinaryIO) -> None:
-    stream.flush()
-    os.fsync(stream.fileno())
+    """Rename a file to the first free name of `NAME.old`, `NAME.old2` and so on."""
+    new_path = path.with_name(f"{path.name}.old")
+    number = 1
+    while os.path.lexists(new_path):
+        number += 1
+        new_path = path.with_name(f"{path.name}.old{number}")
+    return path.rename(new_path)
 
 
 @contextmanager
 def replacing(path: PathLike, *, follow_link: bool = True) -> Iterator[BinaryIO]:
-    """A stream whose content takes the place of `path` once it is complete."""
+    """A stream whose content takes the place of `path` once the block ends without an error."""
     target = Path(path)
     if target.exists() and not target.is_file():  # A device or a pipe must stay what it is.
         with target.open("wb") as stream:
             yield stream
         return
-    target = target.resolve() if follow_link else target
-    draft = _beside(target)
+
+    if follow_link:
+        target = target.resolve()
+    draft = _draft_beside(target)
     try:
         with draft.open("xb") as stream:
             if target.exists() and not target.is_symlink():
                 shutil.copymode(target, draft)
             yield stream
-            _flush(stream)
+            _flush_to_disk(stream)
         os.replace(draft, target)
     except OSError as error:
-        error.filename = error.filename or str(path)
+        error.filename = error.filename or str(path)  # A full disk names no file by itself.
         raise
     finally:
         draft.unlink(missing_ok=True)
@@ -86,16 +99,34 @@ def write_folder(path: PathLike, files: Mapping[str, bytes]) -> None:
     """Write all of `files` or none. Other files in the folder stay."""
     check_output(path, folder=True)
     target = Path(path).resolve()
-    place = target if target.exists() else _beside(target)
+    if target.exists():
+        _write_together(target, files)
+        return
+    draft = _draft_beside(target)
     try:
-        with ExitStack() as drafts:  # Nothing is renamed until everything is on the disk.
-            for name, content in files.items():
-                # A link is replaced, not followed: in a Hub snapshot it leads to a shared file.
-                stream = drafts.enter_context(replacing(place / name, follow_link=False))
-                stream.write(content)
-                _flush(stream)
-        if place != target:
-            place.rename(target)
+        _write_together(draft, files)
+        draft.rename(target)
     finally:
-        if place != target:
-            shutil.rmtree(place, ignore_errors=True)
+        shutil.rmtree(draft, ignore_errors=True)
+
+
+def _write_together(folder: Path, files: Mapping[str, bytes]) -> None:
+    """Write the files so that none is renamed until all are on the disk."""
+    with ExitStack() as drafts:
+        for name, content in files.items():
+            # A link is replaced, not followed: in a Hub snapshot it leads to a shared file.
+            stream = drafts.enter_context(replacing(folder / name, follow_link=False))
+            stream.write(content)
+            _flush_to_disk(stream)
+
+
+def _draft_beside(target: Path) -> Path:
+    """A free, hidden name in the target's folder. That folder is made if it is missing."""
+    target.parent.mkdir(parents=True, exist_ok=True)
+    short_name = target.name[:100]  # The whole name must stay within the file system's limit.
+    return target.with_name(f".{short_name}.{secrets.token_hex(4)}.tmp")
+
+
+def _flush_to_disk(stream: BinaryIO) -> None:
+    stream.flush()
+    os.fsync(stream.fileno())

@@ -8,9 +8,9 @@ from contextlib import contextmanager
 
 @contextmanager
 def progress_bar(
-    show: bool, title: str, total: int | None, unit: str = "it", layout: str | None = None
+    show: bool, title: str, total: int | None, unit: str = "it", bar_format: str | None = None
 ) -> Iterator[Callable[[float], None]]:
-    """Yields a function, safe in any thread, that moves the bar on by some amount."""
+    """Yields a function that moves the bar on by some amount. Any thread may call it."""
     if not show:
         yield lambda amount: None
         return
@@ -20,7 +20,7 @@ def progress_bar(
         from tqdm import tqdm  # type: ignore[assignment]
 
     lock = threading.Lock()
-    with tqdm(desc=title, total=total, unit=unit, unit_scale=True, bar_format=layout) as bar:
+    with tqdm(desc=title, total=total, unit=unit, unit_scale=True, bar_format=bar_format) as bar:
 
         def advance(amount: float) -> None:
             with lock:
@@ -32,13 +32,13 @@ def progress_bar(
 @contextmanager
 def percent_bar(show: bool, title: str) -> Iterator[Callable[[float], None]]:
     """Yields a function that takes the share of the work done, from 0 to 1."""
-    with progress_bar(show, title, 100, layout="{l_bar}{bar}| [{elapsed}]") as advance:
-        shown = 0
+    with progress_bar(show, title, 100, bar_format="{l_bar}{bar}| [{elapsed}]") as advance:
+        shown_percent = 0
 
         def report(done: float) -> None:
-            nonlocal shown
-            step = max(int(100 * done) - shown, 0)
-            shown += step
+            nonlocal shown_percent
+            step = max(int(100 * done) - shown_percent, 0)  # The bar never goes back.
+            shown_percent += step
             advance(step)
 
         yield report

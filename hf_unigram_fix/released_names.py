@@ -12,7 +12,7 @@ from typing import Any
 # For each module that no longer exists: the names that pickles use, and where each is today.
 _MOVED = {
     "hf.adapter": {"build_any": "bridge.adapter"},
-    "tasks.audit": {"Audit": "tasks.shared.audit", "Difference": "tasks.shared.audit"},
+    "tasks.audit": {"Audit": "reports.audit", "Difference": "reports.audit"},
     "tasks.sizes": {"TooSmall": "learning.sizes"},
 }
 

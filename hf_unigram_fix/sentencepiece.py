@@ -1,4 +1,4 @@
-"""The face that stands where `sentencepiece.SentencePieceTrainer` stood."""
+"""A module to import in place of `sentencepiece`. Its trainer is ours, and the rest is theirs."""
 
 from collections.abc import Iterable
 from typing import Any
@@ -38,11 +38,8 @@ class SentencePieceTrainer:
 
         sentences = sentence_reader if sentence_iterator is None else sentence_iterator
         try:
-            given = {
-                "quiet": logstream is not None,
-                **split_arguments((arg or "").split()),
-                **flags,
-            }
+            flags_in_arg = split_arguments((arg or "").split())
+            given = {"quiet": logstream is not None, **flags_in_arg, **flags}
             spm_train(given, sentences, model_writer, normalizer)
         except InputError as error:
             raise _Refusal(*error.args) from None

@@ -1,11 +1,12 @@
-"""The trainers: the faces that stand where the stock trainers stood.
+"""The trainer classes, which a program uses where it used those of `tokenizers.trainers`.
 
-Their methods import the kernels when they run, so that making a trainer does not load Numba.
+A trainer is the training options of one kind of model, with methods to train a tokenizer in place.
+The methods import the kernels when they run, so that making a trainer does not load Numba.
 """
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Unpack
+from typing import TYPE_CHECKING, Any, ClassVar, Unpack
 
 from tokenizers import AddedToken, Tokenizer
 
@@ -13,43 +14,55 @@ from .corpus.options import CountingKeywords
 from .errors import check_keywords
 from .hf.compat import special_entry, token_object
 from .hf.hook import PythonTrainer
-from .learning.options import BpeTraining, Training, alphabet_of, listed
+from .learning.kinds import KINDS, own_options
+from .learning.kinds.base import ModelKind
+from .learning.kinds.unigram_options import UnigramTraining
+from .learning.options import Training, character_list, token_list
 from .read.sources import Files
+from .tasks.shared.keywords import TrainingKeywords
 
 if TYPE_CHECKING:
+    from .corpus.tally import Tally
     from .read.blocks import Texts
+    from .read.texts import Corpus
 
 
-@dataclass(kw_only=True, eq=False, repr=False)
 class _Trainer(Training, PythonTrainer):
-    def __post_init__(self) -> None:
-        self.check()
+    _kind: ClassVar[ModelKind[Any]]
 
-    @property  # type: ignore[misc]
+    def __post_init__(self) -> None:
+        self.check()  # The two setters below have already made lists of their options.
+
+    def check(self) -> None:
+        super().check()
+        own_options(self._kind, vars(self))  # It refuses an assigned option of another kind.
+
+    # Stored pickles hold `_specials` and `_alphabet`, so those two keep their names.
+    @property
     def special_tokens(self) -> list[AddedToken]:
-        return list(map(token_object, self._specials))
+        return [token_object(entry) for entry in self._specials]
 
     @special_tokens.setter
     def special_tokens(self, tokens: Iterable[str | AddedToken]) -> None:
-        self._specials = list(map(special_entry, listed("special_tokens", tokens)))
+        self._specials = [special_entry(token) for token in token_list("special_tokens", tokens)]
 
-    @property  # type: ignore[misc]
+    @property
     def initial_alphabet(self) -> list[str]:
         return list(self._alphabet)
 
     @initial_alphabet.setter
     def initial_alphabet(self, characters: Iterable[str]) -> None:
-        self._alphabet = alphabet_of(characters)
+        self._alphabet = character_list(characters)
 
     def train(
         self, tokenizer: Tokenizer, files: Files, **keywords: Unpack[CountingKeywords]
     ) -> None:
         """Train in place on files, folders or globs. `keywords` are those of `count_words`."""
-        from .learning.learn import train_in_place
         from .read.texts import open_corpus
 
         check_keywords("train", keywords, CountingKeywords)
-        train_in_place(tokenizer, open_corpus(files, None, keywords), self.counting(keywords), self)
+        corpus = open_corpus(files, None, keywords)
+        self._train_on(tokenizer, corpus, keywords)
 
     def train_from_iterator(
         self,
@@ -59,22 +72,29 @@ class _Trainer(Training, PythonTrainer):
         **keywords: Unpack[CountingKeywords],
     ) -> None:
         """Train in place on strings, or batches of strings. `length` is for the progress bar."""
-        from .learning.learn import train_in_place
         from .read.texts import open_corpus
 
         check_keywords("train_from_iterator", keywords, CountingKeywords)
         corpus = open_corpus(None, texts, keywords, length)
-        train_in_place(tokenizer, corpus, self.counting(keywords), self)
+        self._train_on(tokenizer, corpus, keywords)
 
     def train_from_counts(self, tokenizer: Tokenizer, counts: Mapping[str, int]) -> None:
         """Train in place on the counts of words that are already pre-tokenized."""
         from .corpus.counts import WordCounts
+
+        self._train_on(tokenizer, WordCounts.of(counts), {})
+
+    def _train_on(
+        self, tokenizer: Tokenizer, corpus: "Corpus | Tally", keywords: Mapping[str, object]
+    ) -> None:
         from .learning.learn import train_in_place
 
-        train_in_place(tokenizer, WordCounts.of(counts), self.counting({}), self)
+        counting = self.counting_options(keywords)
+        train_in_place(self._kind, tokenizer, corpus, counting, training=self)
 
 
-class FixedUnigramTrainer(_Trainer):
+@dataclass(kw_only=True, eq=False, repr=False)
+class FixedUnigramTrainer(_Trainer, UnigramTraining):
     """Trains a Unigram model. It stands wherever `tokenizers.trainers.UnigramTrainer` does.
 
     Args:
@@ -96,16 +116,26 @@ class FixedUnigramTrainer(_Trainer):
         num_threads: By default, all cores. The result does not depend on it.
     """
 
+    _kind = KINDS["unigram"]
+
     def __repr__(self) -> str:
         return f"FixedUnigramTrainer(vocab_size={self.vocab_size}, recipe={self.recipe!r})"
 
 
-class SentencePieceBpeTrainer(_Trainer, BpeTraining):
+class SentencePieceBpeTrainer(_Trainer):
     """Trains a BPE model, with the pieces that SentencePiece's trainer gives, in its order.
 
     It is used as `FixedUnigramTrainer` is, and has the same options and defaults, except for
     `recipe`, `shrinking_factor`, `n_sub_iterations` and `seed_size`.
     """
+
+    _kind = KINDS["bpe"]
+
+    def __init__(
+        self, *, vocab_size: int = Training.vocab_size, **options: Unpack[TrainingKeywords]
+    ) -> None:
+        check_keywords("SentencePieceBpeTrainer", options, TrainingKeywords)
+        super().__init__(vocab_size=vocab_size, **own_options(self._kind, options))
 
     def __repr__(self) -> str:
         return f"SentencePieceBpeTrainer(vocab_size={self.vocab_size})"

@@ -1,4 +1,4 @@
-"""The face for transformers. Importing it lets `AutoTokenizer` load saved adapters."""
+"""Our functions for transformers. Importing them lets `AutoTokenizer` load saved adapters."""
 
 from typing import Any
 
@@ -15,6 +15,7 @@ def resize_model(model: Any, old_tokenizer: Any, new_tokenizer: Any) -> None:
     the output bias. A new one starts as the mean of the old tokens that spell it. The token ids in
     the config and the generation config follow. After an error the model is as it was.
     """
-    from .tasks.resize_model import resize_model  # It needs PyTorch, and the rest here does not.
+    # Only this function needs PyTorch, so the module works without it.
+    from .tasks.resize_model import resize_model
 
     resize_model(model, old_tokenizer, new_tokenizer)

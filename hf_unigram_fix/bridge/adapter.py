@@ -39,6 +39,10 @@ NO_CUSTOM_STEPS = (
 )
 
 
+def is_adapter(description: Description) -> bool:
+    return KEY in description
+
+
 def adapter_form(model: Model, prefix_once: bool, folder_ids: bool) -> Description:
     """Format 2 is written only where it is needed, so that older releases open all they can."""
     names = {"type": "WordLevel", "vocab": model.ids, "unk_token": model.unk_piece or ""}

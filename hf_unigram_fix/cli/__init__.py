@@ -10,12 +10,15 @@ from typing import Any, NoReturn
 import click
 
 from ..errors import InputError
+from ..reports.text import printable
 from ..version import __version__
-from .text import printable
 from .training import count, resize, spm_train, train
 from .vocabularies import compare, convert, evaluate, export, verify
 
-_TROUBLE, _INTERRUPTED = 2, 130  # `verify` exits with 1 for a difference, as diff does.
+# The exit statuses. Status 1 is left to `verify`, which reports a difference with it, as diff does.
+_TROUBLE = 2
+_INTERRUPTED = 130
+
 _OBJECTS_BETWEEN_COLLECTIONS = 500_000
 
 
@@ -28,8 +31,9 @@ def commands() -> None:
     """Train and resize tokenizers, and convert SentencePiece models exactly."""
 
 
-def _say(kind: str, message: object) -> None:
-    click.echo(f"{kind}: {printable(' '.join(str(message).splitlines()))}", err=True)
+def _say(label: str, message: object) -> None:
+    one_line = " ".join(str(message).splitlines())
+    click.echo(f"{label}: {printable(one_line)}", err=True)
 
 
 def _fail(message: object, status: int = _TROUBLE) -> NoReturn:
@@ -41,8 +45,8 @@ def _show_warning(message: Warning | str, *where: Any) -> None:
     _say("Warning", message)
 
 
-def main(arguments: list[str] | None = None) -> None:
-    """Run a command. A user's mistake is reported in one line, without a traceback."""
+def _trim_fixed_costs() -> None:
+    """Settings for the whole process, which only the command may make, and no library call."""
     # NumPy starts OpenBLAS's threads when it is imported. We never use them, and starting them
     # takes a tenth of a short run.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
@@ -50,12 +54,18 @@ def main(arguments: list[str] | None = None) -> None:
     # search seldom, and at exit not at all: frozen objects are left out.
     atexit.register(gc.freeze)
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
-    if hasattr(sys.stdout, "reconfigure"):
+
+
+def main(arguments: list[str] | None = None) -> None:
+    """Run a command. A user's mistake is reported in one line, without a traceback."""
+    _trim_fixed_costs()
+    if hasattr(sys.stdout, "reconfigure"):  # A terminal's encoding may lack a piece's characters.
         sys.stdout.reconfigure(errors="backslashreplace")
     with warnings.catch_warnings():
         warnings.showwarning = _show_warning  # type: ignore[assignment]
         try:
-            sys.exit(commands.main(arguments, "hf-unigram-fix", standalone_mode=False))
+            status = commands.main(arguments, "hf-unigram-fix", standalone_mode=False)
+            sys.exit(status)
         except click.exceptions.NoArgsIsHelpError as error:
             error.show()
             sys.exit(_TROUBLE)

@@ -1,22 +1,26 @@
-"""Flags that several commands share. Their defaults are those of the typed options."""
+"""Flags that several commands share. Their defaults are those of the classes of options.
+
+Each name here is a decorator for a command, or a function that makes one.
+"""
 
 from collections.abc import Callable
-from functools import partial, reduce
+from functools import partial
 from typing import Any
 
 import click
 
 from ..corpus.options import Counting
-from ..learning.options import AUTO, NORMALIZATIONS, PRESETS, SPACES
+from ..learning.options import AUTO
+from ..learning.presets import NORMALIZATIONS, PRESETS, SPACES
 from ..read.options import FORMATS, TEXT_UNITS, Reading
 
-Paths = tuple[str, ...]
+Arguments = tuple[str, ...]  # What click passes for an argument that takes several values.
 Command = Callable[..., Any]
 Flag = Callable[[Command], Command]
 
 
 class WholeNumber(click.IntRange):
-    name = "whole number"  # For the message. Click says "integer range".
+    name = "whole number"  # Click's messages would call it an "integer range".
 
 
 number = partial(click.option, type=WholeNumber(min=1), metavar="N")
@@ -24,23 +28,31 @@ switch = partial(click.option, is_flag=True)
 
 
 def _all_of(*flags: Flag) -> Flag:
-    return lambda command: reduce(lambda decorated, flag: flag(decorated), flags[::-1], command)
+    """One decorator that adds all these flags. `--help` lists them in this order."""
+
+    def decorate(command: Command) -> Command:
+        for flag in reversed(flags):
+            command = flag(command)
+        return command
+
+    return decorate
 
 
+# Click names these two functions when it refuses a value, as in "not a valid coverage".
 def coverage(text: str) -> float | str:
     return text if text == AUTO else float(text)
 
 
 def numbers(text: str) -> list[float]:
-    return list(map(float, text.split(",")))
+    return [float(part) for part in text.split(",")]
 
 
-def output(metavar: str, what: str) -> Flag:
-    return click.option("-o", "--output", required=True, metavar=metavar, help=what)
+def output(metavar: str, help_text: str) -> Flag:
+    return click.option("-o", "--output", required=True, metavar=metavar, help=help_text)
 
 
 files = click.argument("files", nargs=-1, required=True)
-folder = output("DIR", "The folder for tokenizer.json and tokenizer_config.json.")
+output_folder = output("DIR", "The folder for tokenizer.json and tokenizer_config.json.")
 vocab_size = partial(number, "--vocab-size", help="Tokens in all, with the special ones.")
 as_json = switch("--json", "as_json", help="Print the result as JSON.")
 template = click.option(
@@ -65,7 +77,7 @@ preset = _all_of(
         help="Runs of spaces may be pieces, are one ▁ each, or become one.",
     ),
 )
-rules = _all_of(
+piece_rules = _all_of(
     switch(
         "--split-scripts/--no-split-scripts",
         "split_by_unicode_script",

@@ -4,34 +4,29 @@ from typing import Unpack
 
 import click
 
-from ..learning.options import (
-    FOLDER_VOCAB_SIZE,
-    MODELS,
-    RECIPES,
-    CountKeywords,
-    ResizeKeywords,
-    Training,
-    TrainKeywords,
-)
-from . import flags as options
-from .flags import Paths, number, switch
-from .text import printable
+from ..learning.kinds import DEFAULT_KIND, KINDS
+from ..learning.kinds.unigram_options import RECIPES, UnigramTraining
+from ..learning.options import Training
+from ..reports.text import printable
+from ..tasks.shared.keywords import FOLDER_VOCAB_SIZE, CountKeywords, ResizeKeywords, TrainKeywords
+from . import flags
+from .flags import Arguments, number, switch
 
 
 @click.command()
-@options.files
-@options.folder
-@options.vocab_size(default=FOLDER_VOCAB_SIZE)
+@flags.files
+@flags.output_folder
+@flags.vocab_size(default=FOLDER_VOCAB_SIZE)
 @click.option(
     "--recipe",
     type=click.Choice(RECIPES),
-    default=Training.recipe,
+    default=UnigramTraining.recipe,
     help="How Unigram pieces are chosen.",
 )
-@click.option("--model", type=click.Choice(list(MODELS)), default=next(iter(MODELS)))
-@options.preset
-@options.rules
-@options.template
+@click.option("--model", type=click.Choice(list(KINDS)), default=DEFAULT_KIND)
+@flags.preset
+@flags.piece_rules
+@flags.template
 @switch("--counts", help="FILES are counts files, or word<TAB>count lists.")
 @click.option(
     "--special-token",
@@ -51,7 +46,7 @@ from .text import printable
 )
 @click.option(
     "--character-coverage",
-    type=options.coverage,
+    type=flags.coverage,
     metavar="SHARE|auto",
     help="The share of the text whose characters become pieces. With auto, they compete.",
 )
@@ -66,7 +61,7 @@ from .text import printable
 )
 @number(
     "--reserved",
-    type=options.WholeNumber(min=0),
+    type=flags.WholeNumber(min=0),
     default=0,
     help="Spare special tokens, for later use.",
 )
@@ -75,7 +70,7 @@ from .text import printable
 )
 @click.option(
     "--weights",
-    type=options.numbers,
+    type=flags.numbers,
     metavar="W,W,...",
     help="How many times each of FILES counts.",
 )
@@ -84,13 +79,17 @@ from .text import printable
 )
 @number("--max-piece-length", default=Training.max_piece_length, help="In characters.")
 @click.option(
-    "--shrinking-factor", default=Training.shrinking_factor, help="The share that a prune keeps."
+    "--shrinking-factor",
+    default=UnigramTraining.shrinking_factor,
+    help="The share that a prune keeps.",
 )
-@number("--n-sub-iterations", default=Training.n_sub_iterations, help="EM steps between prunes.")
+@number(
+    "--n-sub-iterations", default=UnigramTraining.n_sub_iterations, help="EM steps between prunes."
+)
 @number("--seed-size", help="By default, the recipe decides.")
-@options.counting
+@flags.counting
 def train(
-    files: Paths,
+    files: Arguments,
     output: str,
     vocab_size: int,
     model: str,
@@ -111,13 +110,13 @@ def train(
 
 
 @click.command()
-@options.files
-@options.output("COUNTS.tsv", "The counts file to write.")
-@options.preset
-@options.template
-@options.counting
+@flags.files
+@flags.output("COUNTS.tsv", "The counts file to write.")
+@flags.preset
+@flags.template
+@flags.counting
 def count(
-    files: Paths, output: str, template: str | None, **keywords: Unpack[CountKeywords]
+    files: Arguments, output: str, template: str | None, **keywords: Unpack[CountKeywords]
 ) -> None:
     """Count the words of FILES, for `train --counts`."""
     from ..tasks.count import count_to_file
@@ -128,10 +127,10 @@ def count(
 
 @click.command()
 @click.argument("tokenizer")
-@options.files
-@options.output("DIR", "The folder for the new tokenizer and id_map.json.")
-@options.vocab_size(required=True)
-@options.rules
+@flags.files
+@flags.output("DIR", "The folder for the new tokenizer and id_map.json.")
+@flags.vocab_size(required=True)
+@flags.piece_rules
 @click.option(
     "--only-script",
     multiple=True,
@@ -139,10 +138,14 @@ def count(
     help="New pieces are of this script, such as Cyrillic. Repeat it for more.",
 )
 @click.option("--keep", default="", metavar="CHARACTERS", help="Shrinking leaves these alone.")
-@options.counting
-@options.hub
+@flags.counting
+@flags.hub
 def resize(
-    tokenizer: str, files: Paths, output: str, vocab_size: int, **keywords: Unpack[ResizeKeywords]
+    tokenizer: str,
+    files: Arguments,
+    output: str,
+    vocab_size: int,
+    **keywords: Unpack[ResizeKeywords],
 ) -> None:
     """Grow or shrink a Unigram or BPE TOKENIZER to suit FILES."""
     from ..hf.folder import ID_MAP_FILE
@@ -156,8 +159,8 @@ def resize(
 
 
 @click.command(context_settings={"ignore_unknown_options": True, "help_option_names": ["--help"]})
-@click.argument("flags", nargs=-1, type=click.UNPROCESSED)
-def spm_train(flags: Paths) -> None:
+@click.argument("arguments", nargs=-1, type=click.UNPROCESSED, metavar="[FLAGS]...")
+def spm_train(arguments: Arguments) -> None:
     """Train as SentencePiece's spm_train does, with its FLAGS and its two files.
 
     For example: --input=corpus.txt --model_prefix=m --vocab_size=8000 --model_type=bpe
@@ -165,6 +168,7 @@ def spm_train(flags: Paths) -> None:
     from ..spm.flags import split_arguments
     from ..tasks.spm_train import spm_train
 
-    size = spm_train(given := split_arguments(flags))
+    given = split_arguments(arguments)
+    size = spm_train(given)
     prefix = given["model_prefix"]
     click.echo(f"Wrote {size:,} pieces to {prefix}.model, and their list to {prefix}.vocab.")

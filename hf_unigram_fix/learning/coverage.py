@@ -1,30 +1,35 @@
-"""Which characters a vocabulary must have, and how the others are chosen."""
+"""Which characters a new vocabulary must have, and how its other characters are chosen."""
 
 from collections.abc import Collection
 from typing import NamedTuple
 
-from ..corpus.piece_rules import PieceRules
-from ..hf.description import SPACE_MARK
-from .layout import Layout
+from .jobs import TrainingJob
 from .options import AUTO, Training
 
 
 class Coverage(NamedTuple):
-    asked: set[str]  # By `initial_alphabet`.
-    marks: set[str]  # The marks for a space, which as bytes would not decode to one.
-    share: float  # Of the text, whose characters may be pieces.
-    compete: bool  # Whether the other characters compete with longer pieces.
+    asked: set[str]  # The characters of `initial_alphabet`.
+    space_marks: set[str]  # They must be pieces, because their bytes would not decode to a space.
+    share: float  # The most frequent characters may be pieces, up to this share of the text.
+    characters_compete: bool  # Whether the other characters compete with longer pieces for ids.
 
 
-def coverage_of(
-    seen: Collection[str], layout: Layout, rules: PieceRules, training: Training, lossless: bool
-) -> Coverage:
-    """A `lossless` tokenizer gets the mark for a space even if it is not `seen` in the corpus."""
-    marks = {*set(rules.spaces).intersection(seen), *SPACE_MARK * lossless}
-    share, reserved = training.character_coverage, set(layout.reserved)
+def plan_coverage(job: TrainingJob[Training], seen: Collection[str]) -> Coverage:
+    """`seen` has the characters of the corpus."""
+    training = job.training
+    reserved = set(job.layout.reserved)
+    has_bytes = job.layout.byte_fallback
+
+    space_marks = set()
+    if has_bytes:
+        space_marks = {mark for mark in job.rules.spaces if mark in seen}
+        if job.is_lossless:  # Spaces must decode even if the corpus has none.
+            space_marks.add(job.spelling.to_piece(" "))
+
+    is_automatic = training.character_coverage == AUTO
     return Coverage(
         asked=set(training.initial_alphabet) - reserved,
-        marks=marks - reserved if layout.byte_fallback else set(),
-        share=1.0 if isinstance(share, str) else share,
-        compete=share == AUTO and layout.byte_fallback and training.recipe != "tokenizers",
+        space_marks=space_marks - reserved,
+        share=1.0 if is_automatic else float(training.character_coverage),
+        characters_compete=is_automatic and has_bytes and not training.imitates_stock,
     )

@@ -1,140 +1,186 @@
-"""Which id each special token, byte piece and learned piece gets in a trained tokenizer."""
+"""The layout of a new vocabulary: which tokens stand before the learned pieces, and which after."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
-from ..conventions import BYTE_PIECES, symbol_score
+from ..conventions import BYTE_PIECES
 from ..errors import InputError
+from ..hf.compat import special_entry
 from ..hf.description import Description, Step, added_token, token_ids
-from ..hf.lossless import has_guard
-from ..hf.models import bpe_model, losing_score, unknown_token
-from ..hf.references import referenced_tokens, with_model
+from ..hf.models import ModelJson, unknown_token
+from ..hf.references import referenced_tokens
+from .options import AUTO, Training
+from .template import Template
 
-_PLACEHOLDER = [["<unk>", 0.0]]  # The vocabulary of a bare `Unigram()`.
+_PLACEHOLDER_VOCAB = [["<unk>", 0.0]]  # The vocabulary of a bare `Unigram()`.
 _UNNAMED_PAD = "[PAD]"  # What `enable_padding` calls its token when it is given an id alone.
 
 
-def whole_words(added: Sequence[Step]) -> frozenset[str]:
-    """Added tokens that match only as words. Inside a word, their text is ordinary text."""
-    return frozenset(
-        token["content"] for token in added if token["single_word"] and token["content"][1:]
-    )
-
-
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Layout:
-    """The vocabulary is `leading`, `symbols`, the bytes, the learned pieces, and `trailing`."""
+    """The ids go to `leading`, `symbols`, `byte_pieces`, the learned pieces and `trailing`."""
 
     leading: list[str]
-    trailing: list[str]
-    added: list[Step]
+    # User symbols are always one token. Unlike added tokens, they give the next word no prefix.
+    symbols: list[str] = field(default_factory=list)
+    trailing: list[str] = field(default_factory=list)
+    added: list[Step] = field(default_factory=list)  # The new tokenizer's "added_tokens".
     unk_token: str | None
     byte_fallback: bool
-    symbols: list[str]  # Pieces that are always one token, and unlike added tokens get no prefix.
-    optional_unknown: bool  # Whether the unknown token is only the placeholder of a bare model.
+    # True if nobody asked for the unknown token, so that it may give way to a character.
+    unknown_is_optional: bool = False
 
-    def without_unknown(self) -> "Layout":
-        leading = [token for token in self.leading if token != self.unk_token]
-        return replace(self, leading=leading, unk_token=None, optional_unknown=False)
+    @property
+    def byte_pieces(self) -> list[str]:
+        """The pieces for byte fallback, except those that are special tokens already."""
+        if not self.byte_fallback:
+            return []
+        placed = {*self.leading, *self.trailing}
+        return [piece for piece in BYTE_PIECES if piece not in placed]
 
     @property
     def reserved(self) -> list[str]:
-        return [*self.leading, *self.symbols, *self._bytes, *self.trailing]
+        """All tokens that get an id without being learned."""
+        return [*self.leading, *self.symbols, *self.byte_pieces, *self.trailing]
 
-    @property
-    def _bytes(self) -> list[str]:
-        named = {*self.leading, *self.trailing}
-        return [piece for piece in BYTE_PIECES if self.byte_fallback and piece not in named]
-
-    def apply_bpe(
-        self, description: Description, pieces: Sequence[str], merges: Sequence[Sequence[str]]
-    ) -> Description:
-        names = [*self.leading, *self.symbols, *self._bytes, *pieces, *self.trailing]
-        model = bpe_model(names, merges, self.unk_token, self.byte_fallback)
-        return with_model(
-            description, model | {"dropout": description["model"].get("dropout")}, self.added
-        )
-
-    def apply_unigram(
-        self, description: Description, pieces: Sequence[tuple[str, float]]
-    ) -> Description:
-        learned = sorted(pieces, key=lambda entry: (-entry[1], entry[0]))
-        losers, lowest = whole_words(self.added), min((score for _, score in learned), default=-1.0)
-        # Both libraries score an unknown character by their worst piece, and SentencePiece leaves
-        # the bytes out of that. It shows where a longer piece holds such a character. There the
-        # bytes get no lower score, if the guard keeps a typed <0x41> from matching anyway.
-        names = {piece for piece, _ in learned}
-        level = has_guard(description) and not names.issuperset("".join(names))
-        byte_pieces = [
-            (byte, lowest if level else losing_score(byte, lowest)) for byte in self._bytes
-        ]
-
-        def scored(tokens: list[str]) -> list[tuple[str, float]]:
-            return [
-                (token, losing_score(token, lowest) if token in losers else 0.0) for token in tokens
-            ]
-
-        vocab = [*scored(self.leading), *((piece, symbol_score(piece)) for piece in self.symbols)]
-        vocab += [*byte_pieces, *learned, *scored(self.trailing)]
-        unk_id = next((i for i, (piece, _) in enumerate(vocab) if piece == self.unk_token), None)
-        model = {
-            "type": "Unigram",
-            "unk_id": unk_id,
-            "vocab": vocab,
-            "byte_fallback": self.byte_fallback,
-        }
-        return with_model(description, model, self.added)
+    def without_unknown(self) -> "Layout":
+        leading = [token for token in self.leading if token != self.unk_token]
+        return replace(self, leading=leading, unk_token=None, unknown_is_optional=False)
 
 
-def plan_layout(
-    description: Description,
-    specials: Sequence[Step],
-    unk_token: str | None,
-    byte_fallback: bool | None,
-    symbols: Sequence[str],
-    keep_front: bool,
-) -> Layout:
+def whole_word_tokens(added: Sequence[Step]) -> frozenset[str]:
+    """The added tokens that match only as whole words. Inside a word, their text is ordinary."""
+    return frozenset(
+        token["content"] for token in added if token["single_word"] and len(token["content"]) > 1
+    )
+
+
+def plan_layout(template: Template, training: Training, *, keep_leading_ids: bool) -> Layout:
     """Decide which tokens come before the learned pieces, and which after them.
 
-    As in the stock trainer, `unk_token` and `specials` come first. An unknown token that is only
-    inherited from the model follows them, since stock would give it no id. A token that the
-    tokenizer already has comes before the pieces if it did so before, and otherwise after them,
-    as T5's sentinels do. With `keep_front`, the old leading tokens keep their very ids.
+    A token that the template already has comes before the pieces if it did so before. Otherwise
+    it comes after them, as T5's sentinels do.
+
+    Args:
+        keep_leading_ids: Whether the template's leading tokens keep their very ids. If not, the
+            special tokens of `training` come first, as in the stock trainer.
     """
-    model, named = description["model"], unk_token is not None
+    description = template.folder.description
+    model = description["model"]
+    specials = [special_entry(token) for token in training.special_tokens]
+
+    byte_fallback = training.byte_fallback
     if byte_fallback is None:
         byte_fallback = bool(model.get("byte_fallback"))
-    is_bare = model["vocab"] == _PLACEHOLDER or not (model["vocab"] or unknown_token(model))
+
+    unk_token = training.unk_token
     if unk_token is None:
+        unk_token = unknown_token(model) or None
+    if unk_token is None and (byte_fallback or _is_bare(model)):
         # Without an unknown token, Unigram raises before it falls back to bytes, and BPE drops
         # new characters in silence.
-        unk_token = unknown_token(model) or ("<unk>" if byte_fallback or is_bare else None)
+        unk_token = template.pipeline.spelling.unknown_token
 
-    added = {token["content"]: token for token in description["added_tokens"]}
-    by_id = {token["id"]: content for content, token in added.items()}
-    if (old_unknown := unknown_token(model)) is not None:
-        by_id.setdefault(token_ids(description).get(old_unknown, -1), old_unknown)
-    front: list[str] = []
-    while len(front) in by_id:
-        front.append(by_id[len(front)])
-    front = [token for token in front if token in added or token == unk_token]
-
-    leading = [token["content"] for token in specials]
-    if keep_front or not leading:
-        unknown = [] if unk_token is None else [unk_token]
-        leading = [*front, *unknown, *(token for token in leading if token not in added)]
-    elif unk_token is not None and unk_token not in leading:
-        leading.insert(0 if named else len(leading), unk_token)
-    leading = list(dict.fromkeys([*leading, *front]))
-    added |= {token["content"]: token for token in specials}
-    for token in referenced_tokens(description):
-        if token != _UNNAMED_PAD or token in referenced_tokens(description | {"padding": None}):
-            added.setdefault(token, added_token(token))
+    added = _all_added_tokens(description, specials)
     if "" in added or unk_token == "":
         raise InputError("A special token or unk_token is empty. Give it a name, like '<unk>'.")
+
+    unknown_is_named = training.unk_token is not None
+    special_names = [token["content"] for token in specials]
+    if keep_leading_ids or not specials:
+        leading = _after_old_leading_tokens(description, special_names, unk_token)
+    else:
+        leading = _in_stock_order(description, special_names, unk_token, unknown_is_named)
+    leading = _distinct(leading)
     trailing = [token for token in added if token not in leading]
-    symbols = [piece for piece in dict.fromkeys(symbols) if piece not in {*leading, *trailing}]
-    optional = is_bare and not (named or byte_fallback or unk_token in added)
-    return Layout(
-        leading, trailing, list(added.values()), unk_token, byte_fallback, symbols, optional
+    placed = {*leading, *trailing}
+
+    unknown_is_wanted = unknown_is_named or byte_fallback or unk_token in added
+    layout = Layout(
+        leading=leading,
+        symbols=[symbol for symbol in _distinct(template.symbols) if symbol not in placed],
+        trailing=trailing,
+        added=list(added.values()),
+        unk_token=unk_token,
+        byte_fallback=byte_fallback,
+        unknown_is_optional=_is_bare(model) and not unknown_is_wanted,
     )
+    return _settle_unknown(layout, training)
+
+
+def _is_bare(model: ModelJson) -> bool:
+    """Whether the model is as `Unigram()` or `BPE()` makes it."""
+    if model["vocab"] == _PLACEHOLDER_VOCAB:
+        return True
+    return not model["vocab"] and not unknown_token(model)
+
+
+def _distinct(tokens: list[str]) -> list[str]:
+    return list(dict.fromkeys(tokens))
+
+
+def _all_added_tokens(description: Description, specials: Sequence[Step]) -> dict[str, Step]:
+    """The old added tokens, the new special ones, and those that the frame or padding names."""
+    added = {token["content"]: token for token in [*description["added_tokens"], *specials]}
+    in_frame = referenced_tokens(description | {"padding": None})
+    for token in referenced_tokens(description):
+        is_only_an_id = token == _UNNAMED_PAD and token not in in_frame
+        if not is_only_an_id:
+            added.setdefault(token, added_token(token))
+    return added
+
+
+def _old_leading_tokens(description: Description, unk_token: str | None) -> list[str]:
+    """The added tokens that stood before the old model's first piece.
+
+    The old unknown token may stand among them. It stays only if it is added, or is `unk_token`.
+    """
+    added = {token["content"] for token in description["added_tokens"]}
+    token_at = {token["id"]: token["content"] for token in description["added_tokens"]}
+    old_unknown = unknown_token(description["model"])
+    if old_unknown is not None:
+        old_unknown_id = token_ids(description).get(old_unknown, -1)
+        token_at.setdefault(old_unknown_id, old_unknown)
+
+    leading: list[str] = []
+    while len(leading) in token_at:
+        leading.append(token_at[len(leading)])
+    return [token for token in leading if token in added or token == unk_token]
+
+
+def _after_old_leading_tokens(
+    description: Description, specials: list[str], unk_token: str | None
+) -> list[str]:
+    """The old leading tokens, the unknown token, and then the special tokens that are new."""
+    leading = _old_leading_tokens(description, unk_token)
+    if unk_token is not None:
+        leading.append(unk_token)
+    old_added = {token["content"] for token in description["added_tokens"]}
+    return leading + [token for token in specials if token not in old_added]
+
+
+def _in_stock_order(
+    description: Description, specials: list[str], unk_token: str | None, unknown_is_named: bool
+) -> list[str]:
+    """The tokens with the ids that the stock trainer gives them, and then the old leading ones."""
+    leading = list(specials)
+    if unk_token is not None and unk_token not in specials:
+        if unknown_is_named:
+            leading.insert(0, unk_token)
+        else:
+            leading.append(unk_token)  # Stock would give it no id, so it must shift none.
+    return leading + _old_leading_tokens(description, unk_token)
+
+
+def _settle_unknown(layout: Layout, training: Training) -> Layout:
+    """Keep an optional unknown token for certain, or drop it, where the options decide that."""
+    drops_characters = training.character_coverage not in (1, AUTO)
+    if drops_characters:
+        if layout.unk_token is None:
+            raise InputError(
+                "character_coverage below 1 needs an unk_token, or byte_fallback=True."
+            )
+        return replace(layout, unknown_is_optional=False)
+    if layout.unknown_is_optional and training.imitates_stock:
+        return layout.without_unknown()
+    return layout

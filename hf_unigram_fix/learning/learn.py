@@ -1,7 +1,11 @@
-"""From a corpus to a new model, for `train`, the trainers and retraining in transformers."""
+"""From a corpus to a new model, for `train`, the trainers and retraining in transformers.
 
-import warnings
+This is the part that every kind of model shares: planning the ids, counting the words, and cutting
+the reserved tokens out of them. The kind then learns its pieces and writes its model.
+"""
+
 from dataclasses import replace
+from typing import Any
 
 from tokenizers import Tokenizer
 
@@ -12,180 +16,130 @@ from ..corpus.options import Counting
 from ..corpus.piece_rules import EarlyCut, PieceRules
 from ..corpus.tally import Tally
 from ..errors import InputError, empty_corpus
-from ..hf.byte_level import BYTE_LEVEL_ALPHABET
-from ..hf.compat import describe, install_model, special_entry, unwrapped
-from ..hf.description import Description, Step, steps
+from ..hf.compat import describe, install_model, unwrapped
+from ..hf.description import Description
 from ..hf.folder import Folder
-from ..hf.lossless import decoding_bytes, guarded, has_guard, unguarded
-from ..hf.models import marks_word_parts
+from ..hf.lossless import decoding_bytes, has_guard
 from ..hf.pipeline import Pipeline
 from ..read.texts import Corpus
-from .layout import Layout, plan_layout, whole_words
-from .learn_unigram import learn_unigram
-from .options import AUTO, Training
-from .pipeline_rules import rules_for
+from .jobs import TrainingJob
+from .kinds.base import ModelKind
+from .layout import Layout, plan_layout, whole_word_tokens
+from .options import Training
+from .pipeline_rules import piece_rules_for
 from .sizes import TooSmall, warn_if_short
 from .template import Template
 
 
-def check_unmarked(model: Step) -> None:
-    if marks_word_parts(model):
-        raise InputError(
-            "This BPE model marks the parts of words (continuing_subword_prefix, "
-            "end_of_word_suffix), which SentencePiece's BPE does not. Use one without."
+class Learner:
+    """Trains one tokenizer: first `count` the words of the corpus, and then `learn` from them."""
+
+    def __init__(
+        self,
+        kind: ModelKind[Any],
+        template: Template,
+        training: Training,
+        *,
+        keep_leading_ids: bool,
+    ) -> None:
+        self._kind = kind
+        self._template = template
+        self._training = training
+        self._layout = plan_layout(template, training, keep_leading_ids=keep_leading_ids)
+
+        asked = {
+            "split_by_unicode_script": training.split_by_unicode_script,
+            "split_digits": training.split_digits,
+        }
+        self._rules = piece_rules_for(template.pipeline, template.settings | asked)
+        # Cutting the words where no piece may cross merges many of them, which speeds training up.
+        can_cut = kind.can_cut_words(template.pipeline.spelling)
+        self._cutting_rules = self._rules if can_cut else PieceRules()
+
+    def count(self, corpus: Corpus | Tally, counting: Counting) -> Tally:
+        """The words of a corpus. Words that are counted already are checked to suit the run."""
+        pipeline = self._template.pipeline.with_added(self._layout.added)
+        if isinstance(corpus, Tally):
+            return as_words_of(pipeline, corpus)
+        early_cut = None
+        if self._cutting_rules:
+            early_cut = EarlyCut(self._cutting_rules, self._layout.reserved)
+        return gather_words(pipeline, corpus, counting, early_cut)
+
+    def learn(self, words: Tally) -> Description:
+        """The template, with a model that is learned from `words`."""
+        try:
+            trained = self._learn_within(self._layout, words)
+        except TooSmall:
+            if not self._layout.unknown_is_optional:
+                raise
+            trained = self._learn_within(self._layout.without_unknown(), words)
+        warn_if_short(len(trained["model"]["vocab"]), self._training.vocab_size)
+        return trained
+
+    def _learn_within(self, layout: Layout, words: Tally) -> Description:
+        # No piece may hold a reserved token, so those are cut out of the words.
+        words = words.without(set(layout.reserved) - whole_word_tokens(layout.added))
+        words = self._cutting_rules.cut(words)
+        words = words_to_train_on(words)
+
+        description = self._template.folder.description
+        job = TrainingJob(
+            words=words,
+            layout=layout,
+            rules=self._rules,
+            spelling=self._template.pipeline.spelling,
+            training=self._training,
+            is_lossless=has_guard(description),
         )
+        return self._kind.train(job, description)
+
+
+class TemplateLearner(Learner):
+    """Trains a new tokenizer with the pipeline of a template, whose model may be of any kind.
+
+    The template's leading special tokens keep their ids, and those of `training` follow them. The
+    result gets the alphabet and the decoder that its pipeline and its model need.
+    """
+
+    def __init__(self, kind: ModelKind[Any], template: Template, training: Training) -> None:
+        kind.warn_of_template(template)
+        alphabet = [*training.initial_alphabet, *template.pipeline.spelling.alphabet]
+        training = replace(training, initial_alphabet=alphabet)
+        super().__init__(kind, template, training, keep_leading_ids=True)
+
+    def learn(self, words: Tally) -> Description:
+        return decoding_bytes(super().learn(words))
 
 
 def train_in_place(
-    tokenizer: Tokenizer, corpus: Corpus | Tally, counting: Counting, training: Training
+    kind: ModelKind[Any],
+    tokenizer: Tokenizer,
+    corpus: Corpus | Tally,
+    counting: Counting,
+    training: Training,
 ) -> None:
     """Give `tokenizer` a new model. It is changed only at the very end, so an error leaves it."""
     training.check()  # A trainer's options can be assigned after it was made.
-    description = describe(tokenizer := unwrapped(tokenizer))
-    model, wanted = description["model"], training.algorithm
-    if model["type"] != wanted:
+    tokenizer = unwrapped(tokenizer)
+    description = describe(tokenizer)
+    model = description["model"]
+    if model["type"] != kind.model_type:
         raise InputError(
-            f"{type(training).__name__} can only train a {wanted} model, and this tokenizer has "
-            f"{model['type']}. Give it a tokenizers.models.{wanted}."
+            f"{type(training).__name__} can only train a {kind.model_type} model, and this "
+            f"tokenizer has {model['type']}. Give it a tokenizers.models.{kind.model_type}."
         )
-    check_unmarked(model)
-    layout = _layout(description, training, [], keep_front=False)
-    pipeline = Pipeline.from_tokenizer(tokenizer)
-    itself = Template(Folder(description), pipeline, [], {})
-    install_model(tokenizer, _learn(itself, layout, corpus, counting, training))
+    kind.check_model(model)
+
+    itself = Template(Folder(description), Pipeline.from_tokenizer(tokenizer))
+    learner = Learner(kind, itself, training, keep_leading_ids=False)
+    words = learner.count(corpus, counting)
+    install_model(tokenizer, learner.learn(words))
 
 
-def trained_like(
-    template: Template, corpus: Corpus | Tally, counting: Counting, training: Training
-) -> Description:
-    """A new tokenizer with the pipeline of `template`, whose model may be of any kind.
-
-    The template's leading special tokens keep their ids, and those of `training` follow them.
-    """
-    description, pipeline = template.folder.description, template.pipeline
-    if not pipeline.spelling.letters_are_characters:
-        alphabet = [*training.initial_alphabet, *BYTE_LEVEL_ALPHABET]
-        training = replace(training, initial_alphabet=alphabet)
-    if (not pipeline.spelling.letters_are_characters) and training.algorithm == "Unigram":
-        warnings.warn(
-            "tokenizers 1.x cannot load a Unigram model behind the template's ByteLevel step. "
-            "Use the result with 0.23, or train without the template.",
-            stacklevel=3,
-        )
-    if any(step["type"] in ("WordPiece", "BPEDecoder") for step in steps(description, "decoder")):
-        warnings.warn(
-            "The template marks words in a way that the new pieces do not, so decoding will not "
-            "restore them. Train without the template if you need to decode.",
-            stacklevel=3,
-        )
-    layout = _layout(description, training, template.symbols, keep_front=True)
-    return decoding_bytes(_learn(template, layout, corpus, counting, training))
-
-
-def words_for(
-    template: Template, corpus: Corpus | Tally, counting: Counting, training: Training
-) -> Tally:
-    """The words that `trained_like` would count. It takes them in place of the corpus."""
-    layout = _layout(template.folder.description, training, template.symbols, keep_front=True)
-    return _words(template, layout, corpus, counting, training)
-
-
-def _layout(
-    description: Description, training: Training, symbols: list[str], keep_front: bool
-) -> Layout:
-    specials = list(map(special_entry, training.special_tokens))
-    layout = plan_layout(
-        description,
-        specials,
-        training.unk_token,
-        training.byte_fallback,
-        symbols,
-        keep_front,
-    )
-    if training.character_coverage not in (1, AUTO):
-        if layout.unk_token is None:
-            raise InputError(
-                "character_coverage below 1 needs an unk_token, or byte_fallback=True."
-            )
-        return replace(layout, optional_unknown=False)
-    if layout.optional_unknown and training.recipe == "tokenizers":
-        return layout.without_unknown()
-    return layout
-
-
-def _rules(template: Template, training: Training) -> tuple[PieceRules, PieceRules]:
-    """The rules for pieces, and those at which words are cut.
-
-    Behind ByteLevel, BPE applies the rules to what the bytes spell, which a cut cannot.
-    """
-    asked = {name: getattr(training, name) for name in ("split_by_unicode_script", "split_digits")}
-    rules = rules_for(template.pipeline, template.settings | asked)
-    uncut = (not template.pipeline.spelling.letters_are_characters) and training.algorithm == "BPE"
-    return rules, PieceRules() if uncut else rules
-
-
-def _words(
-    template: Template,
-    layout: Layout,
-    corpus: Corpus | Tally,
-    counting: Counting,
-    training: Training,
-) -> Tally:
-    pipeline, (_, cuts) = template.pipeline.with_added(layout.added), _rules(template, training)
-    if isinstance(corpus, Tally):
-        return as_words_of(pipeline, corpus)
-    return gather_words(
-        pipeline, corpus, counting, EarlyCut(cuts, layout.reserved) if cuts else None
-    )
-
-
-def words_to_train_on(tally: Tally) -> Tally:
-    if not (tally := within_bounds(tally)):
+def words_to_train_on(words: Tally) -> Tally:
+    """The words with freak lengths and counts brought within bounds. There must be some."""
+    words = within_bounds(words)
+    if not words:
         raise empty_corpus()
-    return tally
-
-
-def _learn(
-    template: Template,
-    layout: Layout,
-    corpus: Corpus | Tally,
-    counting: Counting,
-    training: Training,
-) -> Description:
-    description, (rules, cuts) = template.folder.description, _rules(template, training)
-    tally = _words(template, layout, corpus, counting, training)
-    lossless, byte_level = (
-        has_guard(description),
-        (not template.pipeline.spelling.letters_are_characters),
-    )
-
-    def learn(layout: Layout) -> Description:
-        # No piece may hold a reserved token, so those are cut out.
-        words = tally.without(set(layout.reserved) - whole_words(layout.added))
-        words = words_to_train_on(cuts.cut(words))
-        if training.algorithm == "Unigram":
-            trained = layout.apply_unigram(
-                description, learn_unigram(words, layout, rules, training, lossless=lossless)
-            )
-            return guarded(trained) if lossless else trained
-        from .learn_bpe import learn_bpe  # Its kernels are loaded only if they are needed.
-
-        pieces, merges = learn_bpe(
-            words, layout, rules, training, lossless=lossless, byte_level=byte_level
-        )
-        # BPE gives no byte piece or special token for typed text, so it needs no guard.
-        trained = layout.apply_bpe(unguarded(description), pieces, [merge[:2] for merge in merges])
-        if not layout.symbols and all(merge.uses for merge in merges):
-            return trained
-        from ..bridge.standard import as_sentencepiece_merges  # Slow to import, and seldom needed.
-
-        return as_sentencepiece_merges(trained, layout.symbols, [])
-
-    try:
-        trained = learn(layout)
-    except TooSmall:
-        if not layout.optional_unknown:
-            raise
-        trained = learn(layout.without_unknown())
-    warn_if_short(len(trained["model"]["vocab"]), training.vocab_size)
-    return trained
+    return words

@@ -1,4 +1,8 @@
-"""What a model needs around the pieces: symbols, spare tokens, a frame and a chat template."""
+"""The tokens that a language model needs beside the learned pieces.
+
+These are user symbols, spare special tokens, the frame (such as `<s>` before each text), and the
+markers of a chat template.
+"""
 
 import os
 import re
@@ -11,7 +15,7 @@ from ..conventions import BYTE_PIECES
 from ..errors import InputError, check_count
 from ..files import PathLike, read_utf8
 from ..hf.compat import special_entry
-from ..hf.description import SPACE_MARK, around
+from ..hf.description import SPACE_MARK, Step, around
 from ..hf.folder import Folder
 from ..hf.location import read_json
 from ..hf.models import unknown_token
@@ -20,92 +24,121 @@ from ..hf.word_readers import word_reader
 from .options import Training
 from .template import Template
 
-_LIST, _UNKNOWN = re.compile(r"[>\]][, ]+[<\[]"), re.compile(r"(?i)[<\[]unk[>\]]")
-_MARKER = re.compile(r"<\|\w+\|>|<\w+_of_turn>|\[/?INST\]")  # How chat tokens are usually spelled.
+_SEVERAL_TOKENS = re.compile(r"[>\]][, ]+[<\[]")  # As in "<s>, </s>".
+_LIKE_UNKNOWN = re.compile(r"(?i)[<\[]unk[>\]]")
+_CHAT_MARKER = re.compile(r"<\|\w+\|>|<\w+_of_turn>|\[/?INST\]")  # The usual forms of chat tokens.
+_JINJA_TAG = re.compile(r"\{[{%]")
+_USUAL_TOKEN = {"bos": "<s>", "eos": "</s>"}
 
 
 @dataclass(frozen=True)
-class Extras:
-    add_bos: bool | None = None  # None is no, or what the template does.
+class ModelTokens:
+    """The options of `train` for these tokens. docs/presets.md explains each."""
+
+    add_bos: bool | None = None  # With None, the template's frame stays as it is on that side.
     add_eos: bool | None = None
     user_symbols: Iterable[str] = ()
     reserved: int = 0
     chat_template: PathLike | None = None
 
-    def apply(self, like: Template, training: Training) -> tuple[Template, Training]:
-        """It checks all before any training, so that a mistake costs no time."""
+    def add_to(self, template: Template, training: Training) -> tuple[Template, Training]:
+        """Copies of both that have the tokens. A mistake is refused here, before any training."""
         check_count("reserved", self.reserved or None, optional=True)
         if self.reserved >= training.vocab_size:
             raise InputError(f"reserved={self.reserved} leaves no room. Raise vocab_size.")
-        _warn_of_slips(training, like)
+        _warn_of_mistaken_specials(template, training)
+
         spare = [f"<reserved_{number}>" for number in range(self.reserved)]
         training = replace(training, special_tokens=[*training.special_tokens, *spare])
-        added = [
-            *like.folder.description["added_tokens"],
-            *map(special_entry, training.special_tokens),
-        ]
-        to_be = replace(like.folder, description=like.folder.description | {"added_tokens": added})
-        symbols = [*like.symbols, *(_as_piece(symbol, like) for symbol in self.user_symbols)]
-        folder = Folder(
-            like.folder.description | self._frame(to_be),
-            like.folder.config | self._chat({*symbols, *(token["content"] for token in added)}),
+        new_symbols = [_symbol_as_piece(symbol, template) for symbol in self.user_symbols]
+        symbols = [*template.symbols, *new_symbols]
+
+        description = dict(template.folder.description)
+        config = dict(template.folder.config)
+        specials = [special_entry(token) for token in training.special_tokens]
+        added = [*description["added_tokens"], *specials]
+        if self.add_bos is not None or self.add_eos is not None:
+            with_specials = Folder(description | {"added_tokens": added}, config)
+            description["post_processor"] = self._frame(with_specials)
+        if self.chat_template is not None:
+            config["chat_template"] = _read_chat_template(self.chat_template)
+            single_tokens = {*symbols, *(token["content"] for token in added)}
+            _warn_of_cut_markers(config["chat_template"], single_tokens)
+
+        return replace(template, folder=Folder(description, config), symbols=symbols), training
+
+    def _frame(self, folder: Folder) -> Step:
+        """The post-processor that `add_bos` and `add_eos` ask for."""
+        before, after = frame_tokens(folder.description)
+        before = _side_of_frame(folder, "bos", before, self.add_bos)
+        after = _side_of_frame(folder, "eos", after, self.add_eos)
+        # The real ids are filled in when the vocabulary is known.
+        return around(before, after, dict.fromkeys(before + after, 0))
+
+
+def _side_of_frame(
+    folder: Folder, role: str, existing: list[str], wanted: bool | None
+) -> list[str]:
+    if wanted is None:
+        return existing  # Not asked for either way, so the template's choice stays.
+    if not wanted:
+        return []
+    if existing:
+        return existing
+    roles = folder.roles()
+    if f"{role}_token" not in roles:
+        usual = _USUAL_TOKEN[role]
+        raise InputError(f"add_{role} needs such a token. Add the special token {usual}.")
+    return [roles[f"{role}_token"]]
+
+
+def _read_chat_template(source: PathLike) -> str:
+    """`source` is the chat template itself, a Jinja file, or the config of a tokenizer."""
+    if _JINJA_TAG.search(os.fspath(source)):
+        return os.fspath(source)
+    path = Path(source)
+    text = read_json(path).get("chat_template") if path.suffix == ".json" else read_utf8(path)
+    if not isinstance(text, str) or not text.strip():
+        raise InputError(f"{source} has no single template. Name a Jinja file.")
+    return text
+
+
+def _warn_of_cut_markers(chat_template: str, single_tokens: set[str]) -> None:
+    cut_markers = sorted(set(_CHAT_MARKER.findall(chat_template)) - single_tokens)
+    if cut_markers:
+        warnings.warn(
+            f"The chat template has {', '.join(cut_markers)}, which will be cut into pieces. Give "
+            "each as a special token (--special-token).",
+            stacklevel=4,
         )
-        return like._replace(folder=folder, symbols=symbols), training
 
-    def _frame(self, folder: Folder) -> dict[str, object]:
-        if self.add_bos is None and self.add_eos is None:
-            return {}
-        sides, roles = [], folder.roles()
-        wishes = (("bos", "<s>", self.add_bos), ("eos", "</s>", self.add_eos))
-        for (role, usual, wanted), present in zip(
-            wishes, frame_tokens(folder.description), strict=True
-        ):
-            if wanted and not present and f"{role}_token" not in roles:
-                raise InputError(f"add_{role} needs such a token. Add the special token {usual}.")
-            sides.append(
-                present or [roles[f"{role}_token"]] if wanted else present * (wanted is None)
-            )
-        # The ids are bound when the vocabulary is known.
-        return {"post_processor": around(sides[0], sides[1], dict.fromkeys(sides[0] + sides[1], 0))}
 
-    def _chat(self, tokens: set[str]) -> dict[str, object]:
-        if self.chat_template is None:
-            return {}
-        if re.search(r"\{[{%]", os.fspath(self.chat_template)):
-            text = os.fspath(self.chat_template)  # The template itself, and no path.
-        elif (path := Path(self.chat_template)).suffix == ".json":  # A tokenizer's config.
-            text = found if isinstance(found := read_json(path).get("chat_template"), str) else ""
-        else:
-            text = read_utf8(path)
-        if not text.strip():
-            raise InputError(f"{self.chat_template} has no single template. Name a Jinja file.")
-        if missing := sorted(set(_MARKER.findall(text)) - tokens):
+def _warn_of_mistaken_specials(template: Template, training: Training) -> None:
+    unk_token = training.unk_token or unknown_token(template.folder.description["model"])
+    for special in training.special_tokens:
+        token = special_entry(special)["content"]
+        if _SEVERAL_TOKENS.search(token):
+            warnings.warn(f"{token!r} is one special token. Give each on its own.", stacklevel=4)
+        elif token != unk_token and _LIKE_UNKNOWN.fullmatch(token):
             warnings.warn(
-                f"The chat template has {', '.join(missing)}, which will be cut into pieces. Give "
-                "each as a special token (--special-token).",
+                f"{token} is a special token, and not the unknown one. For that, pass it as "
+                "unk_token (--unk-token).",
                 stacklevel=4,
             )
-        return {"chat_template": text}
 
 
-def _warn_of_slips(training: Training, like: Template) -> None:
-    unknown = training.unk_token or unknown_token(like.folder.description["model"])
-    for token in (special_entry(one)["content"] for one in training.special_tokens):
-        if _LIST.search(token):
-            warnings.warn(f"{token!r} is one special token. Give each on its own.", stacklevel=5)
-        elif token != unknown and _UNKNOWN.fullmatch(token):
-            problem = f"{token} is a special token, and not the unknown one"
-            warnings.warn(f"{problem}. For that, pass it as unk_token (--unk-token).", stacklevel=5)
+def _symbol_as_piece(symbol: str, template: Template) -> str:
+    """The piece of a user symbol. The pipeline must hand that piece to the model unchanged.
 
-
-def _as_piece(symbol: str, like: Template) -> str:
-    if (piece := symbol.replace(" ", SPACE_MARK)) in BYTE_PIECES:
+    User symbols are SentencePiece's, so they always have its mark for a space.
+    """
+    piece = symbol.replace(" ", SPACE_MARK)
+    if piece in BYTE_PIECES:
         raise InputError(
             f"The user symbol {symbol} is the name of a byte piece. Spell it otherwise."
         )
-    if not piece or not any(
-        piece in word for word in word_reader(like.pipeline).count([f"a{symbol}a"])
-    ):
+    words = word_reader(template.pipeline).count([f"a{symbol}a"])
+    if not piece or not any(piece in word for word in words):
         raise InputError(
             f"The user symbol {symbol!r} is empty, or the pipeline cuts or changes it. Give it as "
             "a special token (--special-token)."

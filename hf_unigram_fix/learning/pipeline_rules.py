@@ -1,4 +1,4 @@
-"""Which piece rules hold for a pipeline."""
+"""Which piece rules hold behind a pipeline."""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -7,29 +7,31 @@ from typing import Any
 from ..corpus.piece_rules import PieceRules
 from ..corpus.scripts import script_codes
 from ..errors import options_from
-from ..hf.byte_level import BYTE_LEVEL_ALPHABET
-from ..hf.description import SPACE_MARK, steps
+from ..hf.description import steps
 from ..hf.pipeline import Pipeline
 from ..hf.splits import BEFORE_SPACES
 
 
-def rules_for(pipeline: Pipeline, settings: Mapping[str, Any]) -> PieceRules:
-    """Unless `settings` says otherwise, the rule for spaces holds with any other rule, as in
-    SentencePiece, and behind the step that keeps runs of spaces."""
-    members = steps(pipeline.description, "pre_tokenizer")
+def piece_rules_for(pipeline: Pipeline, settings: Mapping[str, Any]) -> PieceRules:
+    """The piece rules that `settings` ask for, in the spelling of the pipeline's words."""
     flags = {name: value for name, value in settings.items() if isinstance(value, bool)}
     rules = options_from(PieceRules, flags)
+
     if "split_by_whitespace" not in settings:
-        rules = replace(rules, split_by_whitespace=bool(rules) or BEFORE_SPACES in members)
-    if only := settings.get("only_script"):  # A run of spaces belongs to no script.
-        codes = script_codes([only] if isinstance(only, str) else only)
+        # As in SentencePiece, the rule for spaces comes with any other rule. It also comes with
+        # the pre-tokenizer that keeps a run of spaces in one word.
+        keeps_runs = BEFORE_SPACES in steps(pipeline.description, "pre_tokenizer")
+        rules = replace(rules, split_by_whitespace=bool(rules) or keeps_runs)
+
+    scripts = settings.get("only_script")
+    if scripts:
+        names = [scripts] if isinstance(scripts, str) else scripts
         rules = replace(
-            rules, only_scripts=codes, split_by_whitespace=True, allow_whitespace_only_pieces=False
+            rules,
+            only_scripts=script_codes(names),
+            split_by_whitespace=True,
+            allow_whitespace_only_pieces=False,  # A run of spaces belongs to no script.
         )
-    if (
-        not pipeline.spelling.letters_are_characters
-    ):  # Its characters stand for bytes, so only ASCII shows a script.
-        space, others = BYTE_LEVEL_ALPHABET[0x20], "".join(BYTE_LEVEL_ALPHABET[0x80:])
-        return replace(rules, spaces=space, as_letters=others)
-    marks = (step["replacement"] for step in members if step["type"] == "Metaspace")
-    return replace(rules, spaces=next(marks, SPACE_MARK) + " ")
+
+    spelling = pipeline.spelling
+    return replace(rules, spaces=spelling.spaces, as_letters=spelling.partial_letters)

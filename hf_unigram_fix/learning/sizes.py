@@ -6,11 +6,13 @@ from ..errors import InputError
 
 
 class TooSmall(InputError):
-    pass
+    """The reserved tokens and the characters alone do not fit into `vocab_size`."""
 
 
 def check_room(vocab_size: int, reserved: int, characters: int) -> None:
-    if vocab_size < (least := reserved + max(characters, 1)):
+    """Refuse a size with no room for this many reserved tokens and characters."""
+    least = reserved + max(characters, 1)
+    if vocab_size < least:
         raise TooSmall(
             f"vocab_size={vocab_size} is too small. The smallest size that fits is {least}: "
             f"{reserved} for special tokens and byte pieces, and the rest for characters. Raise "

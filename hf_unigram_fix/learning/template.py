@@ -1,52 +1,63 @@
-"""The tokenizer whose pipeline and special tokens a new one takes."""
+"""The template: the tokenizer whose pipeline and special tokens a new tokenizer takes."""
 
-from dataclasses import replace
-from typing import Any, NamedTuple
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 from ..hf import lossless
 from ..hf.config import recorded, settings_of
 from ..hf.description import Description, steps
 from ..hf.folder import Folder
 from ..hf.pipeline import Pipeline
-from ..hf.splits import (
-    cut_between_words,
-    purpose_of,
-    user_symbols,
-    without_vocabulary_splits,
-)
+from ..hf.splits import cut_between_words, purpose_of, user_symbols, without_vocabulary_splits
 from .options import Training
 
-_RECORDED = ("split_by_unicode_script", "split_digits", "character_coverage")
+# The options of training that a folder's config records, for `resize` and `--template` to follow.
+_RECORDED_OPTIONS = ("split_by_unicode_script", "split_digits", "character_coverage")
 
 
-class Template(NamedTuple):
-    folder: Folder
-    pipeline: Pipeline
-    symbols: list[str]  # Its user-defined pieces.
-    settings: dict[str, Any]  # The piece rules and the coverage that it was trained with.
-
-
-def _for_a_new_vocabulary(description: Description) -> Description:
-    new = cut_between_words(without_vocabulary_splits(description))
-    has_ours = any(purpose_of(step)[0] for step in steps(new, "pre_tokenizer"))
-    return lossless.guarded(new) if has_ours else new
+@dataclass(frozen=True)
+class Template:
+    folder: Folder  # What the new tokenizer will be, apart from its model.
+    pipeline: Pipeline  # What counts the words.
+    symbols: list[str] = field(default_factory=list)  # Its user-defined pieces.
+    settings: dict[str, Any] = field(default_factory=dict)  # The options that its config records.
 
 
 def as_template(folder: Folder) -> Template:
-    old, new = folder.description, _for_a_new_vocabulary(folder.description)
-    # Counting leaves the guard out, which would keep it off its fast path. Training cuts the
-    # same tokens out of the words.
-    counted = Pipeline.from_description(lossless.unguarded(new))
-    pipeline = replace(counted, origin=Pipeline.from_description(old))
+    """A tokenizer of any kind, made ready to get a new vocabulary."""
+    old = folder.description
+    new = _without_old_vocabulary(old)
+    # The guard would keep counting off its fast path. Counting can do without it, because
+    # training cuts the same tokens out of the words.
+    pipeline = Pipeline.from_description(lossless.unguarded(new))
     return Template(
-        replace(folder, description=new), pipeline, user_symbols(old), settings_of(folder.config)
+        folder=replace(folder, description=new),
+        pipeline=replace(pipeline, origin=Pipeline.from_description(old)),
+        symbols=user_symbols(old),
+        settings=settings_of(folder.config),
     )
 
 
-def to_remember(like: Template, training: Training) -> dict[str, Any]:
-    """The settings that `resize` and `--template` will follow, where they are not the defaults."""
-    others = {name: value for name, value in like.settings.items() if name not in _RECORDED}
-    ours = {name: getattr(training, name) for name in _RECORDED}
-    return recorded(
-        others | {name: ours[name] for name in ours if ours[name] != getattr(Training, name)}
-    )
+def _without_old_vocabulary(description: Description) -> Description:
+    """Drop the Split steps that `convert` wrote for particular pieces, and cut between words."""
+    description = cut_between_words(without_vocabulary_splits(description))
+    for step in steps(description, "pre_tokenizer"):
+        purpose, _ = purpose_of(step)
+        if purpose:  # It was a SentencePiece model, in which typed text is never a special token.
+            return lossless.guarded(description)
+    return description
+
+
+def config_record(template: Template, training: Training) -> dict[str, Any]:
+    """The entry for the new config that records the piece rules and the coverage.
+
+    An option of `training` is left out if it has its default.
+    """
+    settings = {
+        name: value for name, value in template.settings.items() if name not in _RECORDED_OPTIONS
+    }
+    for name in _RECORDED_OPTIONS:
+        value = getattr(training, name)
+        if value != getattr(Training, name):
+            settings[name] = value
+    return recorded(settings)

@@ -1,94 +1,27 @@
 """What would change between two tokenizers, measured on a corpus."""
 
 import heapq
-import os
 import zlib
 from collections.abc import Iterable
-from dataclasses import dataclass
-from pathlib import Path
+from operator import itemgetter
 from typing import Unpack
 
 from ..errors import check_keywords, empty_corpus
-from ..files import PathLike, check_output
+from ..files import PathLike, write_file
 from ..read.blocks import Texts
 from ..read.options import ReadingKeywords
-from ..read.sources import Files, find_sources
+from ..read.sources import Files
 from ..read.texts import open_corpus, read_texts
-from .load import AnyTokenizer
+from ..reports.comparison import Comparison, Sample, Side, comparison_page
+from .shared.opening import AnyTokenizer
+from .shared.pages import check_page_path
 from .shared.usage import Subject, Usage
 
-_LISTED = 20
-_SAMPLES, _SAMPLE_LENGTH = 6, 160
-
-
-@dataclass(frozen=True)
-class Side:
-    name: str
-    vocab_size: int
-    tokens: int
-    tokens_per_byte: float
-    unknown_rate: float  # Of its tokens.
-    byte_fallback_rate: float
-    exclusive: int  # Pieces that the other lacks.
-    most_used_exclusive: list[tuple[str, int]]
-    unused: int  # Pieces that the corpus never gives, special tokens and byte pieces aside.
-    some_unused: list[str]
-
-
-@dataclass(frozen=True)
-class Sample:
-    text: str
-    a: list[str]
-    b: list[str]
-
-
-@dataclass(frozen=True)
-class Comparison:
-    texts: int
-    bytes: int
-    shared: int  # Pieces that both have.
-    overlap: float  # Their share of the pieces that either has.
-    a: Side
-    b: Side
-    samples: list[Sample]
-
-
-def _side(usage: Usage, other: Subject, size: int) -> Side:
-    subject, used, theirs = usage.subject, usage.by_name(), set(other.names.values())
-    exclusive = [(name, count) for name, count in used.items() if name not in theirs]
-    unused = [name for name, count in used.items() if not count and name not in subject.reserved]
-    unknown_rate, byte_fallback_rate = usage.rates()
-    return Side(
-        name=subject.name,
-        vocab_size=len(subject.names),
-        tokens=used.total(),
-        tokens_per_byte=used.total() / size,
-        unknown_rate=unknown_rate,
-        byte_fallback_rate=byte_fallback_rate,
-        exclusive=len(exclusive),
-        most_used_exclusive=heapq.nlargest(
-            _LISTED, (e for e in exclusive if e[1]), key=lambda e: e[1]
-        ),
-        unused=len(unused),
-        some_unused=unused[:_LISTED],
-    )
-
-
-def _drawn(texts: Iterable[str]) -> list[str]:
-    """Texts drawn by their checksum, so that order does not matter. Short ones come last."""
-    return heapq.nsmallest(
-        10 * _SAMPLES,
-        set(texts),
-        key=lambda text: (len(text) < 40, zlib.crc32(text.encode()), text),
-    )
-
-
-def check_report(report: PathLike, tokenizers: Iterable[str], files: Files) -> None:
-    """Refuse a page that would take the place of a corpus file, or of a tokenizer's."""
-    inputs = [source.local_path for source in find_sources(files, "text")]
-    for name in filter(os.path.exists, tokenizers):
-        inputs += [name, *(str(path) for path in Path(name).glob("*") if path.suffix != ".html")]
-    check_output(report, folder=False, inputs=inputs)
+_PIECES_LISTED = 20
+_SAMPLES = 6
+_SAMPLE_CANDIDATES = 60  # Among these, the samples are those that the tokenizers cut differently.
+_LONGEST_SAMPLE = 160  # Both lengths are in characters.
+_SHORT_SAMPLE = 40
 
 
 def compare(
@@ -101,27 +34,79 @@ def compare(
 ) -> Comparison:
     """Compare any two tokenizers on `files` or `texts`. `reading` is as for `count_words`."""
     check_keywords("compare", reading, ReadingKeywords)
-    batches = read_texts(open_corpus(files, texts, reading))
-    first, second = Subject(a, "A"), Subject(b, "B")
-    usages = Usage(first), Usage(second)
-    count = size = 0
-    drawn: list[str] = []
-    for batch in batches:
-        for usage in usages:
-            usage.add(batch)
-        count, size = count + len(batch), size + len("".join(batch).encode())
-        drawn = _drawn([*drawn, *(text[:_SAMPLE_LENGTH].rstrip() for text in batch)])
-    if not size:
+    corpus = open_corpus(files, texts, reading)
+    usage_a = Usage(Subject(a, "A"))
+    usage_b = Usage(Subject(b, "B"))
+
+    text_count = 0
+    byte_count = 0
+    candidates: list[str] = []
+    for batch in read_texts(corpus):
+        usage_a.add(batch)
+        usage_b.add(batch)
+        text_count += len(batch)
+        byte_count += len("".join(batch).encode())
+        beginnings = [text[:_LONGEST_SAMPLE].rstrip() for text in batch]
+        candidates = _draw_candidates(candidates + beginnings)
+    if byte_count == 0:
         raise empty_corpus()
-    samples = [Sample(text, first.pieces(text), second.pieces(text)) for text in drawn]
-    samples.sort(key=lambda sample: sample.a == sample.b)
-    ours, theirs = set(first.names.values()), set(second.names.values())
+
+    tokens_a = set(usage_a.subject.tokens.values())
+    tokens_b = set(usage_b.subject.tokens.values())
+    shared = len(tokens_a & tokens_b)
     return Comparison(
-        texts=count,
-        bytes=size,
-        shared=len(ours & theirs),
-        overlap=len(ours & theirs) / max(len(ours | theirs), 1),
-        a=_side(usages[0], second, size),
-        b=_side(usages[1], first, size),
-        samples=samples[:_SAMPLES],
+        texts=text_count,
+        bytes=byte_count,
+        shared=shared,
+        overlap=shared / max(len(tokens_a | tokens_b), 1),
+        a=_side(usage_a, tokens_b, byte_count),
+        b=_side(usage_b, tokens_a, byte_count),
+        samples=_samples(candidates, usage_a.subject, usage_b.subject),
+    )
+
+
+def compare_with_page(
+    a: str, b: str, files: Files, page: PathLike | None, reading: ReadingKeywords
+) -> Comparison:
+    """What the command does: `compare`, and write the HTML `page` if one is named."""
+    if page:
+        check_page_path(page, [a, b], files)
+    result = compare(a, b, files, **reading)
+    if page:
+        write_file(page, comparison_page(result).encode())
+    return result
+
+
+def _draw_candidates(texts: Iterable[str]) -> list[str]:
+    """Draw texts by their checksum, so that their order does not matter. Short ones come last."""
+
+    def rank(text: str) -> tuple[bool, int, str]:
+        return len(text) < _SHORT_SAMPLE, zlib.crc32(text.encode()), text
+
+    return heapq.nsmallest(_SAMPLE_CANDIDATES, set(texts), key=rank)
+
+
+def _samples(candidates: list[str], a: Subject, b: Subject) -> list[Sample]:
+    samples = [Sample(text, a.tokenize(text), b.tokenize(text)) for text in candidates]
+    samples.sort(key=lambda sample: sample.a == sample.b)  # Those that differ come first.
+    return samples[:_SAMPLES]
+
+
+def _side(usage: Usage, tokens_of_other: set[str], byte_count: int) -> Side:
+    subject = usage.subject
+    counts = usage.by_token()
+    exclusive = [token for token in counts if token not in tokens_of_other]
+    used_exclusive = [(token, counts[token]) for token in exclusive if counts[token] > 0]
+    unused = [token for token in counts if counts[token] == 0 and token not in subject.reserved]
+    return Side(
+        name=subject.name,
+        vocab_size=len(subject.tokens),
+        tokens=counts.total(),
+        tokens_per_byte=counts.total() / byte_count,
+        unknown_rate=usage.unknown_rate(),
+        byte_fallback_rate=usage.byte_fallback_rate(),
+        exclusive=len(exclusive),
+        most_used_exclusive=heapq.nlargest(_PIECES_LISTED, used_exclusive, key=itemgetter(1)),
+        unused=len(unused),
+        some_unused=unused[:_PIECES_LISTED],
     )

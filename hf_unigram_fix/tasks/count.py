@@ -13,11 +13,11 @@ from ..corpus.options import Counting, CountingKeywords
 from ..errors import check_keywords, empty_corpus, options_from
 from ..files import PathLike, check_output
 from ..hf.pipeline import Pipeline
-from ..learning.options import CountKeywords
-from ..learning.presets import settled
+from ..learning.settings import resolve_settings
 from ..read.blocks import Texts
 from ..read.sources import Files
 from ..read.texts import open_corpus, paths_of
+from .shared.keywords import CountKeywords
 from .shared.templates import open_template
 
 
@@ -38,25 +38,30 @@ def count_words(
         keywords: The options for reading and counting, which docs/corpora.md explains.
     """
     check_keywords("count_words", keywords, CountingKeywords)
-    corpus, counting = open_corpus(files, texts, keywords, length), options_from(Counting, keywords)
-    return WordCounts.of(gather_words(Pipeline.from_tokenizer(tokenizer), corpus, counting))
+    corpus = open_corpus(files, texts, keywords, length)
+    counting = options_from(Counting, keywords)
+    words = gather_words(Pipeline.from_tokenizer(tokenizer), corpus, counting)
+    return WordCounts.of(words)
 
 
 def count_to_file(
-    files: Sequence[PathLike], output: PathLike, template: str | None, keywords: CountKeywords
+    files: Sequence[PathLike], output: PathLike, template_name: str | None, keywords: CountKeywords
 ) -> int:
-    """Write the counts file that `train` with this template takes. Returns its number of words."""
+    """Write a counts file for `train` with the same template or preset.
+
+    Returns the number of distinct words.
+    """
 
     def is_earlier_output(path: str) -> bool:
         return os.path.realpath(path) == os.path.realpath(output) and is_counts_file(path)
 
-    (like, settings), counting = (
-        settled(open_template(template), keywords),
-        options_from(Counting, keywords),
-    )
+    template, settings = resolve_settings(open_template(template_name), keywords)
+    counting = options_from(Counting, keywords)
     corpus = open_corpus(files, None, settings, is_output=is_earlier_output)
-    check_output(output, folder=False, inputs=[*paths_of(corpus), *like.folder.sources])
-    if not (tally := gather_words(like.pipeline, corpus, counting)):
+    check_output(output, folder=False, inputs=[*paths_of(corpus), *template.folder.sources])
+
+    words = gather_words(template.pipeline, corpus, counting)
+    if not words:
         raise empty_corpus()
-    save_counts(tally, output)
-    return len(tally)
+    save_counts(words, output)
+    return len(words)

@@ -1,103 +1,24 @@
-"""How well some tokenizers suit each source of a corpus."""
+"""How well some tokenizers suit each source of a corpus. docs/commands.md defines the figures."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Unpack
 
 from ..errors import InputError, check_keywords, empty_corpus
+from ..files import PathLike, write_file
 from ..read.blocks import Texts
 from ..read.options import ReadingKeywords
 from ..read.sources import Files, as_given
 from ..read.texts import Corpus, open_corpus, read_texts
-from .load import AnyTokenizer
-from .shared.suspects import unreachable
+from ..reports.evaluation import Evaluation, Figures, Report, evaluation_page
+from .shared.opening import AnyTokenizer
+from .shared.pages import check_page_path
+from .shared.unreachable import unreachable_ids
 from .shared.usage import Subject, Usage
 
-RENYI_ORDER = 2.5
-RARE = 1e-6  # A piece is hardly seen if it has less than this share of the tokens.
-
-
-@dataclass(frozen=True)
-class Figures:
-    """One tokenizer on one source. Rates and shares run from 0 to 1."""
-
-    name: str
-    texts: int
-    bytes: int
-    words: int  # Between whitespace.
-    tokens: int
-    bytes_per_token: float
-    tokens_per_word: float
-    unknown_rate: float  # Of the tokens.
-    byte_fallback_rate: float
-    lossy_share: float  # Of the texts: those that do not decode to themselves.
-    vocabulary_used: float
-    renyi_efficiency: float  # 1 if all tokens were used equally often.
-
-
-@dataclass(frozen=True)
-class Report:
-    """One tokenizer. Special tokens and byte pieces are never among its suspect pieces."""
-
-    name: str
-    vocab_size: int
-    sources: list[Figures]
-    unreachable: list[str]
-    hardly_seen: list[tuple[str, int]]  # With their counts over all sources, the rarest first.
-
-
-@dataclass(frozen=True)
-class Evaluation:
-    tokenizers: list[Report]
-
-
-def renyi_efficiency(counts: Iterable[int], vocab_size: int) -> float:
-    """The Rényi entropy of the tokens, over that of a vocabulary that is used evenly.
-
-    >>> round(renyi_efficiency([5, 5], 4), 6), round(renyi_efficiency([9, 1], 4), 3)
-    (0.5, 0.125)
-    """
-    total = sum(counts := list(counts))
-    if not total or vocab_size < 2:
-        return 0.0
-    power = math.fsum((count / total) ** RENYI_ORDER for count in counts)
-    return abs(math.log(power) / (1 - RENYI_ORDER)) / math.log(vocab_size)
-
-
-def _measure(name: str, corpus: Corpus, usages: list[Usage]) -> list[Figures]:
-    """One pass over a source serves all tokenizers, so it may be a pipe."""
-    texts = size = words = 0
-    lossy = [0] * len(usages)
-    for batch in read_texts(corpus):
-        texts, size = texts + len(batch), size + len("".join(batch).encode())
-        words += sum(len(text.split()) for text in batch)
-        for number, usage in enumerate(usages):
-            decoded = usage.subject.decode(usage.add(batch))
-            lossy[number] += sum(one != other for one, other in zip(batch, decoded, strict=True))
-    if not size:
-        raise empty_corpus(name)
-    found = []
-    for usage, changed in zip(usages, lossy, strict=True):
-        tokens, vocab_size = usage.by_id.total(), len(usage.subject.names)
-        ratios = size / max(tokens, 1), tokens / max(words, 1)
-        shares = *usage.rates(), changed / texts, len(usage.by_id) / max(vocab_size, 1)
-        efficiency = renyi_efficiency(usage.by_id.values(), vocab_size)
-        found.append(Figures(name, texts, size, words, tokens, *ratios, *shares, efficiency))
-    return found
-
-
-def _report(total: Usage, sources: list[Figures]) -> Report:
-    subject, least = total.subject, RARE * total.by_id.total()
-    pieces = [id_ for id_, name in sorted(subject.names.items()) if name not in subject.reserved]
-    lost = unreachable(subject, [id_ for id_ in pieces if not total.by_id[id_]])
-    rare = sorted({id_ for id_ in pieces if total.by_id[id_] < least} - set(lost))
-    hardly_seen = [
-        (subject.names[id_], total.by_id[id_]) for id_ in sorted(rare, key=total.by_id.__getitem__)
-    ]
-    return Report(
-        subject.name, len(subject.names), sources, [subject.names[id_] for id_ in lost], hardly_seen
-    )
+_RENYI_ORDER = 2.5
+_RARE_SHARE = 1e-6  # A piece is hardly seen if it has less than this share of the tokens.
 
 
 def evaluate(
@@ -118,20 +39,128 @@ def evaluate(
     check_keywords("evaluate", reading, ReadingKeywords)
     sources = as_given(files)
     corpora = [open_corpus(source, texts, reading) for source in sources]
-    is_one = (
-        isinstance(tokenizers, str)
-        or hasattr(tokenizers, "get_vocab")
-        or not isinstance(tokenizers, Iterable)
-    )
-    given = [tokenizers] if is_one else list(tokenizers)
-    if not given:
+    meters = [
+        _Meter(Subject(tokenizer, f"tokenizer {number}"))
+        for number, tokenizer in enumerate(_as_list(tokenizers), 1)
+    ]
+    if not meters:
         raise InputError("There is no tokenizer to evaluate. Name at least one.")
-    totals = [Usage(Subject(one, f"tokenizer {number}")) for number, one in enumerate(given, 1)]
-    by_source = []
+
     for source, corpus in zip(sources, corpora, strict=True):
-        usages = [Usage(total.subject) for total in totals]
-        by_source.append(_measure("texts" if source is None else str(source), corpus, usages))
-        for total, usage in zip(totals, usages, strict=True):
-            total.by_id += usage.by_id
-    by_tokenizer = map(list, zip(*by_source, strict=True))
-    return Evaluation(list(map(_report, totals, by_tokenizer)))
+        name = "texts" if source is None else str(source)
+        _measure_source(name, corpus, meters)
+    return Evaluation([meter.report() for meter in meters])
+
+
+def evaluate_with_page(
+    tokenizers: Sequence[str], files: Files, page: PathLike | None, reading: ReadingKeywords
+) -> Evaluation:
+    """What the command does: `evaluate`, and write the HTML `page` if one is named."""
+    if page:
+        check_page_path(page, tokenizers, files)
+    result = evaluate(tokenizers, files, **reading)
+    if page:
+        write_file(page, evaluation_page(result).encode())
+    return result
+
+
+def _as_list(tokenizers: AnyTokenizer | Iterable[AnyTokenizer]) -> list[AnyTokenizer]:
+    # A string can be iterated, and so can some tokenizer objects, but each is one tokenizer.
+    is_single = isinstance(tokenizers, str) or hasattr(tokenizers, "get_vocab")
+    if is_single or not isinstance(tokenizers, Iterable):
+        return [tokenizers]
+    return list(tokenizers)
+
+
+@dataclass
+class _SourceSize:
+    texts: int = 0
+    bytes: int = 0
+    words: int = 0
+
+
+class _Meter:
+    """Measures one tokenizer on one source after the other."""
+
+    def __init__(self, subject: Subject) -> None:
+        self._subject = subject
+        self._all_sources = Usage(subject)
+        self._figures: list[Figures] = []
+        self._this_source = Usage(subject)
+        self._lossy_texts = 0
+
+    def add(self, texts: list[str]) -> None:
+        ids = self._this_source.add(texts)
+        for text, decoded in zip(texts, self._subject.decode(ids), strict=True):
+            if decoded != text:
+                self._lossy_texts += 1
+
+    def end_source(self, name: str, size: _SourceSize) -> None:
+        usage = self._this_source
+        tokens = usage.by_id.total()
+        vocab_size = len(self._subject.tokens)
+        figures = Figures(
+            name=name,
+            texts=size.texts,
+            bytes=size.bytes,
+            words=size.words,
+            tokens=tokens,
+            bytes_per_token=size.bytes / max(tokens, 1),
+            tokens_per_word=tokens / max(size.words, 1),
+            unknown_rate=usage.unknown_rate(),
+            byte_fallback_rate=usage.byte_fallback_rate(),
+            lossy_share=self._lossy_texts / size.texts,
+            vocabulary_used=len(usage.by_id) / max(vocab_size, 1),
+            renyi_efficiency=renyi_efficiency(usage.by_id.values(), vocab_size),
+        )
+        self._figures.append(figures)
+        self._all_sources.by_id += usage.by_id
+        self._this_source = Usage(self._subject)
+        self._lossy_texts = 0
+
+    def report(self) -> Report:
+        tokens = self._subject.tokens
+        counts = self._all_sources.by_id
+        learned = [id_ for id_ in sorted(tokens) if tokens[id_] not in self._subject.reserved]
+        unused = [id_ for id_ in learned if counts[id_] == 0]
+        unreachable = unreachable_ids(self._subject, unused)
+
+        least_count = _RARE_SHARE * counts.total()
+        rare = {id_ for id_ in learned if counts[id_] < least_count} - set(unreachable)
+        rarest_first = sorted(rare, key=lambda id_: (counts[id_], id_))
+        return Report(
+            name=self._subject.name,
+            vocab_size=len(tokens),
+            sources=self._figures,
+            unreachable=[tokens[id_] for id_ in unreachable],
+            hardly_seen=[(tokens[id_], counts[id_]) for id_ in rarest_first],
+        )
+
+
+def _measure_source(name: str, corpus: Corpus, meters: list[_Meter]) -> None:
+    """One pass over the source serves all tokenizers, so the source may be a pipe."""
+    size = _SourceSize()
+    for batch in read_texts(corpus):
+        size.texts += len(batch)
+        size.bytes += len("".join(batch).encode())
+        size.words += sum(len(text.split()) for text in batch)
+        for meter in meters:
+            meter.add(batch)
+    if size.bytes == 0:
+        raise empty_corpus(name)
+    for meter in meters:
+        meter.end_source(name, size)
+
+
+def renyi_efficiency(counts: Collection[int], vocab_size: int) -> float:
+    """The Rényi entropy of the tokens, over that of a vocabulary that is used evenly.
+
+    >>> round(renyi_efficiency([5, 5], 4), 6), round(renyi_efficiency([9, 1], 4), 3)
+    (0.5, 0.125)
+    """
+    total = sum(counts)
+    if total == 0 or vocab_size < 2:
+        return 0.0
+    power_sum = math.fsum((count / total) ** _RENYI_ORDER for count in counts)
+    entropy = abs(math.log(power_sum) / (1 - _RENYI_ORDER))  # `abs` turns -0.0 into 0.0.
+    return entropy / math.log(vocab_size)

@@ -1,4 +1,4 @@
-"""From a tokenizer to a `.model` that sentencepiece loads."""
+"""Exporting a tokenizer as a `.model` that sentencepiece loads."""
 
 import math
 import re
@@ -7,29 +7,26 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Unpack
 
-from ..bridge.adapter import KEY, build_any, encoder_of
+from ..bridge.adapter import KEY, build_any, encoder_of, is_adapter
 from ..bridge.export import to_model, under_ids_of, with_added_tokens
 from ..errors import InputError, check_keywords
 from ..files import PathLike, check_output, write_file
 from ..hf.compat import batch_encoder
 from ..hf.config import settings_of
+from ..hf.description import Description
+from ..hf.folder import Folder
 from ..hf.location import Hub, HubKeywords
 from ..hf.patterns import longest_of
 from ..hf.pipeline import Pipeline
-from ..learning.pipeline_rules import rules_for
+from ..learning.pipeline_rules import piece_rules_for
+from ..reports.audit import Audit, Difference
 from ..spm.model import PIECE_RULES, Model
 from ..spm.probes import probes
 from ..spm.unigram_segmenter import piece_scores
-from .load import AnyTokenizer, open_folder
-from .shared.audit import Audit, Difference, audit, real_sentencepiece
+from .shared.audit import Contender, audit, real_sentencepiece
+from .shared.opening import AnyTokenizer, open_folder
 
 _PROBES = 2000
-
-
-def _is_tie(model: Model, case: Difference) -> bool:
-    scores = piece_scores(model)
-    one, other = (sum(scores[id_] for id_ in ids) for ids in (case.expected_ids, case.actual_ids))
-    return model.is_unigram and math.isclose(one, other, rel_tol=1e-5)
 
 
 def export(tokenizer: AnyTokenizer, output: PathLike, **hub: Unpack[HubKeywords]) -> Audit:
@@ -43,35 +40,75 @@ def export(tokenizer: AnyTokenizer, output: PathLike, **hub: Unpack[HubKeywords]
     check_output(output, folder=False, inputs=folder.sources)
     if Path(output).suffix in (".json", ".jinja") and Path(output).exists():
         raise InputError(f"{output} is a file of another kind. Name an output like NAME.model.")
+
     description = folder.description
-    if KEY in description:
-        model = encoder_of(description).model
-        if description[KEY].get("ids") == "folder":
-            model = under_ids_of(model, description)
+    if is_adapter(description):
+        model = _model_inside_adapter(description)
     else:
-        config = folder.roles()
-        roles = {role: config.get(f"{role}_token") for role in ("bos", "eos", "pad")}
-        model = to_model(description, {role: name for role, name in roles.items() if name})
-        rules = rules_for(Pipeline.from_description(description), settings_of(folder.config))
-        model = replace(model, piece_rules={name: getattr(rules, name) for name in PIECE_RULES})
+        model = _model_of_standard_file(folder)
     model = with_added_tokens(model, description)
-    added = [token["content"] for token in description["added_tokens"]]
-    if plain := [token["content"] for token in description["added_tokens"] if not token["special"]]:
-        warnings.warn(
-            f"SentencePiece adds no space mark after an added token, such as {plain[0]!r}, so text "
-            "that spells one may differ.",
-            stacklevel=2,
-        )
-    # The libraries cut differently around a typed token, and around a NUL, by design.
-    typed = re.compile(longest_of([*added, "<0x", "\0"]))
-    texts = [text for text in probes(model, _PROBES) if not typed.search(text)]
-    data, name = model.serialize(), model.pieces.__getitem__
-    expected = batch_encoder(build_any(description), split_specials=True)
-    result = audit(expected, real_sentencepiece(data), [("probes", texts)], (name, name))
-    if wrong := next((case for case in result.examples if not _is_tie(model, case)), None):
-        raise InputError(
-            f"SentencePiece cannot express this tokenizer's model: it would encode {wrong.text!r} "
-            "differently. Export takes the files that `train` and `convert` write."
-        )
-    write_file(output, data)
+    _warn_of_ordinary_added_tokens(description)
+
+    serialized = model.serialize()
+    result = _test_on_probes(description, model, serialized)
+    for example in result.examples:
+        if not _is_tie(model, example):
+            raise InputError(
+                "SentencePiece cannot express this tokenizer's model: it would encode "
+                f"{example.text!r} differently. Export takes the files that `train` and `convert` "
+                "write."
+            )
+    write_file(output, serialized)
     return result
+
+
+def _model_inside_adapter(description: Description) -> Model:
+    model = encoder_of(description).model
+    if description[KEY].get("ids") == "folder":
+        return under_ids_of(model, description)
+    return model
+
+
+def _model_of_standard_file(folder: Folder) -> Model:
+    folder_roles = folder.roles()
+    roles = {}
+    for role in ("bos", "eos", "pad"):
+        token = folder_roles.get(f"{role}_token")
+        if token:
+            roles[role] = token
+    model = to_model(folder.description, roles)
+
+    pipeline = Pipeline.from_description(folder.description)
+    rules = piece_rules_for(pipeline, settings_of(folder.config))
+    return replace(model, piece_rules={name: getattr(rules, name) for name in PIECE_RULES})
+
+
+def _warn_of_ordinary_added_tokens(description: Description) -> None:
+    ordinary = [token["content"] for token in description["added_tokens"] if not token["special"]]
+    if ordinary:
+        warnings.warn(
+            f"SentencePiece adds no space mark after an added token, such as {ordinary[0]!r}, so "
+            "text that spells one may differ.",
+            stacklevel=3,
+        )
+
+
+def _test_on_probes(description: Description, model: Model, serialized: bytes) -> Audit:
+    # By design, the libraries differ on a typed added token or byte piece, and on a NUL.
+    added = [token["content"] for token in description["added_tokens"]]
+    differs_by_design = re.compile(longest_of([*added, "<0x", "\0"]))
+    texts = [text for text in probes(model, _PROBES) if not differs_by_design.search(text)]
+
+    expected = Contender(batch_encoder(build_any(description), split_specials=True), model.pieces)
+    actual = Contender(real_sentencepiece(serialized), model.pieces)
+    return audit(expected, actual, [("probes", texts)])
+
+
+def _is_tie(model: Model, example: Difference) -> bool:
+    """Whether both encodings have the same Unigram score, as far as float32 can tell."""
+    if not model.is_unigram:
+        return False
+    scores = piece_scores(model)
+    expected_score = sum(scores[id_] for id_ in example.expected_ids)
+    actual_score = sum(scores[id_] for id_ in example.actual_ids)
+    return math.isclose(expected_score, actual_score, rel_tol=1e-5)

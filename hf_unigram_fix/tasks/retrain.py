@@ -1,4 +1,4 @@
-"""A new vocabulary for a tokenizer of transformers."""
+"""Training a new vocabulary for a tokenizer of transformers."""
 
 import tempfile
 from collections.abc import Iterable, Mapping
@@ -6,48 +6,23 @@ from typing import Any, Unpack
 
 from transformers import PreTrainedTokenizerFast
 
-from ..bridge.adapter import KEY, describe_any
-from ..errors import InputError, check_keywords, options_from
+from ..bridge.adapter import describe_any, is_adapter
+from ..errors import InputError, check_keywords
 from ..hf.compat import describe
 from ..hf.config import EXTRA_TOKENS, ROLES, content_of, transformers_config
-from ..hf.description import PARTS, steps
+from ..hf.description import PARTS, Description, steps
 from ..hf.folder import Folder
 from ..hf.references import renamed
-from ..learning.learn import trained_like
-from ..learning.options import Training, TrainingKeywords, listed
-from ..learning.template import as_template, to_remember
+from ..learning.kinds import KINDS, own_options
+from ..learning.learn import TemplateLearner
+from ..learning.options import token_list
+from ..learning.template import as_template, config_record
 from ..read.blocks import Texts
 from ..read.texts import TextCorpus
+from .shared.keywords import TrainingKeywords
 
-
-def _behaviour(tokenizer: Any) -> object:
-    description = describe(tokenizer.backend_tokenizer)
-    model = description["model"]
-    added = [(token["id"], token["content"]) for token in description["added_tokens"]]
-    parts = [steps(description, part) for part in PARTS]
-    return parts, added, model["unk_id"], model["byte_fallback"], len(model["vocab"])
-
-
-def _of_class(old: Any, folder: Folder) -> Any:
-    """Load `folder` with the class of `old`, if that class leaves it unchanged.
-
-    Classes like T5Tokenizer build their own pipeline and hard-code some ids. Where that would
-    change the tokenizer, the result is a plain PreTrainedTokenizerFast.
-    """
-    kept = ("extra_ids", "add_prefix_space")
-    options = {key: value for key, value in old.init_kwargs.items() if key in kept}
-    options["clean_up_tokenization_spaces"] = old.clean_up_tokenization_spaces
-    with tempfile.TemporaryDirectory() as place:
-        folder.save(place)
-        new = PreTrainedTokenizerFast.from_pretrained(place, **options)
-        try:
-            same = type(old).from_pretrained(place, **options)
-            if _behaviour(same) == _behaviour(new):
-                new = same
-        except Exception:  # The class may refuse it, as when its unknown id is out of range.
-            pass
-    new.name_or_path = new.init_kwargs["name_or_path"] = ""
-    return new
+_KIND = KINDS["unigram"]  # The only kind that this task retrains.
+_CLASS_OPTIONS = ("extra_ids", "add_prefix_space")  # A class may need them to load its files.
 
 
 def train_new_from_iterator(
@@ -66,34 +41,90 @@ def train_new_from_iterator(
     XLM-R's mask, stay at the end. `trainer_options` are those of `FixedUnigramTrainer`.
     """
     check_keywords("train_new_from_iterator", trainer_options, TrainingKeywords)
-    if not hasattr(old, "backend_tokenizer"):
-        raise TypeError(f"Expected a fast tokenizer of transformers, not {type(old).__name__}.")
-    description = describe_any(old.backend_tokenizer)
-    if KEY in description or description["model"]["type"] != "Unigram":
+    description = _describe_retrainable(old)
+    folder = _rename_specials(description, transformers_config(old), special_tokens_map or {})
+    template = as_template(folder)
+
+    settings = {**template.settings, **trainer_options, "vocab_size": vocab_size}
+    training = _KIND.options(**own_options(_KIND, settings))
+    new_specials = token_list("new_special_tokens", new_special_tokens or ())
+    new_specials += training.special_tokens
+    if training.unk_token:
+        new_specials.append(training.unk_token)
+    training.special_tokens = new_specials
+
+    learner = TemplateLearner(_KIND, template, training)
+    words = learner.count(TextCorpus(texts, length), training.counting_options({}))
+    trained = learner.learn(words)
+
+    config = dict(folder.config)
+    config["extra_special_tokens"] = [*config.get("extra_special_tokens", ()), *new_specials]
+    config |= config_record(template, training)
+    return _load_like(old, Folder(trained, config))
+
+
+def _describe_retrainable(tokenizer: Any) -> Description:
+    if not hasattr(tokenizer, "backend_tokenizer"):
+        raise TypeError(
+            f"Expected a fast tokenizer of transformers, not {type(tokenizer).__name__}."
+        )
+    description = describe_any(tokenizer.backend_tokenizer)
+    if is_adapter(description) or description["model"]["type"] != _KIND.model_type:
         raise InputError(
             "This retrains standard Unigram tokenizers. For BPE, give it to hf_unigram_fix.train "
             "as the template, with model='bpe'; for an adapter, convert its model with --standard."
         )
+    # transformers leaves the padding and the truncation of its last call in the backend.
+    return description | {"padding": None, "truncation": None}
 
+
+def _rename_specials(
+    description: Description, config: dict[str, Any], new_names: Mapping[str, str]
+) -> Folder:
     def rename(token: Any) -> Any:
         if isinstance(token, list):
-            return list(map(rename, token))
-        return (special_tokens_map or {}).get(content_of(token), content_of(token))
+            return [rename(member) for member in token]
+        name = content_of(token)
+        return new_names.get(name, name)
 
-    # transformers leaves the padding and truncation of the last call in the backend.
-    description = renamed(description, rename) | {"padding": None, "truncation": None}
-    config = transformers_config(old)
-    config |= {
-        key: rename(value) for key, value in config.items() if key in (*ROLES, *EXTRA_TOKENS)
+    new_config = dict(config)
+    for key, value in config.items():
+        if key in ROLES or key in EXTRA_TOKENS:
+            new_config[key] = rename(value)
+    return Folder(renamed(description, rename), new_config)
+
+
+def _load_like(old: Any, folder: Folder) -> Any:
+    """Load `folder` with the class of `old`, if that class leaves the tokenizer unchanged.
+
+    Classes like T5Tokenizer build their own pipeline and hard-code some ids. Where that would
+    change the tokenizer, the result is a plain PreTrainedTokenizerFast.
+    """
+    options = {key: value for key, value in old.init_kwargs.items() if key in _CLASS_OPTIONS}
+    options["clean_up_tokenization_spaces"] = old.clean_up_tokenization_spaces
+    with tempfile.TemporaryDirectory() as path:
+        folder.save(path)
+        new = PreTrainedTokenizerFast.from_pretrained(path, **options)
+        try:
+            with_old_class = type(old).from_pretrained(path, **options)
+            if _behaviour(with_old_class) == _behaviour(new):
+                new = with_old_class
+        except Exception:  # The class may refuse it, as when its unknown id is out of range.
+            pass
+    # The temporary folder is gone, so the tokenizer must not name it.
+    new.name_or_path = ""
+    new.init_kwargs["name_or_path"] = ""
+    return new
+
+
+def _behaviour(tokenizer: Any) -> dict[str, Any]:
+    """What a class may change when it loads a folder, and what would then change the ids."""
+    description = describe(tokenizer.backend_tokenizer)
+    model = description["model"]
+    return {
+        "steps": [steps(description, part) for part in PARTS],
+        "added": [(token["id"], token["content"]) for token in description["added_tokens"]],
+        "unk_id": model["unk_id"],
+        "byte_fallback": model["byte_fallback"],
+        "size": len(model["vocab"]),
     }
-    template = as_template(Folder(description, config))
-    settings = {**template.settings, **trainer_options, "vocab_size": vocab_size}
-    training = options_from(Training, settings)
-    training.special_tokens = new_specials = [
-        *listed("new_special_tokens", new_special_tokens or ()),
-        *training.special_tokens,
-        *filter(None, [training.unk_token]),
-    ]
-    config["extra_special_tokens"] = [*config.get("extra_special_tokens", ()), *new_specials]
-    new = trained_like(template, TextCorpus(texts, length), training.counting({}), training)
-    return _of_class(old, Folder(new, config | to_remember(template, training)))

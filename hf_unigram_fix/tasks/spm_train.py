@@ -1,22 +1,17 @@
-"""From the flags of SentencePiece's trainer to its two files, by way of our own learners."""
+"""Training with the flags of SentencePiece's trainer, and writing its two files.
+
+The flags fill a `ModelProto`, whose `trainer_spec` is called `spec` here.
+"""
 
 import os
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import replace
 from typing import Any
 
-from ..conventions import BOUNDARY
-from ..corpus.piece_rules import PieceRules
 from ..corpus.sentences import first_of, sample_of, sentences_of, words_of_sentences
 from ..corpus.tally import Tally
 from ..errors import InputError
 from ..files import check_output, write_folder
-from ..kernels.workers import usable_cores
-from ..learning.layout import Layout
-from ..learning.learn import words_to_train_on
-from ..learning.learn_bpe import learn_bpe, learn_characters
-from ..learning.learn_unigram import learn_unigram
-from ..learning.options import AUTO, Training
+from ..learning.spm_pieces import SpmLearner
 from ..progress import progress_bar
 from ..read.blocks import iterator_blocks
 from ..read.options import Reading
@@ -25,122 +20,12 @@ from ..read.texts import FileCorpus, read_blocks
 from ..spm.charsmap import compile_charsmap
 from ..spm.flags import Specs, read_flags
 from ..spm.meta_pieces import meta_pieces
-from ..spm.model import ALGORITHMS, PIECE_RULES, Kind, Model
-from ..spm.normalizer import build_normalizer
+from ..spm.model import ALGORITHMS, CHAR, UNIGRAM, Kind, Model
+from ..spm.normalizer import Normalizer, build_normalizer
 from ..unigram.engine import Vocabulary
 
 # SentencePiece trains on a file with a few undecodable bytes, so those lines are only reported.
 _READING = Reading(text_unit="sentence", verbatim=True, skip_bad_records=True)
-
-
-def _stripped(sentences: Iterable[Any]) -> Iterator[str]:
-    for number, one in enumerate(sentences, 1):
-        if not isinstance(one, str | bytes):
-            raise TypeError(f"Item {number} of sentence_iterator is {type(one).__name__}, not str.")
-        yield (one.decode(errors="replace") if isinstance(one, bytes) else one).rstrip("\r\n")
-
-
-def _threads(flags: Specs) -> int:
-    return min(int(flags.model.trainer_spec.num_threads), usable_cores())
-
-
-def _words(
-    flags: Specs, sources: list[Source], sentences: Iterable[Any] | None, cut: PieceRules
-) -> Tally:
-    spec, normalizing = flags.model.trainer_spec, flags.model.normalizer_spec
-    bare = Model(
-        "unigram",
-        [],
-        [],
-        [],
-        charsmap=normalizing.precompiled_charsmap,
-        add_dummy_prefix=normalizing.add_dummy_prefix,
-        remove_extra_whitespaces=normalizing.remove_extra_whitespaces,
-        whitespace_as_suffix=spec.treat_whitespace_as_suffix,
-    )
-    total = sum(source.size or 0 for source in sources) or None
-    with progress_bar(not flags.quiet, "Counting", total, unit="B" if sources else "it") as advance:
-        from_files = read_blocks(FileCorpus(sources, _READING), advance)
-        blocks = from_files if sentences is None else iterator_blocks(_stripped(sentences), advance)
-        batches = sentences_of(
-            blocks,
-            lines=sentences is None,
-            tsv=spec.input_format == b"tsv",
-            longest=spec.max_sentence_length,
-        )
-        if size := spec.input_sentence_size:
-            batches = (
-                sample_of(batches, size, flags.random_seed)
-                if spec.shuffle_input_sentence
-                else first_of(batches, size)
-            )
-        return words_of_sentences(batches, build_normalizer(bare), cut, _threads(flags))
-
-
-def _training(flags: Specs) -> Training:
-    spec = flags.model.trainer_spec
-    has_seed_size = spec.HasField("seed_sentencepiece_size")
-    coverage = 1.0 if spec.use_all_vocab else spec.character_coverage
-    return Training(
-        vocab_size=2**31 if spec.use_all_vocab else spec.vocab_size,
-        show_progress=not flags.quiet,
-        initial_alphabet=spec.required_chars.decode().replace(" ", "▁").replace("\0", ""),
-        shrinking_factor=spec.shrinking_factor,
-        max_piece_length=spec.max_sentencepiece_length,
-        n_sub_iterations=spec.num_sub_iterations,
-        seed_size=spec.seed_sentencepiece_size if has_seed_size else None,
-        character_coverage=AUTO if spec.auto_character_coverage else coverage,
-        num_threads=_threads(flags),
-    )
-
-
-def _learned(
-    flags: Specs, sources: list[Source], sentences: Iterable[Any] | None, reserved: list[str]
-) -> Vocabulary:
-    spec, training = flags.model.trainer_spec, _training(flags)
-    kind = ALGORITHMS[spec.model_type]
-    rules = PieceRules(
-        **{name: getattr(spec, name) for name in PIECE_RULES}, open_edges=spec.split_by_whitespace
-    )
-    cut_out = [*reserved, *filter(None, [spec.pretokenization_delimiter.decode()])]
-    # Counting cuts between words only, and not even there if a symbol has a space.
-    by_words = rules.split_by_whitespace and not any("▁" in token for token in cut_out)
-    spaces = replace(
-        rules, split_by_unicode_script=False, split_digits=False, split_by_whitespace=by_words
-    )
-    tally = _words(flags, sources, sentences, spaces).without(
-        cut_out, "" if kind == "unigram" else BOUNDARY
-    )
-    tally = words_to_train_on(rules.cut(tally.without(["\0"])))
-    layout = Layout(reserved, [], [], spec.unk_piece.decode(), spec.byte_fallback, [], False)
-    if kind == "unigram":
-        pieces = learn_unigram(tally, layout, rules, training, lossless=False)
-        return sorted(pieces, key=lambda entry: (-entry[1], entry[0]))
-    if kind == "char":
-        return learn_characters(tally, len(reserved), training)
-    names, _ = learn_bpe(tally, layout, rules, training, lossless=False, byte_level=False)
-    return [(name, -float(rank)) for rank, name in enumerate(names)]
-
-
-def _fill(model: Any, placed: dict[int, tuple[str, Kind]], learned: Vocabulary) -> None:
-    spec, size = model.trainer_spec, len(placed) + len(learned)
-    is_hard = spec.hard_vocab_limit and ALGORITHMS[spec.model_type] != "char"
-    if size <= max(placed, default=0) or (is_hard and size < spec.vocab_size):
-        raise InputError(
-            f"vocab_size={spec.vocab_size} is too high for this corpus. Set it to a value <= {size}"
-            + (
-                ", or pass hard_vocab_limit=false."
-                if size > max(placed, default=0)
-                else ", and the special ids below it."
-            )
-        )
-    spec.vocab_size, waiting = size, iter(learned)
-    for id_ in range(size):
-        if id_ in placed:
-            model.pieces.add(piece=placed[id_][0].encode(), score=0.0, type=int(placed[id_][1]))
-        else:
-            piece, score = next(waiting)
-            model.pieces.add(piece=piece.encode(), score=score)
 
 
 def spm_train(
@@ -149,37 +34,139 @@ def spm_train(
     writer: Any = None,
     normalizer: Any = None,
 ) -> int:
-    """Write PREFIX.model and PREFIX.vocab, or the model to `writer`. Returns its size."""
-    model = (flags := read_flags(given)).model
-    spec, prefix = model.trainer_spec, os.fsdecode(model.trainer_spec.model_prefix)
+    """Write PREFIX.model and PREFIX.vocab, or the model to `writer`. Returns its number of pieces.
+
+    Args:
+        given: The flags, by name.
+        sentences: Strings or bytes, in place of the flag `input`.
+        writer: A binary stream.
+        normalizer: A `sentencepiece.SentencePieceNormalizer`, in place of the flags for one.
+    """
+    flags = read_flags(given)
+    proto = flags.model
+    spec = proto.trainer_spec
+    prefix = os.fsdecode(spec.model_prefix)
     if bool(spec.input) == (sentences is not None):
         raise InputError("Give the corpus as either input or sentence_iterator.")
     if not prefix and writer is None:
         raise InputError("Give model_prefix, for PREFIX.model and PREFIX.vocab, or model_writer.")
-    sources = find_sources(list(map(os.fsdecode, spec.input)), "text") if spec.input else []
-    for suffix in (".model", ".vocab") if prefix else ():
-        check_output(
-            prefix + suffix, folder=False, inputs=[source.local_path for source in sources]
-        )
+
+    paths = [os.fsdecode(path) for path in spec.input]
+    sources = find_sources(paths, "text") if paths else []
+    if prefix:
+        inputs = [source.local_path for source in sources]
+        check_output(f"{prefix}.model", folder=False, inputs=inputs)
+        check_output(f"{prefix}.vocab", folder=False, inputs=inputs)
+
     if normalizer is not None:
-        model.normalizer_spec.ParseFromString(normalizer.serialized_normalizer_spec())
-    for one in (model.normalizer_spec, model.denormalizer_spec):
-        if (one.name or one.normalization_rule_tsv) and not one.precompiled_charsmap:
-            one.precompiled_charsmap = compile_charsmap(
-                one.name.decode(), one.normalization_rule_tsv.decode()
-            )
-            one.name = b"user_defined" if one.normalization_rule_tsv else one.name
+        proto.normalizer_spec.ParseFromString(normalizer.serialized_normalizer_spec())
+    _fill_in_charsmap(proto.normalizer_spec)
+    _fill_in_charsmap(proto.denormalizer_spec)
 
     placed = meta_pieces(spec)
-    reserved = [piece for piece, _ in placed.values()]
-    _fill(model, placed, _learned(flags, sources, sentences, reserved))
+    learner = SpmLearner(flags, reserved=[piece for piece, _ in placed.values()])
+    learned = learner.learn(_count_words(flags, sources, sentences, learner))
+    _add_pieces(proto, placed, learned)
+
     if writer is not None:
-        writer.write(model.SerializeToString())
+        writer.write(proto.SerializeToString())
     if prefix:
-        scored = spec.vocabulary_output_piece_score
-        vocab = b"".join(one.piece + b"\t%g" % one.score * scored + b"\n" for one in model.pieces)
-        folder, name = os.path.split(prefix)
-        write_folder(
-            folder or ".", {f"{name}.model": model.SerializeToString(), f"{name}.vocab": vocab}
+        _write_files(proto, prefix)
+    return len(proto.pieces)
+
+
+def _fill_in_charsmap(normalizer_spec: Any) -> None:
+    """Compile the charsmap that the spec names, or that its TSV file lists."""
+    name = normalizer_spec.name.decode()
+    tsv_path = normalizer_spec.normalization_rule_tsv.decode()
+    if normalizer_spec.precompiled_charsmap or not (name or tsv_path):
+        return
+    normalizer_spec.precompiled_charsmap = compile_charsmap(name, tsv_path)
+    if tsv_path:
+        normalizer_spec.name = b"user_defined"
+
+
+def _count_words(
+    flags: Specs, sources: list[Source], sentences: Iterable[Any] | None, learner: SpmLearner
+) -> Tally:
+    spec = flags.model.trainer_spec
+    total = sum(source.size or 0 for source in sources) or None
+    unit = "B" if sources else "it"
+    with progress_bar(not flags.quiet, "Counting", total, unit) as advance:
+        if sentences is None:
+            blocks = read_blocks(FileCorpus(sources, _READING), advance)
+        else:
+            blocks = iterator_blocks(_as_strings(sentences), advance)
+        batches = sentences_of(
+            blocks,
+            lines=sentences is None,
+            tsv=spec.input_format == b"tsv",
+            longest=spec.max_sentence_length,
         )
-    return len(model.pieces)
+        if spec.input_sentence_size and spec.shuffle_input_sentence:
+            batches = sample_of(batches, spec.input_sentence_size, flags.random_seed)
+        elif spec.input_sentence_size:
+            batches = first_of(batches, spec.input_sentence_size)
+        normalizer = _normalizer(flags.model)
+        return words_of_sentences(batches, normalizer, learner.counting_rules, learner.threads)
+
+
+def _as_strings(sentences: Iterable[Any]) -> Iterator[str]:
+    for number, sentence in enumerate(sentences, 1):
+        if isinstance(sentence, bytes):
+            sentence = sentence.decode(errors="replace")
+        elif not isinstance(sentence, str):
+            raise TypeError(
+                f"Item {number} of sentence_iterator is {type(sentence).__name__}, not str."
+            )
+        yield sentence.rstrip("\r\n")
+
+
+def _normalizer(proto: Any) -> Normalizer:
+    without_pieces = Model(
+        algorithm=UNIGRAM,  # The algorithm makes no difference to the normalizer.
+        pieces=[],
+        scores=[],
+        kinds=[],
+        charsmap=proto.normalizer_spec.precompiled_charsmap,
+        add_dummy_prefix=proto.normalizer_spec.add_dummy_prefix,
+        remove_extra_whitespaces=proto.normalizer_spec.remove_extra_whitespaces,
+        whitespace_as_suffix=proto.trainer_spec.treat_whitespace_as_suffix,
+    )
+    return build_normalizer(without_pieces)
+
+
+def _add_pieces(proto: Any, placed: dict[int, tuple[str, Kind]], learned: Vocabulary) -> None:
+    """Give the `placed` pieces their ids, and the `learned` ones the ids between, in order."""
+    size = len(placed) + len(learned)
+    _check_size(proto.trainer_spec, size, highest_placed_id=max(placed, default=0))
+    proto.trainer_spec.vocab_size = size
+    remaining = iter(learned)
+    for id_ in range(size):
+        if id_ in placed:
+            piece, piece_type = placed[id_]
+            proto.pieces.add(piece=piece.encode(), score=0.0, type=int(piece_type))
+        else:
+            piece, score = next(remaining)
+            proto.pieces.add(piece=piece.encode(), score=score)
+
+
+def _check_size(spec: Any, size: int, highest_placed_id: int) -> None:
+    too_high = (
+        f"vocab_size={spec.vocab_size} is too high for this corpus. Set it to a value <= {size}"
+    )
+    if highest_placed_id >= size:
+        raise InputError(f"{too_high}, and the special ids below it.")
+    must_be_full = spec.hard_vocab_limit and ALGORITHMS[spec.model_type] != CHAR
+    if must_be_full and size < spec.vocab_size:
+        raise InputError(f"{too_high}, or pass hard_vocab_limit=false.")
+
+
+def _write_files(proto: Any, prefix: str) -> None:
+    if proto.trainer_spec.vocabulary_output_piece_score:
+        lines = [b"%s\t%g\n" % (entry.piece, entry.score) for entry in proto.pieces]
+    else:
+        lines = [entry.piece + b"\n" for entry in proto.pieces]
+    folder, name = os.path.split(prefix)
+    files = {f"{name}.model": proto.SerializeToString(), f"{name}.vocab": b"".join(lines)}
+    write_folder(folder or ".", files)

@@ -1,5 +1,6 @@
-"""From a corpus to a tokenizer folder."""
+"""Training a tokenizer on a corpus, and writing its folder."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Unpack
 
@@ -12,43 +13,26 @@ from ..corpus.tally import Tally
 from ..errors import InputError, check_choice, check_keywords, options_from
 from ..files import PathLike, check_output
 from ..hf.folder import Folder, check_folder, written_to
-from ..learning.learn import trained_like, words_for
-from ..learning.model_tokens import Extras
-from ..learning.options import FOLDER_VOCAB_SIZE, MODELS, TrainKeywords
-from ..learning.presets import settled
-from ..learning.template import Template, to_remember
+from ..hf.pipeline import Pipeline
+from ..learning.kinds import DEFAULT_KIND, KINDS, own_options
+from ..learning.learn import TemplateLearner
+from ..learning.model_tokens import ModelTokens
+from ..learning.settings import resolve_settings
+from ..learning.template import config_record
 from ..read.blocks import Texts
 from ..read.options import Reading
 from ..read.sources import Files, as_given
 from ..read.texts import Corpus, FileCorpus, open_corpus, paths_of
+from .shared.keywords import FOLDER_VOCAB_SIZE, TrainKeywords
 from .shared.templates import open_template
 
 
 @dataclass(frozen=True)
 class Trained:
-    vocab_size: int  # What was reached. It is less than was asked for if the corpus is too small.
-    shares: tuple[Share, ...] = ()  # Of each source, if they were weighed.
+    """What `train` did."""
 
-
-def _words(corpus: Corpus, like: Template, counting: Counting, counts: bool) -> Corpus | Tally:
-    if not (counts and isinstance(corpus, FileCorpus)):
-        return corpus
-    if counting.client is not None or counting.scheduler is not None:
-        raise InputError("--scheduler is for counting, and --counts counts nothing. Drop one.")
-    limits = Limits(counting.min_count, counting.max_words)
-    tally = load_counts(corpus.sources, like.pipeline, corpus.reading, limits)
-    warn_of_left_out(tally)
-    return tally
-
-
-def _sources(files: Files | None, mixing: Mixing) -> list[Files | None]:
-    """All files as one source, or for mixing, each file, folder or glob as it was given."""
-    if not mixing:
-        return [files]
-    if files is None:
-        raise InputError("Weights are for files. For texts, add up count_words(...) * weight.")
-    mixing.check_sources(len(sources := as_given(files)))
-    return sources
+    vocab_size: int  # It is less than was asked for if the corpus is too small.
+    shares: tuple[Share, ...] = ()  # One for each source, if the sources were weighted.
 
 
 def train(
@@ -56,7 +40,7 @@ def train(
     output: PathLike | None = None,
     vocab_size: int = FOLDER_VOCAB_SIZE,
     *,
-    model: str = next(iter(MODELS)),
+    model: str = DEFAULT_KIND,
     texts: Texts | None = None,
     template: object = None,
     counts: bool = False,
@@ -74,33 +58,81 @@ def train(
         keywords: A `preset` and its settings, the options of `FixedUnigramTrainer` and of
             `count_words`, and those for mixing and for a model's tokens. See docs/presets.md.
     """
+    # Every mistake that can be found without reading the corpus is refused first.
     check_keywords("train", keywords, TrainKeywords)
     if output is None:
         raise TypeError("train needs `output`, the folder to write.")
     if not isinstance(counts, bool) or (counts and texts is not None):
         raise TypeError("counts=True says that `files` are counts files. Save counts to a file.")
-    check_choice("model", model or "", MODELS)
+    check_choice("model", model, KINDS, optional=False)
     check_output(output, folder=True)
-    mixing = options_from(Mixing, keywords)
-    sources, is_output = _sources(files, mixing), written_to(output)
-    corpora = [open_corpus(one, texts, keywords, None, is_output, counts) for one in sources]
-    check_folder(output, (path for corpus in corpora for path in paths_of(corpus)))
-    counted = (c for c in corpora if counts and isinstance(c, FileCorpus))
-    named = {pipeline_named_in(one, corpus.reading) for corpus in counted for one in corpus.sources}
 
-    like, settings = settled(open_template(template), keywords, set(filter(None, named)))
-    training = options_from(MODELS[model], {**settings, "vocab_size": vocab_size})
-    like, training = options_from(Extras, settings).apply(like, training)
-    counting, reading = training.counting(keywords), options_from(Reading, settings)
+    mixing = options_from(Mixing, keywords)
+    sources = _sources(files, mixing)
+    is_output = written_to(output)
     corpora = [
-        one._replace(reading=reading) if isinstance(one, FileCorpus) else one for one in corpora
+        open_corpus(source, texts, keywords, is_output=is_output, counts=counts)
+        for source in sources
     ]
-    parts = [_words(corpus, like, counting, counts) for corpus in corpora]
-    words, shares = parts[0], list[Share]()
+    for corpus in corpora:
+        check_folder(output, paths_of(corpus))
+
+    counted_pipelines = _pipelines_of_counts_files(corpora) if counts else set()
+    untrained, settings = resolve_settings(open_template(template), keywords, counted_pipelines)
+    kind = KINDS[model]
+    training = kind.options(vocab_size=vocab_size, **own_options(kind, settings))
+    untrained, training = options_from(ModelTokens, settings).add_to(untrained, training)
+    counting = training.counting_options(keywords)
+    reading = options_from(Reading, settings)  # The preset may have decided the text unit.
+    learner = TemplateLearner(kind, untrained, training)
+
+    tallies = []
+    for corpus in corpora:
+        ready = _ready_to_count(corpus, reading, counting, untrained.pipeline, counts)
+        tallies.append(learner.count(ready, counting))
+    words = tallies[0]
+    shares: list[Share] = []
     if mixing:
-        tallies = [words_for(like, part, counting, training) for part in parts]
-        by_name = list(zip(map(str, sources), tallies, strict=True))
-        words, shares = mixing.mixed(by_name, like.pipeline.spelling)
-    description = trained_like(like, words, counting, training)
-    Folder(description, {**like.folder.config, **to_remember(like, training)}).save(output)
+        named = [(str(source), tally) for source, tally in zip(sources, tallies, strict=True)]
+        words, shares = mixing.mixed(named, untrained.pipeline.spelling)
+
+    description = learner.learn(words)
+    config = untrained.folder.config | config_record(untrained, training)
+    Folder(description, config).save(output)
     return Trained(len(description["model"]["vocab"]), tuple(shares))
+
+
+def _sources(files: Files | None, mixing: Mixing) -> list[Files | None]:
+    """All files as one source. For mixing, each file, folder or glob is a source of its own."""
+    if not mixing:
+        return [files]
+    if files is None:
+        raise InputError("Weights are for files. For texts, add up count_words(...) * weight.")
+    sources = as_given(files)
+    mixing.check_sources(len(sources))
+    return sources
+
+
+def _pipelines_of_counts_files(corpora: Sequence[Corpus]) -> set[str]:
+    """The names of the pipelines that made the counts. A plain list of words names none."""
+    names = set()
+    for corpus in corpora:
+        if isinstance(corpus, FileCorpus):
+            names |= {pipeline_named_in(source, corpus.reading) for source in corpus.sources}
+    return {name for name in names if name}
+
+
+def _ready_to_count(
+    corpus: Corpus, reading: Reading, counting: Counting, pipeline: Pipeline, is_counts: bool
+) -> Corpus | Tally:
+    """The corpus with its final reading options, or the words of its counts files."""
+    if not isinstance(corpus, FileCorpus):
+        return corpus
+    if not is_counts:
+        return FileCorpus(corpus.sources, reading)
+    if counting.client is not None or counting.scheduler is not None:
+        raise InputError("--scheduler is for counting, and --counts counts nothing. Drop one.")
+    limits = Limits(counting.min_count, counting.max_words)
+    words = load_counts(corpus.sources, pipeline, reading, limits)
+    warn_of_left_out(words)
+    return words

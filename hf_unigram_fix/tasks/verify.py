@@ -3,7 +3,6 @@
 import os
 import warnings
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import Unpack
 
 from ..bridge.adapter import build_any
@@ -17,51 +16,19 @@ from ..hf.config import read_config
 from ..hf.description import token_ids, token_names
 from ..hf.folder import ADAPTER_CLASS, TOKENIZER_FILE
 from ..hf.location import Hub, Location
-from ..learning.options import VerifyKeywords
 from ..read.sources import Files
-from ..read.texts import open_corpus, read_texts
-from ..spm.model import read_model
+from ..read.texts import Corpus, open_corpus, read_texts
+from ..reports.audit import Verification
+from ..spm.model import Model, read_model
 from ..spm.probes import probes
-from .convert import sentencepiece_of
-from .load import AnyTokenizer, open_folder
-from .shared.audit import Audit, audit
+from .shared.audit import Contender, audit, sentencepiece_as_published
+from .shared.keywords import VerifyKeywords
+from .shared.opening import AnyTokenizer, open_folder
 
 _PROBES = 5000
-_BLOCK = 20
-_KEEP_THE_PIPELINE = ("PreTrainedTokenizerFast", "TokenizersBackend", ADAPTER_CLASS)
-
-
-@dataclass
-class Verification(Audit):
-    loaded_as: str = TOKENIZER_FILE  # Or the transformers class that built the pipeline.
-
-
-def _as_users_get_it(tokenizer: AnyTokenizer, hub: Hub | None) -> tuple[AnyTokenizer, str]:
-    """Classes like LlamaTokenizer build their own pipeline, whatever `tokenizer.json` says, and a
-    model's config can make AutoTokenizer pick one."""
-    if not isinstance(tokenizer, str | os.PathLike):
-        return tokenizer, type(tokenizer).__name__
-    source = Location(tokenizer, hub)
-    named = read_config(source).get("tokenizer_class")
-    if named in (None, *_KEEP_THE_PIPELINE) and not source.find("config.json"):
-        return tokenizer, TOKENIZER_FILE
-    if transformers_major() is None:
-        warnings.warn(
-            f"transformers is not installed, so this checks the files in {source.name}, and not "
-            "the pipeline that AutoTokenizer may build in their place.",
-            stacklevel=3,
-        )
-        return tokenizer, TOKENIZER_FILE
-    try:
-        loaded = as_transformers_loads(source)
-    except InputError as error:
-        raise InputError(f"{error} Name its {TOKENIZER_FILE}.") from error
-    if not hasattr(loaded, "backend_tokenizer"):
-        raise InputError(
-            f"{source.name} loads as {type(loaded).__name__}, which has no tokenizers backend to "
-            f"check. Name a {TOKENIZER_FILE}."
-        )
-    return loaded, type(loaded).__name__
+_TEXTS_PER_BLOCK = 20
+# These transformers classes run the pipeline that `tokenizer.json` describes.
+_FAITHFUL_CLASSES = ("PreTrainedTokenizerFast", "TokenizersBackend", ADAPTER_CLASS)
 
 
 def verify(
@@ -73,31 +40,76 @@ def verify(
     """Compare a tokenizer's ids with sentencepiece's, on probes made from the model and on `files`.
 
     Special tokens are neither added nor matched in the text. `keywords` are those for reading
-    files, and those for the Hub, which hold for `model`, and for a `tokenizer` of the same name.
+    files, and those for the Hub. The Hub's hold for `model`, and for a `tokenizer` of that name.
     """
     check_keywords("verify", keywords, VerifyKeywords)
-    corpus = read_texts(open_corpus(files, None, keywords)) if files else ()
+    corpus = open_corpus(files, None, keywords) if files else None
     hub = options_from(Hub, keywords)
     source = Location(model, hub)
-    reference = as_configured(read_model(path := find_model(source)), read_config(source))
-    its_hub = hub if tokenizer == model else None
-    tokenizer, loaded_as = _as_users_get_it(tokenizer, its_hub)
-    description = open_folder(tokenizer, its_hub).description
+    path = find_model(source)
+    reference = as_configured(read_model(path), read_config(source))
 
-    def batches() -> Iterator[tuple[str, list[str]]]:
-        yield "probes", probes(reference, _PROBES)
-        for texts in corpus:
-            yield "texts of the files", texts
-            blocks = ["".join(texts[at : at + _BLOCK]) for at in range(0, len(texts) - 1, _BLOCK)]
-            yield f"blocks of {_BLOCK} texts", blocks
-
-    actual = batch_encoder(build_any(description), split_specials=True)
-    names = reference.pieces.__getitem__, token_names(description).__getitem__
+    tokenizer_hub = hub if tokenizer == model else None
+    tokenizer, loaded_as = _load_as_users_do(tokenizer, tokenizer_hub)
+    description = open_folder(tokenizer, tokenizer_hub).description
+    encode = batch_encoder(build_any(description), split_specials=True)
     if numbers_otherwise(reference, token_ids(description)):
         warnings.warn(
             "The tokenizer numbers the pieces differently from the model, as after --ids folder, "
             "so texts differ even where their pieces are the same.",
             stacklevel=2,
         )
-    result = audit(sentencepiece_of(Published(source, path, reference)), actual, batches(), names)
+
+    sentencepiece = sentencepiece_as_published(Published(source, path, reference))
+    result = audit(
+        expected=Contender(sentencepiece, reference.pieces),
+        actual=Contender(encode, token_names(description)),
+        batches=_test_texts(reference, corpus),
+    )
     return Verification(result.groups, result.examples, loaded_as)
+
+
+def _test_texts(reference: Model, corpus: Corpus | None) -> Iterator[tuple[str, list[str]]]:
+    """Batches of texts, each with the name of its group."""
+    yield "probes", probes(reference, _PROBES)
+    if corpus is None:
+        return
+    for texts in read_texts(corpus):
+        yield "texts of the files", texts
+        starts = range(0, len(texts) - 1, _TEXTS_PER_BLOCK)  # A last text alone is no block.
+        blocks = ["".join(texts[start : start + _TEXTS_PER_BLOCK]) for start in starts]
+        yield f"blocks of {_TEXTS_PER_BLOCK} texts", blocks
+
+
+def _load_as_users_do(tokenizer: AnyTokenizer, hub: Hub | None) -> tuple[AnyTokenizer, str]:
+    """The tokenizer that `AutoTokenizer` would give, and the name of what it was loaded as.
+
+    Classes like LlamaTokenizer build their own pipeline, whatever `tokenizer.json` says. A folder
+    gets such a class if its config names one, or if a model's `config.json` implies one.
+    """
+    if not isinstance(tokenizer, str | os.PathLike):
+        return tokenizer, type(tokenizer).__name__
+
+    source = Location(tokenizer, hub)
+    named_class = read_config(source).get("tokenizer_class")
+    is_faithful = named_class is None or named_class in _FAITHFUL_CLASSES
+    if is_faithful and not source.find("config.json"):
+        return tokenizer, TOKENIZER_FILE
+    if transformers_major() is None:
+        warnings.warn(
+            f"transformers is not installed, so this checks the files in {source.name}, and not "
+            "the pipeline that AutoTokenizer may build in their place.",
+            stacklevel=3,
+        )
+        return tokenizer, TOKENIZER_FILE
+
+    try:
+        loaded = as_transformers_loads(source)
+    except InputError as error:
+        raise InputError(f"{error} Name its {TOKENIZER_FILE}.") from error
+    if not hasattr(loaded, "backend_tokenizer"):
+        raise InputError(
+            f"{source.name} loads as {type(loaded).__name__}, which has no tokenizers backend to "
+            f"check. Name a {TOKENIZER_FILE}."
+        )
+    return loaded, type(loaded).__name__

@@ -11,7 +11,7 @@ import hf_unigram_fix as huf
 from benchmarks.parity_texts import awkward_strings
 from hf_unigram_fix.corpus.gather import gather_words
 from hf_unigram_fix.corpus.options import Counting
-from hf_unigram_fix.learning.presets import settled
+from hf_unigram_fix.learning.settings import resolve_settings
 from hf_unigram_fix.read.texts import TextCorpus
 
 from ..pipelines import general_path, random_texts
@@ -112,8 +112,8 @@ def test_every_setting_loads_exports_and_counts_what_its_pipeline_gives(options)
     tokenizer, texts = trained(**options), [*prose()[1500:1800], "  ｔｈｅ\t a  語<sep> "]
     huf.export("out", "out.model")
     assert real("out.model").encode(texts) == encode_all(tokenizer, texts)
-    like, _ = settled(None, options)
-    words = gather_words(like.pipeline, TextCorpus(random_texts(0, 2000), None), Counting())
+    template, _ = resolve_settings(None, options)
+    words = gather_words(template.pipeline, TextCorpus(random_texts(0, 2000), None), Counting())
     assert dict(huf.WordCounts.of(words)) == general_path(tokenizer, random_texts(0, 2000))
 
 

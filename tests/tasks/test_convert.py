@@ -78,7 +78,7 @@ def test_a_conversion_that_sentencepiece_contradicts_is_not_written(
     run, model, tmp_path, monkeypatch
 ):
     monkeypatch.setattr(
-        module, "real_sentencepiece", lambda *model: lambda texts: [[1]] * len(texts)
+        module, "sentencepiece_as_published", lambda *model: lambda texts: [[1]] * len(texts)
     )
     assert "nothing was written" in run("convert", model, "-o", tmp_path / "out").err
     assert not (tmp_path / "out").exists()

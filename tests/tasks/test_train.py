@@ -6,8 +6,9 @@ from tokenizers import AddedToken
 import hf_unigram_fix as huf
 from hf_unigram_fix.cli import commands
 from hf_unigram_fix.corpus.options import Counting, CountingKeywords
-from hf_unigram_fix.learning.options import Training, TrainingKeywords, TrainKeywords
+from hf_unigram_fix.learning.kinds import KINDS
 from hf_unigram_fix.read.options import Reading, ReadingKeywords
+from hf_unigram_fix.tasks.shared.keywords import TrainingKeywords, TrainKeywords
 
 from ..support import FIXTURES, W, contents, encode, make, pieces, trainer
 
@@ -93,6 +94,7 @@ def test_keywords_options_and_flags_have_the_same_names():
 
     assert set(ReadingKeywords.__annotations__) == names(Reading)
     assert set(CountingKeywords.__annotations__) == names(Reading, Counting)
-    assert set(TrainingKeywords.__annotations__) == names(Training) - {"vocab_size"}
+    of_all_kinds = names(*(kind.options for kind in KINDS.values()))
+    assert set(TrainingKeywords.__annotations__) == of_all_kinds - {"vocab_size"}
     flags = {flag.name for flag in commands.commands["train"].params}
     assert set(TrainKeywords.__annotations__) - flags == {"client"}

@@ -1,47 +1,90 @@
-"""Differential testing: where do two encoders part, and on how little text?"""
+"""Differential testing: on which texts do two encoders differ, and how short can such a text be?"""
 
-from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, field
-from typing import Any
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, NamedTuple
 
+from ...bridge.published import Published
 from ...errors import InputError
 from ...hf.compat import Encode
+from ...reports.audit import Audit, Difference
+from ...spm.model import Kind
+from ...spm.schema import ModelProto
 
-_KEPT = 40  # Failing texts that are shrunk.
-_SHOWN = 5
-
-
-@dataclass(frozen=True)
-class Difference:
-    text: str
-    expected_ids: list[int]
-    expected_pieces: list[str]
-    actual_ids: list[int]
-    actual_pieces: list[str]
+_TEXTS_TO_SHRINK = 40
+_EXAMPLES = 5
+_SHRINKING_ROUNDS = 400
+_CANDIDATES_PER_ROUND = 64
 
 
-@dataclass
-class Audit:
-    """`groups` has, for each kind of text, how many were checked and how many differ."""
+class Contender(NamedTuple):
+    """One of the two encoders of an audit."""
 
-    groups: dict[str, dict[str, int]] = field(default_factory=dict)
-    examples: list[Difference] = field(default_factory=list)  # The smallest failing inputs.
+    encode: Encode
+    tokens: Mapping[int, str] | Sequence[str]  # The token of each id, for the examples.
 
-    @property
-    def texts(self) -> int:
-        return sum(group["texts"] for group in self.groups.values())
 
-    @property
-    def differing(self) -> int:
-        return sum(group["differing"] for group in self.groups.values())
+def audit(
+    expected: Contender, actual: Contender, batches: Iterable[tuple[str, list[str]]]
+) -> Audit:
+    """Compare the two encoders. Each batch is the name of a group of texts, and some of them."""
+    result = Audit()
+    shortest: list[str] = []
+    for name, texts in batches:
+        differing = _differing(expected, actual, texts)
+        group = result.groups.setdefault(name, {"texts": 0, "differing": 0})
+        group["texts"] += len(texts)
+        group["differing"] += len(differing)
+        shortest = _shortest([*shortest, *differing], _TEXTS_TO_SHRINK)
 
-    @property
-    def share(self) -> float:
-        return self.differing / max(self.texts, 1)
+    shrunk = [_shrink(expected, actual, text) for text in shortest]
+    result.examples = [_example(expected, actual, text) for text in _shortest(shrunk, _EXAMPLES)]
+    return result
+
+
+def _shortest(texts: Iterable[str], count: int) -> list[str]:
+    return sorted(set(texts), key=lambda text: (len(text), text))[:count]
+
+
+def _differing(expected: Contender, actual: Contender, texts: list[str]) -> list[str]:
+    if not texts:
+        return []
+    results = zip(texts, expected.encode(texts), actual.encode(texts), strict=True)
+    return [text for text, expected_ids, actual_ids in results if expected_ids != actual_ids]
+
+
+def _shrink(expected: Contender, actual: Contender, text: str) -> str:
+    """Delta debugging: cut ever shorter stretches out of a text, while it still differs."""
+    stretch = len(text)
+    for _ in range(_SHRINKING_ROUNDS):
+        if stretch == 0:
+            break
+        starts = range(0, len(text), stretch)[:_CANDIDATES_PER_ROUND]
+        candidates = [text[:start] + text[start + stretch :] for start in starts]
+        differing = _differing(expected, actual, candidates)
+        if differing:
+            text = differing[0]
+        else:
+            stretch //= 2
+    return text
+
+
+def _example(expected: Contender, actual: Contender, text: str) -> Difference:
+    (expected_ids,) = expected.encode([text])
+    (actual_ids,) = actual.encode([text])
+    return Difference(
+        text=text,
+        expected_ids=expected_ids,
+        expected_pieces=[expected.tokens[id_] for id_ in expected_ids],
+        actual_ids=actual_ids,
+        actual_pieces=[actual.tokens[id_] for id_ in actual_ids],
+    )
 
 
 def real_sentencepiece(model: bytes, ids: Mapping[str, int] | None = None) -> Encode:
-    """With `ids`, each piece is looked up there, and one that is missing is the unknown piece."""
+    """The sentencepiece library's encoder for a serialized model.
+
+    With `ids`, each piece gets its id from there, and a piece that is missing becomes unknown.
+    """
     import sentencepiece
 
     sentencepiece.set_min_log_level(2)  # It warns of a NUL piece on every load.
@@ -51,50 +94,26 @@ def real_sentencepiece(model: bytes, ids: Mapping[str, int] | None = None) -> En
         raise InputError(f"sentencepiece refuses the model: {error}") from error
     if ids is None:
         return lambda texts: list(processor.encode(list(texts)))
-    unknown = ids[processor.id_to_piece(processor.unk_id())]
-    return lambda texts: [
-        [ids.get(piece, unknown) for piece in pieces]
-        for pieces in processor.encode(list(texts), out_type=str)
-    ]
+
+    unknown_id = ids[processor.id_to_piece(processor.unk_id())]
+
+    def encode(texts: Sequence[str]) -> list[list[int]]:
+        encoded = processor.encode(list(texts), out_type=str)
+        return [[ids.get(piece, unknown_id) for piece in pieces] for pieces in encoded]
+
+    return encode
 
 
-def _failing(expected: Encode, actual: Encode, texts: list[str]) -> list[str]:
-    results = zip(texts, expected(texts), actual(texts), strict=True) if texts else ()
-    return [text for text, one, other in results if one != other]
+def sentencepiece_as_published(published: Published) -> Encode:
+    """The library's encoder for a model, with the changes that its folder makes to it.
 
-
-def _shrunk(expected: Encode, actual: Encode, text: str) -> str:
-    """Cut stretches out, from halves down to characters, while the text still fails."""
-    step = len(text)
-    for _ in range(400):
-        if not step:
-            break
-        shorter = [text[:at] + text[at + step :] for at in range(0, len(text), step)][:64]
-        if found := _failing(expected, actual, shorter):
-            text = found[0]
-        else:
-            step //= 2
-    return text
-
-
-def audit(
-    expected: Encode,
-    actual: Encode,
-    batches: Iterable[tuple[str, list[str]]],
-    names: tuple[Callable[[int], str], Callable[[int], str]],
-) -> Audit:
-    """`batches` are (kind of text, texts). `names` spell the ids of each side."""
-    result, failing = Audit(), list[str]()
-    for kind, texts in batches:
-        found = _failing(expected, actual, texts)
-        group = result.groups.setdefault(kind, {"texts": 0, "differing": 0})
-        group["texts"] += len(texts)
-        group["differing"] += len(found)
-        failing = sorted({*failing, *found}, key=lambda text: (len(text), text))[:_KEPT]
-    smallest = {_shrunk(expected, actual, text) for text in failing}
-    for text in sorted(smallest, key=lambda text: (len(text), text))[:_SHOWN]:
-        one, other = expected([text])[0], actual([text])[0]
-        result.examples.append(
-            Difference(text, one, list(map(names[0], one)), other, list(map(names[1], other)))
-        )
-    return result
+    A folder may turn the dummy prefix off, and may make a placeholder piece a special token.
+    """
+    model = published.model
+    proto = ModelProto.FromString(published.path.read_bytes())
+    proto.normalizer_spec.add_dummy_prefix = model.add_dummy_prefix
+    for entry, piece, piece_type in zip(proto.pieces, model.pieces, model.kinds, strict=True):
+        if piece_type == Kind.CONTROL:
+            entry.piece = piece.encode()
+            entry.type = piece_type
+    return real_sentencepiece(proto.SerializeToString(), published.folder_ids)

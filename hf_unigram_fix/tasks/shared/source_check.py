@@ -19,60 +19,92 @@ _CHAT = [
     {"role": "assistant", "content": "Hello! How can I help?"},
     {"role": "user", "content": _SENTENCE},
 ]
-_SHOWN = 6
+_TOKENS_SHOWN = 6
+_NOT_COMPARED = "Roles, added tokens and chat prompts were not compared"
 
 
-def _first_difference(ours: list[int], theirs: list[int], names: dict[int, str]) -> str:
-    pairs = enumerate(zip([*ours, None], [*theirs, None], strict=False))
-    start = max(next(place for place, (one, other) in pairs if one != other) - 1, 0)
-    shown = ([names.get(id_, id_) for id_ in ids[start : start + _SHOWN]] for ids in (ours, theirs))
-    return "{} here, and {}".format(*shown)
+def compare_with_source(folder: Folder, published: Published, with_frame: bool) -> list[str]:
+    """A note for each difference. Without transformers, or a folder to load, there is none.
 
-
-def _differences(folder: Folder, theirs: Any, with_frame: bool) -> Iterator[str]:
-    description, roles = folder.description, folder.roles()
-    ids, names = token_ids(description), token_names(description)
-    for role in ROLES:
-        if (token := content_of(theirs.special_tokens_map.get(role))) not in (
-            None,
-            roles.get(role),
-        ):
-            yield f"{role} is {roles.get(role)!r} here, and {token!r}"
-    added = theirs.get_added_vocab()
-    if moved := [token for token, id_ in added.items() if ids.get(token) != id_]:
-        more = f" (the first of {len(moved)})" if moved[1:] else ""
-        yield f"{moved[0]!r}{more} has id {ids.get(moved[0])} here, and {added[moved[0]]}"
-    if (side := folder.new_config().get("padding_side", "right")) != theirs.padding_side:
-        yield f"padding_side is {side} here, and {theirs.padding_side}"
-    texts = {"A plain sentence": _SENTENCE}
-    if end := roles.get("eos_token"):
-        texts["Text after a special token"] = f"Hi{end}there"
-    if theirs.chat_template:
-        try:
-            options = {"tokenize": False, "add_generation_prompt": True}
-            texts["A chat prompt"] = theirs.apply_chat_template(_CHAT, **options)
-        except Exception as error:  # A template is a program, and can raise anything.
-            yield f"A chat prompt was not compared, as the template fails ({error!s:.80})"
-    encode = batch_encoder(build_any(description))
-    for what, text in texts.items():
-        ours, expected = encode([text])[0], theirs.encode(text, add_special_tokens=False)
-        if ours != expected:
-            yield f"{what} has {_first_difference(ours, expected, names)}"
-    frame = [ids[token] for side in frame_tokens(description) for token in side]
-    if with_frame and frame != (expected := theirs.encode("")):
-        yield f"The tokens around a text are {_first_difference(frame, expected, names)}"
-
-
-def compared_with_source(folder: Folder, published: Published, with_frame: bool) -> list[str]:
-    """A note for each difference. Without transformers, or a folder to load, there is none."""
+    `with_frame` says whether the tokens around a text are meant to be the source's too.
+    """
     has_settings = published.config or published.post_processor
     if not (has_settings and published.fits and transformers_major()):
         return []
     try:
-        theirs = as_transformers_loads(published.source)
-        found = list(_differences(folder, theirs, with_frame))
+        source = as_transformers_loads(published.source)
+        # Each of these is the start of a sentence that ends with the name of the source's class.
+        differences = [*_in_settings(folder, source), *_in_encodings(folder, source)]
+        if with_frame:
+            differences += _in_frame(folder, source)
     except InputError as error:
-        return [f"Roles, added tokens and chat prompts were not compared: {error}"]
+        return [f"{_NOT_COMPARED}: {error}"]
     except Exception as error:  # The class loaded, and fails on use.
-        return [f"Roles, added tokens and chat prompts were not compared: {error!r:.200}"]
-    return [f"{difference} in transformers' {type(theirs).__name__}." for difference in found]
+        return [f"{_NOT_COMPARED}: {error!r:.200}"]
+    return [f"{difference} in transformers' {type(source).__name__}." for difference in differences]
+
+
+def _in_settings(folder: Folder, source: Any) -> Iterator[str]:
+    roles = folder.roles()
+    for role in ROLES:
+        source_token = content_of(source.special_tokens_map.get(role))
+        if source_token is not None and source_token != roles.get(role):
+            yield f"{role} is {roles.get(role)!r} here, and {source_token!r}"
+
+    ids = token_ids(folder.description)
+    source_ids = source.get_added_vocab()
+    moved = [token for token, id_ in source_ids.items() if ids.get(token) != id_]
+    if moved:
+        token = moved[0]
+        more = f" (the first of {len(moved)})" if len(moved) > 1 else ""
+        yield f"{token!r}{more} has id {ids.get(token)} here, and {source_ids[token]}"
+
+    padding_side = folder.new_config().get("padding_side", "right")
+    if padding_side != source.padding_side:
+        yield f"padding_side is {padding_side} here, and {source.padding_side}"
+
+
+def _in_encodings(folder: Folder, source: Any) -> Iterator[str]:
+    texts = {"A plain sentence": _SENTENCE}
+    end_token = folder.roles().get("eos_token")
+    if end_token:
+        texts["Text after a special token"] = f"Hi{end_token}there"
+    if source.chat_template:
+        try:
+            texts["A chat prompt"] = source.apply_chat_template(
+                _CHAT, tokenize=False, add_generation_prompt=True
+            )
+        except Exception as error:  # A chat template is a program, and can raise anything.
+            yield f"A chat prompt was not compared, as the template fails ({error!s:.80})"
+
+    encode = batch_encoder(build_any(folder.description))
+    for label, text in texts.items():
+        (ids,) = encode([text])
+        source_ids = source.encode(text, add_special_tokens=False)
+        if ids != source_ids:
+            yield f"{label} has {_first_difference(folder, ids, source_ids)}"
+
+
+def _in_frame(folder: Folder, source: Any) -> Iterator[str]:
+    ids = token_ids(folder.description)
+    before, after = frame_tokens(folder.description)
+    frame = [ids[token] for token in before + after]
+    source_frame = source.encode("")
+    if frame != source_frame:
+        yield f"The tokens around a text are {_first_difference(folder, frame, source_frame)}"
+
+
+def _first_difference(folder: Folder, ids: list[int], source_ids: list[int]) -> str:
+    """A few tokens of each side, beginning with the last one that they agree on."""
+    agreeing = 0
+    for id_, source_id in zip(ids, source_ids, strict=False):
+        if id_ != source_id:
+            break
+        agreeing += 1
+    start = max(agreeing - 1, 0)
+    shown = slice(start, start + _TOKENS_SHOWN)
+
+    token_at = token_names(folder.description)
+    tokens = [token_at.get(id_, id_) for id_ in ids[shown]]
+    source_tokens = [token_at.get(id_, id_) for id_ in source_ids[shown]]
+    return f"{tokens} here, and {source_tokens}"

@@ -9,10 +9,10 @@ def open_template(tokenizer: object) -> Template | None:
     if tokenizer is None:
         return None
     # The bridge is slow to import, and a run without a template does not need it.
-    from ...bridge.adapter import KEY
-    from ..load import open_folder
+    from ...bridge.adapter import is_adapter
+    from .opening import open_folder
 
     folder = open_folder(tokenizer, standard=True)
-    if KEY in folder.description:
+    if is_adapter(folder.description):
         raise InputError("The template is an adapter. Run `convert --standard` on its model first.")
     return as_template(folder)

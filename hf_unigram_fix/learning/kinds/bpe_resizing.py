@@ -1,0 +1,188 @@
+"""Growing or shrinking a BPE model. Growing goes on with training where the old merges end."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ...bpe.characters import by_gain, gains_of
+from ...bpe.merging import MergeTable
+from ...bpe.resizing import encode_words, least_useful, table_of_merge_list
+from ...bpe.spines import grow
+from ...bpe.tables import BLOCKED, Text
+from ...bridge.standard import as_sentencepiece_merges, bpe_as_model
+from ...corpus.tally import Tally
+from ...hf.models import ModelJson, merges_within
+from ...hf.references import with_model
+from ...hf.splits import GREEDY, matched_by, user_symbols, without_vocabulary_splits
+from ...kernels.arrays import Ints, pack_strings
+from ...spm.merge_table import build_merge_table
+from ..jobs import Resized, ResizeJob
+from ..options import Training
+from ..sizes import cannot_shrink
+from .bpe_text import build_text, character_counts, character_symbols
+from .bpe_training import learn_merges
+
+# Without byte fallback, a character that is no piece is lost. That counts as this many tokens, so
+# that such a character beats the merges.
+_COST_OF_A_LOST_CHARACTER = 1 << 32
+
+
+class _EncodedCorpus(NamedTuple):
+    """The corpus as the old model encodes it."""
+
+    whole_words: Tally  # The words that are one token without any merging.
+    text: Text  # The other words, with the old tokens as their symbols.
+    merge_table: MergeTable  # The old merges.
+
+
+class _Growth(NamedTuple):
+    pieces: list[str]
+    merges: list[list[str]]
+
+
+def resize_bpe(job: ResizeJob[Training]) -> Resized:
+    corpus = _encode_corpus(job)
+    if job.training.vocab_size >= len(job.tokens):
+        kept_ids = list(range(len(job.tokens)))
+        growth = _grow(job, corpus.text)
+    else:
+        kept_ids = _shrink(job, corpus)
+        growth = _Growth(pieces=[], merges=[])
+
+    # Added tokens join the model's pieces, so that new pieces do not take their ids.
+    tokens = [job.tokens[id_] for id_ in kept_ids] + growth.pieces
+    vocab = {token: id_ for id_, token in enumerate(tokens)}
+    merges = merges_within(vocab, job.model["merges"]) + growth.merges
+    model = job.model | {"vocab": vocab, "merges": merges}
+    resized = with_model(job.description, model, job.description["added_tokens"])
+
+    # A converted model may have Split steps that name pieces. Those must follow the new pieces.
+    if without_vocabulary_splits(resized) != resized:
+        greedy_pieces = matched_by(GREEDY, resized)
+        resized = as_sentencepiece_merges(resized, user_symbols(resized), greedy_pieces)
+    return Resized(resized, kept_ids)
+
+
+def _encode_corpus(job: ResizeJob[Training]) -> _EncodedCorpus:
+    whole_words, other_words = _split_off_whole_words(job.words, job.model)
+    merge_table = table_of_merge_list(job.model["vocab"], job.model["merges"])
+    max_letters = job.training.max_piece_length * job.spelling.letters_per_character
+    text = build_text(other_words, job.rules, job.spelling, max_letters)
+    symbols, lengths = encode_words(merge_table, other_words.words, len(text.points))
+    text = text._replace(symbols=symbols, lengths=lengths)
+    return _EncodedCorpus(whole_words, text, merge_table)
+
+
+def _split_off_whole_words(words: Tally, model: ModelJson) -> tuple[Tally, Tally]:
+    """With `ignore_merges`, a word that is a piece is never taken apart. Those come first."""
+    if model["ignore_merges"]:
+        is_whole = np.array([word in model["vocab"] for word in words.words.strings()])
+    else:
+        is_whole = np.zeros(len(words), np.bool_)
+    return words.subset(np.flatnonzero(is_whole)), words.subset(np.flatnonzero(~is_whole))
+
+
+def _grow(job: ResizeJob[Training], text: Text) -> _Growth:
+    """The new pieces and merges. A character that the model lacks competes with the merges."""
+    room = job.training.vocab_size - len(job.tokens)
+    missing = _add_missing_characters(job, text)
+    if job.model["byte_fallback"]:
+        gains = gains_of(missing)
+    else:
+        by_count = sorted(missing, key=lambda character: -missing[character])
+        gains = {
+            character: missing[character] * _COST_OF_A_LOST_CHARACTER for character in by_count
+        }
+
+    symbols = [*job.tokens, *missing]
+    taken = set(job.tokens)
+    merges = learn_merges(text, symbols, taken, job.rules, room, job.training.show_progress)
+    merges = [merge for merge in merges if merge.uses > 0]
+    merge_count, characters = by_gain(merges, gains, room)
+    merges = merges[:merge_count]
+    return _Growth(
+        pieces=characters + [merge.piece for merge in merges],
+        merges=[[merge.left, merge.right] for merge in merges],
+    )
+
+
+def _add_missing_characters(job: ResizeJob[Training], text: Text) -> dict[str, int]:
+    """Give the characters that the model lacks their symbols in `text`, and return their counts.
+
+    Their ids follow those of the old tokens, in the order of the result.
+    """
+    is_unknown = (text.symbols == BLOCKED) & (text.lengths == 1) & job.rules.admits(text.points)
+    points = text.points[is_unknown]
+    cannot_be_added = {*job.tokens, "\0"}
+    counts = {
+        character: count
+        for character, count in character_counts(points, text.weights[is_unknown]).items()
+        if character not in cannot_be_added
+    }
+    ids = {character: id_ for id_, character in enumerate(counts, len(job.tokens))}
+    text.symbols[is_unknown] = character_symbols(points, ids)
+    return counts
+
+
+def _shrink(job: ResizeJob[Training], corpus: _EncodedCorpus) -> list[int]:
+    """The ids of the tokens that stay."""
+    tokens = job.tokens
+    ids = {token: id_ for id_, token in enumerate(tokens)}
+    needed = _needed_tokens(job, corpus)
+
+    # Among pieces that are used equally often, the earlier in this list goes first. Later ids were
+    # rarer in the model's own corpus. ASCII goes last, as a model has hardly seen its byte pieces.
+    removable = [id_ for id_ in reversed(range(len(tokens))) if tokens[id_] not in needed]
+    removable.sort(key=lambda id_: len(tokens[id_].encode()) == 1)
+
+    uses = _count_uses(corpus, ids)
+    parts = _parts_of_pieces(job, corpus.merge_table, ids)
+    excess = len(tokens) - job.training.vocab_size
+    removed = least_useful(uses, parts, removable, excess)
+    if len(removed) < excess:
+        raise cannot_shrink(job.training.vocab_size, least=len(tokens) - len(removed))
+    return [id_ for id_ in range(len(tokens)) if id_ not in removed]
+
+
+def _needed_tokens(job: ResizeJob[Training], corpus: _EncodedCorpus) -> set[str]:
+    """The tokens that stay however seldom they are used."""
+    needed = job.reserved | job.needed_characters
+    needed.update(chr(point) for point in np.unique(corpus.text.points))
+    for word in corpus.whole_words.words.strings():
+        needed.update(word)
+
+    if job.keep and not job.spelling.letters_are_characters:
+        # Here a character is several letters, so it needs the pieces that it is encoded in.
+        spelled = [job.spelling.to_piece(character) for character in job.keep]
+        letter_count = sum(len(letters) for letters in spelled)
+        symbols, _ = encode_words(corpus.merge_table, pack_strings(spelled), letter_count)
+        needed.update(job.tokens[symbol] for symbol in symbols if symbol >= 0)
+    return needed
+
+
+def _count_uses(corpus: _EncodedCorpus, ids: dict[str, int]) -> Ints:
+    """How often the old model uses each id on the corpus."""
+    uses = np.zeros(len(ids), np.int64)
+    text = corpus.text
+    is_token = text.symbols >= 0
+    np.add.at(uses, text.symbols[is_token], text.weights[is_token])
+    whole_word_ids = [ids[word] for word in corpus.whole_words.words.strings()]
+    uses[whole_word_ids] += corpus.whole_words.counts
+    return uses
+
+
+def _parts_of_pieces(
+    job: ResizeJob[Training], merge_table: MergeTable, ids: dict[str, int]
+) -> dict[int, list[int]]:
+    """For each piece that a merge builds: the ids of the two pieces that it is built from."""
+    greedy_pieces = matched_by(GREEDY, job.description)
+    if greedy_pieces:  # A Split matches those, so only SentencePiece's own merges build them.
+        merge_table, _ = build_merge_table(bpe_as_model(job.description, (), greedy_pieces))
+
+    pieces = [piece for piece in job.model["vocab"] if len(piece) > 1 and piece not in job.reserved]
+    pairs = grow(merge_table, pieces).parts.tolist()
+    return {
+        ids[piece]: pair
+        for piece, pair in zip(pieces, pairs, strict=True)
+        if all(0 <= part < len(job.tokens) for part in pair)
+    }

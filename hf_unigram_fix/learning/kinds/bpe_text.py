@@ -1,0 +1,109 @@
+"""From word counts to the `Text` that the engine in `bpe/` merges: the words laid end to end."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import replace
+
+import numpy as np
+
+from ...bpe.tables import BLOCKED, Text
+from ...corpus.piece_rules import PieceRules
+from ...corpus.tally import Tally
+from ...errors import too_many_words
+from ...hf.spelling import Spelling
+from ...kernels.arrays import Ids, Ints, Packed, code_points, offsets_of
+
+_MOST_LETTERS = (1 << 31) // 3  # The engine indexes up to three places a letter, in 32 bits.
+_WEIGHT_UNITS = 1 << 16  # A count of the median weight becomes this many whole units.
+_MOST_TOTAL_WEIGHT = 2.0**59  # Over all letters. It keeps every sum of the engine below 2**63.
+_CODE_POINTS = 0x110000
+
+
+def build_text(words: Tally, rules: PieceRules, spelling: Spelling, max_length: int) -> Text:
+    """The words with one symbol for each letter. The caller fills in the symbols' ids.
+
+    No merge will make a piece that breaks the `rules`, or has more than `max_length` letters.
+    """
+    letters, offsets = _decode(words.words)
+    if len(letters) > _MOST_LETTERS:
+        raise too_many_words(len(letters), "characters", _MOST_LETTERS)
+    word_lengths = np.diff(offsets)
+
+    if not rules:
+        reach = _reach_to_start_of_word(offsets)
+    elif spelling.letters_are_characters:
+        reach = _reach_under(rules, letters, offsets)
+    else:
+        reach = _reach_in_letters(rules, spelling, letters, offsets)
+
+    return Text(
+        points=letters,
+        symbols=np.full(len(letters), BLOCKED, np.int32),
+        lengths=np.ones(len(letters), np.int32),
+        reach=np.minimum(reach, min(max_length, len(letters))),
+        weights=np.repeat(_whole_weights(words, word_lengths), word_lengths),
+    )
+
+
+def character_counts(points: Ids, weights: Ints) -> dict[str, int]:
+    """The total weight of each character, in the order of the code points."""
+    counts = np.zeros(points.max(initial=0) + 1, np.int64)
+    np.add.at(counts, points, weights)
+    return {chr(point): int(counts[point]) for point in np.flatnonzero(counts)}
+
+
+def character_symbols(points: Ids, ids: Mapping[str, int]) -> Ids:
+    """The id of each character, or BLOCKED for one that has no id."""
+    id_of_point = np.full(_CODE_POINTS, BLOCKED, np.int32)
+    id_of_point[code_points("".join(ids))] = list(ids.values())
+    return id_of_point[points]
+
+
+def _decode(words: Packed) -> tuple[Ids, Ints]:
+    """The code points of the words, and where each word begins among them."""
+    data = words.data[: words.offsets[-1]]
+    begins_a_character = data & 0xC0 != 0x80
+    lengths = np.add.reduceat(begins_a_character, words.offsets[:-1], dtype=np.int64)
+    return code_points(data.tobytes().decode()), offsets_of(lengths)
+
+
+def _whole_weights(words: Tally, word_lengths: Ints) -> Ints:
+    """The weight of each word as an integer, so that adding and taking back leaves no rest."""
+    weights = words.weighted.astype(np.float64)
+    if words.weights is not None:
+        weights *= _WEIGHT_UNITS / np.median(weights / words.counts)
+        # The last bits show in which order the weights were added up, so they are rounded away.
+        weights = weights.astype(np.float32).astype(np.float64)
+
+    shares_of_limit = weights * word_lengths / _MOST_TOTAL_WEIGHT
+    if shares_of_limit.sum() > 0.5:  # Only near the limit is the exact sum worth its time.
+        weights /= max(math.fsum(shares_of_limit), 1.0)
+    return np.asarray(np.maximum(np.round(weights), 1), np.int64)
+
+
+def _reach_to_start_of_word(offsets: Ints) -> Ids:
+    """Without piece rules, a piece may reach back to the first letter of its word."""
+    word_starts = np.repeat(offsets[:-1], np.diff(offsets))
+    return (np.arange(1, offsets[-1] + 1) - word_starts).astype(np.int32)
+
+
+def _reach_under(rules: PieceRules, points: Ids, offsets: Ints) -> Ids:
+    shared_prefixes = np.zeros(len(offsets) - 1, np.int32)  # These words are not in a trie.
+    return rules.reach(points, offsets, shared_prefixes)
+
+
+def _reach_in_letters(rules: PieceRules, spelling: Spelling, letters: Ids, offsets: Ints) -> Ids:
+    """The reach of each letter, where the piece rules hold for the characters that they spell."""
+    characters = spelling.characters_of(letters, offsets)
+    rules = replace(rules, spaces=" ", as_letters="")
+    reach_in_characters = _reach_under(rules, characters.points, characters.offsets)
+
+    # Per character: where the longest piece that ends there begins.
+    first_character = np.arange(1, len(characters.points) + 1) - reach_in_characters
+    first_letter = offsets_of(characters.widths)[first_character]
+
+    reach = np.arange(1, len(letters) + 1) - np.repeat(first_letter, characters.widths)
+    # The letters of a character from an unwanted script must not even merge with each other.
+    is_admitted = np.repeat(rules.admits(characters.points), characters.widths)
+    reach[~is_admitted] = 0
+    return np.asarray(reach, np.int32)

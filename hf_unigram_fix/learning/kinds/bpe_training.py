@@ -1,0 +1,146 @@
+"""From word counts to a BPE model, with the pieces that SentencePiece's trainer would learn."""
+
+import re
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from ...bpe.characters import by_coverage, by_gain, gains_of
+from ...bpe.tables import Doubts, Text
+from ...bpe.training import Merge, best_merges
+from ...conventions import BOUNDARY, REST_OF_A_BYTE
+from ...corpus.piece_rules import PieceRules
+from ...hf.description import Description
+from ...hf.lossless import unguarded
+from ...hf.models import bpe_model
+from ...hf.references import with_model
+from ...progress import percent_bar
+from ..coverage import Coverage, plan_coverage
+from ..jobs import TrainingJob
+from ..layout import Layout, whole_word_tokens
+from ..options import Training
+from ..sizes import check_room
+from .bpe_text import build_text, character_counts, character_symbols
+
+_LIKE_A_BYTE = re.compile(f"<{REST_OF_A_BYTE}")  # A decoder would take such a piece for a byte.
+_UNBEATABLE_GAIN = 1 << 80
+
+
+class LearnedBpe(NamedTuple):
+    merges: list[Merge]
+    characters: list[str]
+
+    @property
+    def pieces(self) -> list[str]:
+        """In SentencePiece's order, which has the characters last."""
+        return [merge.piece for merge in self.merges] + self.characters
+
+
+def learn_bpe(job: TrainingJob[Training]) -> LearnedBpe:
+    training = job.training
+    text = build_text(job.words, job.rules, job.spelling, training.max_piece_length)
+    counts = character_counts(text.points, text.weights)
+    if _has_fallback(job.layout):
+        counts.pop("\0", None)  # SentencePiece has no piece for it.
+
+    coverage = plan_coverage(job, counts)
+    certain = _certain_characters(counts, coverage, job.layout)
+    reserved = set(job.layout.reserved)
+    required = {*certain, *coverage.space_marks} - reserved
+    check_room(training.vocab_size, len(reserved), len(required))
+    room = training.vocab_size - len(reserved) - len(certain)
+
+    # If the characters compete, all of them take part in merging, and are chosen afterwards.
+    alphabet = list(counts) if coverage.characters_compete else certain
+    ids = {character: id_ for id_, character in enumerate(alphabet)}
+    text.symbols[:] = character_symbols(text.points, ids)
+    taken = reserved | whole_word_tokens(job.layout.added)
+    merges = learn_merges(text, alphabet, taken, job.rules, room, training.show_progress)
+    if not coverage.characters_compete:
+        return LearnedBpe(merges, certain)
+
+    merge_count, chosen = by_gain(merges, _optional_gains(counts, coverage), room)
+    return LearnedBpe(merges[:merge_count], chosen + certain)
+
+
+def _has_fallback(layout: Layout) -> bool:
+    """Whether a character that is no piece is certain to become bytes or the unknown token."""
+    has_unknown = bool(layout.unk_token) and not layout.unknown_is_optional
+    return layout.byte_fallback or has_unknown
+
+
+def _certain_characters(counts: Mapping[str, int], coverage: Coverage, layout: Layout) -> list[str]:
+    """The characters that get an id whatever the merges are, the most frequent first."""
+    if coverage.characters_compete:
+        asked_counts = {character: counts.get(character, 0) for character in coverage.asked}
+        certain = by_coverage(asked_counts, 1.0, ())
+    else:
+        certain = by_coverage(counts, coverage.share, coverage.asked | coverage.space_marks)
+    # As in SentencePiece, the boundary mark counts towards the coverage, but gets no id.
+    if _has_fallback(layout) and BOUNDARY not in coverage.asked:
+        return [character for character in certain if character != BOUNDARY]
+    return certain
+
+
+def _optional_gains(counts: Mapping[str, int], coverage: Coverage) -> dict[str, int]:
+    """The tokens that each competing character would save, the best first."""
+    gains = dict.fromkeys(coverage.space_marks - coverage.asked, _UNBEATABLE_GAIN)
+    for character, gain in gains_of(counts).items():
+        if character not in coverage.asked:
+            gains.setdefault(character, gain)
+    return gains
+
+
+def learn_merges(
+    text: Text,
+    symbols: list[str],
+    taken: set[str],
+    rules: PieceRules,
+    count: int,
+    show_progress: bool,
+) -> list[Merge]:
+    """Up to `count` merges, whose pieces are not `taken`. `symbols` has the text of each id."""
+
+    def is_allowed(piece: str) -> bool:
+        return not (piece in taken or _LIKE_A_BYTE.fullmatch(piece) or rules.forbids_edge(piece))
+
+    # The engine asks `is_allowed` only about the pieces that `doubts` describes.
+    edge_spaces = "" if rules.open_edges else rules.spaces
+    if rules.treat_whitespace_as_suffix:
+        doubts = Doubts(pieces=taken, starts=edge_spaces, ends=">")
+    else:
+        doubts = Doubts(pieces=taken, ends=edge_spaces + ">")
+
+    merges: list[Merge] = []
+    with percent_bar(show_progress, "Training") as report:
+        for batch in best_merges(text, symbols, count, doubts, is_allowed):
+            merges += batch
+            report(len(merges) / count)
+    return merges
+
+
+def bpe_tokenizer(
+    job: TrainingJob[Training], template: Description, learned: LearnedBpe
+) -> Description:
+    """A copy of `template` whose model has the job's reserved tokens and the `learned` pieces."""
+    layout = job.layout
+    tokens = [
+        *layout.leading,
+        *layout.symbols,
+        *layout.byte_pieces,
+        *learned.pieces,
+        *layout.trailing,
+    ]
+    pairs = [(merge.left, merge.right) for merge in learned.merges]
+    model = bpe_model(tokens, pairs, layout.unk_token, layout.byte_fallback)
+    model["dropout"] = template["model"].get("dropout")
+    # BPE gives no byte piece or special token for typed text, so it needs no guard.
+    trained = with_model(unguarded(template), model, layout.added)
+
+    # The merges as they were learned give SentencePiece's ids, with two exceptions. A user symbol
+    # needs a Split, and a merge that only fills the vocabulary may not be how its piece is built.
+    has_fillers = any(merge.uses == 0 for merge in learned.merges)
+    if not layout.symbols and not has_fillers:
+        return trained
+    from ...bridge.standard import as_sentencepiece_merges  # It is slow to import.
+
+    return as_sentencepiece_merges(trained, layout.symbols, [])

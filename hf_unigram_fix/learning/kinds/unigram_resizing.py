@@ -1,0 +1,71 @@
+"""Growing or shrinking a Unigram model. The pieces that stay keep their scores and their order."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from ...errors import InputError
+from ...hf.models import losing_score
+from ...hf.references import with_model
+from ...unigram.engine import Job, Vocabulary
+from ...unigram.resizing import Grow, Shrink
+from ...unigram.words import build_words
+from ..jobs import Resized, ResizeJob
+from ..sizes import cannot_shrink
+from .unigram_options import UnigramTraining
+from .unigram_training import Characters, best_first, engine_job
+
+
+def resize_unigram(job: ResizeJob[UnigramTraining]) -> Resized:
+    if job.rules.only_scripts and not job.spelling.letters_are_characters:
+        raise InputError("Unigram pieces behind ByteLevel show no script. Drop --only-script.")
+
+    vocab = [(piece, score) for piece, score in job.model["vocab"]]
+    learned = [(piece, score) for piece, score in vocab if piece not in job.reserved]
+    # Added tokens beyond the model's pieces join them, so that new pieces do not take their ids.
+    lowest = min(score for _, score in learned)
+    vocab += [(token, losing_score(token, lowest)) for token in job.tokens[len(vocab) :]]
+    kept_ids = list(range(len(vocab)))
+
+    words = build_words(job.words.words, job.words.counts)
+    characters = Characters(
+        covered=job.rules.admits(words.alphabet),
+        optional=np.zeros(len(words.alphabet), np.bool_),
+        unseen=[],
+    )
+    added_tokens = job.description["added_tokens"]
+    growth = job.training.vocab_size - len(vocab)
+    with engine_job(words, characters, growth, job.rules, added_tokens, job.training) as engine:
+        if growth > 0:
+            vocab += best_first(Grow(engine, learned).train())
+        elif growth < 0:
+            size = job.training.vocab_size - (len(vocab) - len(learned))
+            kept = job.reserved | _choose_pieces(engine, learned, size, job.needed_characters)
+            kept_ids = [id_ for id_, (piece, _) in enumerate(vocab) if piece in kept]
+            vocab = [vocab[id_] for id_ in kept_ids]
+
+    old_unk_id = job.model.get("unk_id")
+    unk_id = None if old_unk_id is None else kept_ids.index(old_unk_id)
+    model = job.model | {"vocab": vocab, "unk_id": unk_id}
+    return Resized(with_model(job.description, model, added_tokens), kept_ids)
+
+
+def _choose_pieces(
+    engine: Job, learned: Vocabulary, size: int, needed_characters: set[str]
+) -> set[str]:
+    """The `size` of the `learned` pieces that stay in a smaller vocabulary."""
+    old_scores = dict(learned)
+    characters = {chr(point) for point in engine.words.alphabet} | needed_characters
+    kept = characters & old_scores.keys()
+    room = size - len(kept)
+    if room < 0:
+        raise cannot_shrink(engine.vocab_size, least=engine.vocab_size - room)
+
+    most_needed = Shrink(replace(engine, room=room), learned).train()
+    kept.update(piece for piece, _ in most_needed)
+
+    # Room that the corpus leaves goes to the pieces that were likeliest before.
+    others = [(piece, score) for piece, score in learned if piece not in kept]
+    others.sort(key=lambda entry: -entry[1])
+    likeliest = others[: size - len(kept)]
+    return kept | {piece for piece, _ in likeliest}

@@ -1,0 +1,154 @@
+"""The result of `evaluate`. docs/commands.md defines each figure."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from . import html
+from .text import piece_list, printable
+
+_SUSPECTS_IN_TERMINAL = 12
+_SUSPECTS_ON_PAGE = 60
+
+
+@dataclass(frozen=True)
+class Figures:
+    """One tokenizer on one source. Rates and shares run from 0 to 1."""
+
+    name: str  # Of the source.
+    texts: int
+    bytes: int
+    words: int  # Here a word is what stands between whitespace.
+    tokens: int
+    bytes_per_token: float
+    tokens_per_word: float
+    unknown_rate: float  # Both rates are shares of the tokens.
+    byte_fallback_rate: float
+    lossy_share: float  # The share of the texts that do not decode to themselves.
+    vocabulary_used: float
+    renyi_efficiency: float  # It would be 1 if all tokens were used equally often.
+
+
+@dataclass(frozen=True)
+class Report:
+    """One tokenizer on all sources.
+
+    Its suspect pieces are those that a model would leave untrained: the unreachable and the hardly
+    seen. Special tokens and byte pieces are never among them.
+    """
+
+    name: str
+    vocab_size: int
+    sources: list[Figures]
+    unreachable: list[str]
+    hardly_seen: list[tuple[str, int]]  # With their counts over all sources, the rarest first.
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    tokenizers: list[Report]
+
+
+class _Table(NamedTuple):
+    """The figures of one source."""
+
+    title: str
+    rows: list[list[str]]  # For each tokenizer: its name, and a cell for each of `_COLUMNS`.
+
+
+# For each column's heading: the field of `Figures` that it shows, and the format of its numbers.
+_COLUMNS = {
+    "Tokens": ("tokens", ","),
+    "Bytes/token": ("bytes_per_token", ".2f"),
+    "Tokens/word": ("tokens_per_word", ".2f"),
+    "Unknown": ("unknown_rate", ".2%"),
+    "Byte pieces": ("byte_fallback_rate", ".2%"),
+    "Lossy texts": ("lossy_share", ".1%"),
+    "Vocab used": ("vocabulary_used", ".1%"),
+    "Rényi": ("renyi_efficiency", ".3f"),
+}
+
+
+def evaluation_text(result: Evaluation) -> str:
+    lines = []
+    for table in _tables(result):
+        header = ["", *_COLUMNS]
+        lines += [table.title, *_aligned([header, *table.rows]), ""]
+    for report in result.tokenizers:
+        lines.append(f"Suspect pieces of {printable(report.name)}")
+        for title, pieces in _suspects(report, _SUSPECTS_IN_TERMINAL).items():
+            lines.append(f"  {title}: {piece_list(pieces)}" if pieces else f"  {title}")
+    return "\n".join(lines)
+
+
+def evaluation_page(result: Evaluation) -> str:
+    names = [
+        f"<b>{number}</b>: {html.escaped(report.name)} ({report.vocab_size:,} tokens)"
+        for number, report in enumerate(result.tokenizers, 1)
+    ]
+    parts = [
+        f"<p>{'<br>'.join(names)}</p>",
+        "<h2>Bytes a token (higher means fewer tokens)</h2>",
+        html.side_by_side(_chart(figures) for figures in _by_source(result)),
+    ]
+    for table in _tables(result):
+        parts.append(f"<h2>{html.escaped(table.title)}</h2>")
+        parts.append(f'<div class="wide">{html.table(_COLUMNS, table.rows)}</div>')
+    for report in result.tokenizers:
+        suspects = _suspects(report, _SUSPECTS_ON_PAGE)
+        lists = [html.coloured_tokens(title, pieces) for title, pieces in suspects.items()]
+        parts.append(f"<h2>Suspect pieces of {html.escaped(report.name)}</h2>")
+        parts.append(html.side_by_side(lists))
+    return html.page("Tokenizer evaluation", parts)
+
+
+def _by_source(result: Evaluation) -> list[tuple[Figures, ...]]:
+    """For each source, the figures of every tokenizer on it."""
+    by_tokenizer = [report.sources for report in result.tokenizers]
+    return list(zip(*by_tokenizer, strict=True))
+
+
+def _tables(result: Evaluation) -> list[_Table]:
+    tables = []
+    for all_figures in _by_source(result):
+        rows = []
+        for report, figures in zip(result.tokenizers, all_figures, strict=True):
+            cells = [format(getattr(figures, field), style) for field, style in _COLUMNS.values()]
+            rows.append([printable(report.name), *cells])
+        source = all_figures[0]
+        title = f"{printable(source.name)}: {source.texts:,} texts, {source.bytes:,} bytes"
+        tables.append(_Table(title, rows))
+    return tables
+
+
+def _aligned(rows: list[list[str]]) -> list[str]:
+    """The rows as lines, with the first column set to the left and the others to the right."""
+    columns = zip(*rows, strict=True)
+    name_width, *widths = (max(len(cell) for cell in column) for column in columns)
+    lines = []
+    for name, *cells in rows:
+        numbers = [cell.rjust(width) for cell, width in zip(cells, widths, strict=True)]
+        lines.append("  " + "  ".join([name.ljust(name_width), *numbers]))
+    return lines
+
+
+def _chart(all_figures: tuple[Figures, ...]) -> str:
+    """The bytes a token of every tokenizer on one source."""
+    bars = [
+        html.Bar(str(number), figures.bytes_per_token)
+        for number, figures in enumerate(all_figures, 1)
+    ]
+    return html.bar_chart([html.BarGroup(all_figures[0].name, bars)], number_format=".2f")
+
+
+def _suspects(report: Report, most: int) -> dict[str, list[str]]:
+    """For each list of suspect pieces: a title with its length, and `most` evenly spaced pieces."""
+    lists = {
+        "unreachable": report.unreachable,
+        "hardly seen in this text": [piece for piece, _ in report.hardly_seen],
+    }
+    shown = {}
+    for reason, pieces in lists.items():
+        title = f"{len(pieces):,} of {report.vocab_size:,} {reason}"
+        step = max(len(pieces) // most, 1)
+        shown[title] = pieces[::step][:most]
+    return shown

@@ -1,0 +1,86 @@
+"""The pieces that no text can give. They stay untrained in a model, and it misbehaves on them.
+
+A piece is called unreachable only for a reason: either the model encodes the piece's own text
+otherwise, or the pipeline never hands that text to the model.
+"""
+
+from collections.abc import Callable, Iterable
+from itertools import chain
+
+from ...bridge.adapter import encoder_of, is_adapter
+from ...hf.description import Description
+from ...hf.models import ModelJson, marks_word_parts
+from ...hf.pipeline import Pipeline
+from ...hf.spelling import Spelling
+from ...hf.word_readers import word_reader
+from ...learning.kinds import kind_of
+from ...learning.piece_encoding import encode_with_model_alone
+from .usage import Subject
+
+_QUICK_TRIES = 2  # Most unused pieces come out of one of their first trial texts.
+
+
+def unreachable_ids(subject: Subject, unused_ids: list[int]) -> list[int]:
+    """Those of the unused pieces that no text gives, in the order of their ids."""
+    description = subject.description
+    spelling = Pipeline.from_description(description).spelling
+    pieces = {
+        id_: _without_word_marks(subject.tokens[id_], description["model"]) for id_ in unused_ids
+    }
+
+    quick_texts = []
+    for piece in pieces.values():
+        quick_texts += _trial_texts(piece, spelling)[:_QUICK_TRIES]
+    reached = set(chain.from_iterable(subject.encode(quick_texts)))
+    reached.update(token["id"] for token in description["added_tokens"])
+    doubtful = [id_ for id_ in unused_ids if id_ not in reached and subject.tokens[id_]]
+
+    unreachable = _encoded_otherwise(subject, doubtful)
+    words_of = _word_finder(description)
+    for id_ in doubtful:
+        if id_ in unreachable:
+            continue
+        texts = _trial_texts(pieces[id_], spelling)
+        if texts and not any(pieces[id_] in word for word in words_of(texts)):
+            unreachable.add(id_)  # The normalizer changes it, or the pre-tokenizer cuts it.
+    return sorted(unreachable)
+
+
+def _without_word_marks(piece: str, model: ModelJson) -> str:
+    """The piece without the marks, such as "##", that show its place in a word."""
+    piece = piece.removeprefix(model.get("continuing_subword_prefix") or "")
+    return piece.removesuffix(model.get("end_of_word_suffix") or "")
+
+
+def _trial_texts(piece: str, spelling: Spelling) -> list[str]:
+    """Texts that may give the piece: its own text alone, and at each place of a word."""
+    text = spelling.to_text(piece)
+    if text is None:
+        return []  # It holds a part of a character, which no text gives on its own.
+    with_typed_marks = text.replace(" ", "▁")
+    return [text, f"a{text}", f"{text}a", f"a{text}a", f"a {text} a", with_typed_marks]
+
+
+def _encoded_otherwise(subject: Subject, ids: list[int]) -> set[int]:
+    """The pieces that the model does not make of their own text, and so makes of none."""
+    if not ids or not _encodes_stretches_alike(subject.description):
+        return set()
+    pieces = [subject.tokens[id_] for id_ in ids]
+    encodings = encode_with_model_alone(subject.description, pieces)
+    return {id_ for id_, encoding in zip(ids, encodings, strict=True) if encoding != [id_]}
+
+
+def _encodes_stretches_alike(description: Description) -> bool:
+    """Whether the model treats a stretch between two token edges as it would treat it alone."""
+    if is_adapter(description):
+        return True  # Both of SentencePiece's algorithms do.
+    model = description["model"]
+    kind = kind_of(model)
+    return kind is not None and kind.encodes_stretches_alike and not marks_word_parts(model)
+
+
+def _word_finder(description: Description) -> Callable[[list[str]], Iterable[str]]:
+    """A function that gives the words which the tokenizer's pipeline makes of some texts."""
+    if is_adapter(description):
+        return encoder_of(description).normalized
+    return word_reader(Pipeline.from_description(description)).count
