@@ -1,1 +1,8 @@
-"""The mathematics of BPE: merging, and the proof that a merge list is exact. It knows no files."""
+"""The mathematics of BPE, which knows no files. A *symbol* is a piece or a character, as a number.
+
+- Encoding: `merging` applies a merge table to a text.
+- The proof that a merge list gives SentencePiece's results: `proof`, which builds on `spines`.
+- Training: `training` drives `pairs` and `ranking`, which work on the arrays of `tables`.
+  `characters` chooses the alphabet.
+- Resizing a finished model: `resizing`.
+"""

@@ -1,4 +1,8 @@
-"""Which characters a BPE vocabulary has, in SentencePiece's order."""
+"""Which characters a BPE vocabulary has, in SentencePiece's order.
+
+They are chosen by their coverage of the text, or by their *gain*: the number of tokens that a
+character saves in the corpus, compared with writing it as bytes.
+"""
 
 from collections.abc import Collection, Mapping, Sequence
 from itertools import islice
@@ -14,50 +18,88 @@ def by_coverage(counts: Mapping[str, int], coverage: float, required: Collection
     >>> by_coverage({"a": 1, "b": 8, "c": 1}, 0.9, ["z"])
     ['b', 'a', 'z']
     """
-    ranked = sorted(
-        {*counts, *required}, key=lambda one: (one not in required, -counts.get(one, 0), one)
-    )
-    if coverage < 1:  # SentencePiece compares the shares in float32.
-        sums = np.cumsum([0.0, *(counts.get(one, 0) for one in ranked)])
-        short = (sums[:-1] / sums[-1]).astype(np.float32) < np.float32(coverage)
-        ranked = ranked[: max(int(short.sum()), len(required))]
-    return sorted(ranked, key=lambda one: (-counts.get(one, 0), one))
+
+    def frequent_first(character: str) -> tuple[int, str]:
+        return -counts.get(character, 0), character
+
+    def required_first(character: str) -> tuple[bool, tuple[int, str]]:
+        return character not in required, frequent_first(character)
+
+    characters = sorted({*counts, *required}, key=required_first)
+    if coverage < 1:
+        sums = np.cumsum([0.0, *(counts.get(character, 0) for character in characters)])
+        # A character is needed if those before it fall short. SentencePiece compares in float32.
+        share_before = (sums[:-1] / sums[-1]).astype(np.float32)
+        needed = int(np.count_nonzero(share_before < np.float32(coverage)))
+        characters = characters[: max(needed, len(required))]
+    return sorted(characters, key=frequent_first)
+
+
+def gains_of(counts: Mapping[str, int]) -> dict[str, int]:
+    """The gain of each character, the best first.
+
+    >>> gains_of({"a": 9, "é": 3, "語": 2})
+    {'語': 4, 'é': 3, 'a': 0}
+    """
+    gains = {}
+    for character, count in counts.items():
+        saved_per_use = len(character.encode()) - 1
+        gains[character] = count * saved_per_use
+    ranked = sorted(gains, key=lambda character: (-gains[character], -counts[character], character))
+    return {character: gains[character] for character in ranked}
 
 
 def by_gain(merges: Sequence[Merge], gains: Mapping[str, int], room: int) -> tuple[int, list[str]]:
-    """How many of `merges`, and which characters, save the most tokens in `room` places.
+    """How many of `merges`, and which characters, save the most tokens with `room` pieces in all.
 
-    `gains` has what each optional character saves, the best first. A merge needs its characters,
-    and the places that are left go to the best of the others.
+    `gains` has the gain of each optional character, the best first. A merge needs its characters,
+    and the room that is left goes to the best of the other characters.
 
     >>> merges = [Merge("a", "b", 9, "ab"), Merge("ab", "c", 2, "abc")]
     >>> by_gain(merges, {"語": 4, "a": 0, "b": 0, "c": 0}, 5)
     (1, ['a', 'b', '語'])
     """
-    worthy = [one for one in gains if gains[one]]
-    needed, free = dict[str, int](), dict.fromkeys(worthy[:room])  # `free` loses its worst first.
-    totals = [total := sum(map(gains.__getitem__, free))]
-    for number, (left, right, uses, _) in enumerate(merges, 1):
-        total += uses
-        for one in (left, right):
-            if one in gains and one not in needed:
-                needed[one] = number
-                total += 0 if one in free else gains[one]
-                free.pop(one, None)
-        if number + len(needed) > room:
+    merge_count = _best_merge_count(merges, gains, room)
+    needed = set[str]()
+    for merge in merges[:merge_count]:
+        needed.update(part for part in (merge.left, merge.right) if part in gains)
+
+    fillers = (character for character in gains if gains[character] and character not in needed)
+    room_left = room - merge_count - len(needed)
+    return merge_count, [*sorted(needed), *islice(fillers, room_left)]
+
+
+def _best_merge_count(merges: Sequence[Merge], gains: Mapping[str, int], room: int) -> int:
+    """The number of merges that saves the most tokens, and among equals the highest number.
+
+    It starts with only *fillers*, the characters that no merge needs. Each further merge, with the
+    characters that it needs, pushes out the worst fillers.
+    """
+    gainful = [character for character in gains if gains[character]]
+    fillers = {character: gains[character] for character in gainful[:room]}  # The worst is last.
+    needed = set[str]()
+    saved = sum(fillers.values())
+    most_saved = saved
+    best_count = 0
+
+    for merge_count, merge in enumerate(merges, 1):
+        saved += merge.uses
+        for part in (merge.left, merge.right):
+            if part not in gains or part in needed:
+                continue
+            needed.add(part)
+            if part in fillers:
+                del fillers[part]  # Its gain is counted already.
+            else:
+                saved += gains[part]
+
+        room_for_fillers = room - merge_count - len(needed)
+        if room_for_fillers < 0:
             break
-        while number + len(needed) + len(free) > room:
-            total -= gains[free.popitem()[0]]
-        totals.append(total)
-    taken = len(totals) - 1 - totals[::-1].index(max(totals))
-    used = {one for one in needed if needed[one] <= taken}
-    others = (one for one in worthy if one not in used)
-    return taken, [*sorted(used), *islice(others, room - taken - len(used))]
-
-
-def gains_of(counts: Mapping[str, int]) -> dict[str, int]:
-    """The tokens that each character saves over its bytes, the best first."""
-    gains = {one: count * (len(one.encode()) - 1) for one, count in counts.items()}
-    return {
-        one: gains[one] for one in sorted(gains, key=lambda one: (-gains[one], -counts[one], one))
-    }
+        while len(fillers) > room_for_fillers:
+            _, gain = fillers.popitem()
+            saved -= gain
+        if saved >= most_saved:
+            most_saved = saved
+            best_count = merge_count
+    return best_count

@@ -1,12 +1,13 @@
 """Merging pairs of adjacent symbols in a corpus, and keeping their counts up to date.
 
-A symbol keeps the place of its first character, and that place knows the pair that begins there.
-Each new pair has the new symbol on one side, so it is found by its other symbol, with no hashing.
+A merge touches only the places of its pair and their neighbours. Each pair that it creates has the
+new symbol on one side. So that pair is found by its other symbol, with no hashing.
+`tables.py` explains the arrays.
 """
 
 import numpy as np
 
-from ..kernels.arrays import Ints, grown
+from ..kernels.arrays import Ints, enlarge
 from ..kernels.intrinsics import index, prefetch, wide
 from ..kernels.jit import helper, kernel
 from .ranking import take_best
@@ -14,127 +15,201 @@ from .tables import (
     AT_END,
     AT_START,
     BLOCKED,
-    CHARACTERS,
     CHOSEN,
-    HEIGHT,
+    HEAP_SIZE,
     LEFT,
     LENGTH,
+    LIST_SIZE,
+    LIST_START,
+    NEXT_PAIR,
+    NEXT_SYMBOL,
     NO_PAIR,
     PAIR,
-    PAIRS,
     REACH,
+    RETIRED,
     RIGHT,
-    SIZE,
-    SPELLED_AT,
-    START,
     SYMBOL,
-    SYMBOLS,
+    TEXT_LENGTH,
+    TEXT_START,
     Doubts,
     Tables,
     Text,
-    hash_of,
+    add_pair,
+    count_place,
     list_places,
     new_tables,
+    piece_hash,
 )
 
-_AHEAD = 8  # A place is fetched from memory this early.
-_WORK = 1 << 21  # The kernel returns after this many places, so that Python can notice Ctrl-C.
+_USES = 2  # The column after LEFT and RIGHT in the rows that `_merge_best` fills.
+_AHEAD = 8  # A cell is prefetched this many places before its turn.
+_PLACES_PER_CALL = 1 << 21  # Then the kernel returns, so that Python can notice Ctrl-C.
 
 
 @helper
-def _merge(tables: Tables, pair: int) -> int:
-    """Put a new symbol at each place of `pair`; return how many rows of `fresh` that made."""
-    _, cells, weights, pairs, counts, places, fresh, recent, _, _, _, state = tables
-    symbol, first_new, made = state[SYMBOLS], state[PAIRS], 0
-    length, stop = wide(pairs[pair, CHARACTERS]), pairs[pair, START] + pairs[pair, SIZE]
-    for number in range(pairs[pair, START], stop):
-        ahead, place = places[index(min(number + _AHEAD, stop - 1))], wide(places[index(number)])
-        prefetch(cells, ahead)
-        prefetch(weights, ahead)
+def _pair_with_neighbour(
+    tables: Tables, side: int, start: int, beside: int, length: int, first_new_pair: int
+) -> int:
+    """The pair of the new symbol and a neighbour, or NO_PAIR if the two may not merge.
+
+    The new symbol has `length` characters. The neighbour stands on its LEFT or RIGHT `side`, at
+    the place `beside`, and the two together begin at `start`.
+    """
+    cells = tables.cells
+    neighbour = wide(cells[index(beside), SYMBOL])
+    pair_length = length + cells[index(beside), LENGTH]
+    if neighbour == BLOCKED or pair_length > cells[index(start + pair_length - 1), REACH]:
+        return NO_PAIR
+
+    pair = wide(tables.latest_pairs[index(neighbour), side])
+    if pair < first_new_pair:  # The current merge meets this neighbour for the first time.
+        symbol = tables.state[NEXT_SYMBOL]
+        left, right = (neighbour, symbol) if side == LEFT else (symbol, neighbour)
+        pair = add_pair(tables, left, right, start, pair_length)
+        tables.latest_pairs[index(neighbour), side] = pair
+    return pair
+
+
+@helper
+def _merge(tables: Tables, pair: int) -> None:
+    """Put a new symbol at each place of `pair`, and update the pairs on both sides of it."""
+    cells = tables.cells
+    symbol = tables.state[NEXT_SYMBOL]
+    length = wide(tables.pairs[pair, TEXT_LENGTH])
+    first_new_pair = tables.state[NEXT_PAIR]
+    arisen_rows = 0
+
+    list_start = tables.pairs[pair, LIST_START]
+    list_stop = list_start + tables.pairs[pair, LIST_SIZE]
+    for number in range(list_start, list_stop):
+        upcoming = tables.places[index(min(number + _AHEAD, list_stop - 1))]
+        prefetch(cells, upcoming)
+        prefetch(tables.weights, upcoming)
+
+        place = wide(tables.places[index(number)])
         if cells[index(place), PAIR] != pair:
-            continue
-        weight, before = weights[index(place)], place - cells[index(place - 1), LENGTH]
-        second, after = index(place + cells[index(place), LENGTH]), place + length
-        counts[index(cells[index(before), PAIR])] -= weight
-        counts[index(cells[second, PAIR])] -= weight
-        cells[second, PAIR], cells[index(place), SYMBOL] = NO_PAIR, symbol
-        cells[index(place), LENGTH] = cells[index(after - 1), LENGTH] = length
+            continue  # A merge has taken one of the two symbols since the place was listed.
+        weight = tables.weights[index(place)]
+        before = place - cells[index(place - 1), LENGTH]
+        right_place = index(place + cells[index(place), LENGTH])
+        after = place + length
+
+        # The old pairs with the two neighbours lose this place.
+        tables.counts[index(cells[index(before), PAIR])] -= weight
+        tables.counts[index(cells[right_place, PAIR])] -= weight
+        cells[right_place, PAIR] = NO_PAIR
+
+        cells[index(place), SYMBOL] = symbol
+        cells[index(place), LENGTH] = length
+        cells[index(after - 1), LENGTH] = length
+
+        # The new symbol forms a pair with each neighbour.
         for side in range(2):
-            start, beside = place if side else before, index(after if side else before)
-            neighbour, both, new = cells[beside, SYMBOL], length + cells[beside, LENGTH], NO_PAIR
-            if neighbour != BLOCKED and both <= cells[index(start + both - 1), REACH]:
-                new = wide(recent[index(neighbour), side])
-                if new < first_new:
-                    new = recent[index(neighbour), side] = state[PAIRS]
-                    row, state[PAIRS] = index(new), new + 1
-                    pairs[row, side], pairs[row, 1 - side] = neighbour, symbol
-                    pairs[row, SPELLED_AT], pairs[row, CHARACTERS] = start, both
-                    pairs[row, SIZE] = counts[row] = 0
-                counts[index(new)] += weight
-                pairs[index(new), SIZE] += 1
-                fresh[index(made), 0], fresh[index(made), 1] = new, start
-                made += 1
-            cells[index(start), PAIR] = new
-    state[SYMBOLS] += 1
-    return made
+            start = before if side == LEFT else place
+            beside = before if side == LEFT else after
+            new_pair = _pair_with_neighbour(tables, side, start, beside, length, first_new_pair)
+            if new_pair != NO_PAIR:
+                count_place(tables, new_pair, start, weight, arisen_rows)
+                arisen_rows += 1
+            cells[index(start), PAIR] = new_pair
+
+    list_places(tables, first_new_pair, arisen_rows)
+    tables.counts[pair] = RETIRED
+    tables.state[NEXT_SYMBOL] += 1
 
 
 @kernel
 def _merge_best(tables: Tables, merges: Ints) -> int:
-    """Fill `merges` with rows of (left, right, uses), and return how many there are.
+    """Merge the best pairs, write a row of `merges` for each, and return the number of rows.
 
-    It begins with the chosen pair, if there is one, and stops at a doubted pair, which it chooses.
+    The kernel stops at a doubted pair, and leaves it CHOSEN. If that pair is still chosen in the
+    next call, the caller has approved it.
     """
-    points, pairs, state = tables.points, tables.pairs, tables.state
-    done = work = 0
-    while (
-        done < len(merges) and work < _WORK and state[PAIRS] + 2 * len(tables.recent) <= len(pairs)
-    ):
-        approved = state[CHOSEN] != NO_PAIR
-        pair = state[CHOSEN] = state[CHOSEN] if approved else take_best(tables)
+    pairs = tables.pairs
+    state = tables.state
+    most_new_pairs = 2 * len(tables.latest_pairs)  # One merge adds at most two for each symbol.
+    merge_count = 0
+    places_visited = 0
+    while merge_count < len(merges) and places_visited < _PLACES_PER_CALL:
+        if state[NEXT_PAIR] + most_new_pairs > len(pairs):
+            break  # The caller must make room.
+        is_approved = state[CHOSEN] != NO_PAIR
+        if not is_approved:
+            state[CHOSEN] = take_best(tables)
+        pair = state[CHOSEN]
         if pair == NO_PAIR:
             break
-        start = wide(pairs[pair, SPELLED_AT])
-        stop = start + pairs[pair, CHARACTERS]
-        slot = hash_of(points, start, stop, len(tables.seen) - 1)
-        edge = tables.edges[points[start]] & AT_START | tables.edges[points[stop - 1]] & AT_END
-        if not approved and (edge != 0 or tables.seen[slot]):
+
+        start = wide(pairs[pair, TEXT_START])
+        stop = start + pairs[pair, TEXT_LENGTH]
+        hashed = piece_hash(tables.points, start, stop)
+        doubted_start = tables.doubted_edges[tables.points[start]] & AT_START
+        doubted_end = tables.doubted_edges[tables.points[stop - 1]] & AT_END
+        is_doubted = doubted_start != 0 or doubted_end != 0 or tables.doubted_hashes[hashed]
+        if is_doubted and not is_approved:
             break
-        merges[done, 0], merges[done, 1] = pairs[pair, LEFT], pairs[pair, RIGHT]
-        merges[done, 2], first_new = tables.counts[pair], state[PAIRS]
-        list_places(tables, first_new, _merge(tables, pair))
-        tables.seen[slot], tables.counts[pair], state[CHOSEN] = True, -1, NO_PAIR
-        done, work = done + 1, work + pairs[pair, SIZE]
-    return done
+
+        merges[merge_count, LEFT] = pairs[pair, LEFT]
+        merges[merge_count, RIGHT] = pairs[pair, RIGHT]
+        merges[merge_count, _USES] = tables.counts[pair]
+        merge_count += 1
+        _merge(tables, pair)
+        tables.doubted_hashes[hashed] = True  # Another pair could give the same piece again.
+        state[CHOSEN] = NO_PAIR
+        places_visited += pairs[pair, LIST_SIZE]
+    return merge_count
 
 
 class PairCounts:
-    def __init__(self, text: Text, symbols: int, doubts: Doubts) -> None:
-        """`text` has symbols below `symbols`. The new ones count on from there."""
-        self._tables = new_tables(text, symbols, doubts)
+    """A corpus in training, with the count of each pair of adjacent symbols."""
+
+    def __init__(self, text: Text, symbol_count: int, doubts: Doubts) -> None:
+        """The symbols of `text` are below `symbol_count`. New symbols count on from there."""
+        self._tables = new_tables(text, symbol_count, doubts)
 
     def merge_best(self, most: int) -> list[list[int]]:
-        """Up to `most` merges, each as (left, right, uses). It may stop at a `doubted` pair."""
-        old, merges = self._tables, np.empty((most, 3), np.int64)
-        if old.state[SYMBOLS] + most > len(old.recent):
-            self._tables = old = old._replace(
-                recent=np.zeros((2 * (old.state[SYMBOLS] + most), 2), np.int32)
-            )
-        if (needed := old.state[PAIRS] + 2 * len(old.recent)) > len(old.pairs):
-            self._tables = old._replace(
-                pairs=grown(old.pairs, old.state[PAIRS], 4 * needed),
-                counts=grown(old.counts, old.state[PAIRS], 4 * needed),
-                heap=grown(old.heap, old.state[HEIGHT], 4 * needed),
-            )
-        return list(merges[: _merge_best(self._tables, merges)].tolist())
+        """Make up to `most` merges, and return each as [left, right, uses].
+
+        It may stop earlier, and always does so before a `doubted` pair.
+        """
+        self._make_room(most)
+        merges = np.empty((most, 3), np.int64)
+        merge_count = _merge_best(self._tables, merges)
+        return list(merges[:merge_count].tolist())
 
     @property
     def doubted(self) -> tuple[int, int] | None:
-        """The symbols of the pair that is merged next, unless the caller will `refuse` it."""
+        """The symbols of the pair that waits for approval, if any.
+
+        That pair is merged next, unless the caller calls `refuse`.
+        """
         pair = self._tables.state[CHOSEN]
-        left, right = self._tables.pairs[pair, :START].tolist()
-        return None if pair == NO_PAIR else (left, right)
+        if pair == NO_PAIR:
+            return None
+        pairs = self._tables.pairs
+        return int(pairs[pair, LEFT]), int(pairs[pair, RIGHT])
 
     def refuse(self) -> None:
-        self._tables.counts[self._tables.state[CHOSEN]] = -1
+        """Never merge the `doubted` pair."""
+        pair = self._tables.state[CHOSEN]
+        self._tables.counts[pair] = RETIRED
         self._tables.state[CHOSEN] = NO_PAIR
+
+    def _make_room(self, new_symbols: int) -> None:
+        """Enlarge the tables for so many more symbols, and for the pairs of at least one merge."""
+        state = self._tables.state
+        needed_symbols = state[NEXT_SYMBOL] + new_symbols
+        if needed_symbols > len(self._tables.latest_pairs):
+            # This table's contents matter only within one merge, so they are not copied.
+            latest_pairs = np.zeros((2 * needed_symbols, 2), np.int32)
+            self._tables = self._tables._replace(latest_pairs=latest_pairs)
+
+        tables = self._tables
+        needed_pairs = state[NEXT_PAIR] + 2 * len(tables.latest_pairs)
+        if needed_pairs > len(tables.pairs):
+            size = 4 * needed_pairs
+            self._tables = tables._replace(
+                pairs=enlarge(tables.pairs, used=state[NEXT_PAIR], size=size),
+                counts=enlarge(tables.counts, used=state[NEXT_PAIR], size=size),
+                heap=enlarge(tables.heap, used=state[HEAP_SIZE], size=size),
+            )

@@ -1,60 +1,121 @@
-"""Which pair is merged next.
+"""Which pair is merged next in training: a binary heap of pairs, with lazy updates.
 
 All places of a pair arise in the one merge that makes the later of its two symbols. After that its
-count can only fall, so the heap may hold counts that are too high, and corrects one at the top.
+count can only fall. So the heap may hold counts that are too high, and a count is corrected only
+when it reaches the top.
+
+Most pairs are too rare ever to be merged. So the heap holds only the pairs whose count is at least
+a *floor*, and the floor falls whenever the heap runs empty.
 """
 
 from ..kernels.intrinsics import index, wide
 from ..kernels.jit import helper
-from .tables import CHARACTERS, FLOOR, HEIGHT, LEFT, NO_PAIR, OFFERED, PAIRS, SPELLED_AT, Tables
+from .tables import (
+    FIRST_PAIR,
+    FLOOR,
+    HEAP_SIZE,
+    LEFT,
+    NEXT_PAIR,
+    NEXT_TO_RANK,
+    NO_PAIR,
+    TEXT_LENGTH,
+    TEXT_START,
+    Tables,
+)
+
+_COUNT, _PAIR = range(2)  # The columns of the heap.
+_FLOOR_DIVISOR = 3
 
 
 @helper
 def _precedes(tables: Tables, count: int, pair: int, row: int) -> bool:
-    """Against a row of the heap: the higher count, the shorter piece, then the smaller string."""
-    if count != tables.heap[index(row), 0]:
-        return bool(count > tables.heap[index(row), 0])
-    pairs, one, other = tables.pairs, index(pair), index(tables.heap[index(row), 1])
-    difference, step = wide(pairs[one, CHARACTERS] - pairs[other, CHARACTERS]), 0
-    while difference == 0 and step < pairs[one, CHARACTERS]:
-        difference = wide(tables.points[index(pairs[one, SPELLED_AT] + step)])
-        difference -= tables.points[index(pairs[other, SPELLED_AT] + step)]
-        step += 1
-    return bool(difference < 0 if difference else pairs[one, LEFT] < pairs[other, LEFT])
+    """Whether a pair with this count is merged before its rival, the pair in `row` of the heap.
+
+    The higher count wins, then the shorter piece, the smaller string, and the lower left symbol.
+    """
+    rival_count = tables.heap[index(row), _COUNT]
+    if count != rival_count:
+        return bool(count > rival_count)
+
+    pairs = tables.pairs
+    own = index(pair)
+    rival = index(tables.heap[index(row), _PAIR])
+    length = wide(pairs[own, TEXT_LENGTH])
+    if length != pairs[rival, TEXT_LENGTH]:
+        return bool(length < pairs[rival, TEXT_LENGTH])
+
+    for step in range(length):
+        point = tables.points[index(pairs[own, TEXT_START] + step)]
+        rival_point = tables.points[index(pairs[rival, TEXT_START] + step)]
+        if point != rival_point:
+            return bool(point < rival_point)
+    return bool(pairs[own, LEFT] < pairs[rival, LEFT])
+
+
+@helper
+def _sift_up(tables: Tables, hole: int, count: int, pair: int) -> None:
+    """Put a pair into the heap, at the free row `hole` or as far above it as the pair belongs."""
+    heap = tables.heap
+    while hole > 0:
+        parent = (hole - 1) >> 1
+        if not _precedes(tables, count, pair, parent):
+            break
+        heap[hole, _COUNT] = heap[parent, _COUNT]
+        heap[hole, _PAIR] = heap[parent, _PAIR]
+        hole = parent
+    heap[hole, _COUNT] = count
+    heap[hole, _PAIR] = pair
+
+
+@helper
+def _replace_top(tables: Tables, count: int, pair: int) -> None:
+    """Drop the top of the heap, and put a pair in.
+
+    As in bottom-up heapsort, the hole at the top sinks to a leaf, and the pair rises from there.
+    """
+    heap = tables.heap
+    size = tables.state[HEAP_SIZE]
+    hole = 0
+    while 2 * hole + 1 < size:
+        child = 2 * hole + 1
+        sibling = child + 1
+        if sibling < size and _precedes(tables, heap[sibling, _COUNT], heap[sibling, _PAIR], child):
+            child = sibling
+        heap[hole, _COUNT] = heap[child, _COUNT]
+        heap[hole, _PAIR] = heap[child, _PAIR]
+        hole = child
+    _sift_up(tables, hole, count, pair)
 
 
 @helper
 def take_best(tables: Tables) -> int:
-    """The best pair, or NO_PAIR. Most pairs are too rare to be reached, and stay off the heap."""
-    counts, heap, state, best = tables.counts, tables.heap, tables.state, NO_PAIR
+    """Take the best pair off the heap and return it. Return NO_PAIR if no pair is left."""
+    counts = tables.counts
+    heap = tables.heap
+    state = tables.state
     while True:
-        at = state[HEIGHT]
-        if state[OFFERED] < state[PAIRS]:
-            pair = state[OFFERED]
-            state[OFFERED] += 1
-            if counts[index(pair)] < state[FLOOR]:
-                continue
-            count, state[HEIGHT] = counts[index(pair)], at + 1
-        elif at == 0:
+        # Add the pairs that reach the floor: the new ones, or all if the floor has just fallen.
+        for pair in range(state[NEXT_TO_RANK], state[NEXT_PAIR]):
+            if counts[index(pair)] >= state[FLOOR]:
+                _sift_up(tables, state[HEAP_SIZE], counts[index(pair)], pair)
+                state[HEAP_SIZE] += 1
+        state[NEXT_TO_RANK] = state[NEXT_PAIR]
+
+        if state[HEAP_SIZE] == 0:
             if state[FLOOR] == 0:
                 return NO_PAIR
-            state[FLOOR], state[OFFERED] = state[FLOOR] // 3, 1
+            state[FLOOR] //= _FLOOR_DIVISOR
+            state[NEXT_TO_RANK] = FIRST_PAIR
             continue
+
+        top = wide(heap[0, _PAIR])
+        count = counts[index(top)]
+        is_up_to_date = count == heap[0, _COUNT]
+        if is_up_to_date or count < state[FLOOR]:  # The top leaves, and the last row replaces it.
+            state[HEAP_SIZE] -= 1
+            last = state[HEAP_SIZE]
+            _replace_top(tables, heap[last, _COUNT], heap[last, _PAIR])
         else:
-            pair = heap[0, 1]
-            count = counts[index(pair)]
-            if count == heap[0, 0] or count < state[FLOOR]:
-                best = pair if count == heap[0, 0] else NO_PAIR
-                count, pair, state[HEIGHT] = heap[at - 1, 0], heap[at - 1, 1], at - 1
-            at = 0  # The hole at the top sinks to the bottom, and the pair rises from there.
-            while 2 * at + 1 < state[HEIGHT]:
-                child, last = 2 * at + 1, min(2 * at + 2, state[HEIGHT] - 1)
-                if last > child and _precedes(tables, heap[last, 0], heap[last, 1], child):
-                    child = last
-                heap[at, 0], heap[at, 1], at = heap[child, 0], heap[child, 1], child
-        while at > 0 and _precedes(tables, count, pair, (at - 1) >> 1):
-            above = (at - 1) >> 1
-            heap[at, 0], heap[at, 1], at = heap[above, 0], heap[above, 1], above
-        heap[at, 0], heap[at, 1] = count, pair
-        if best != NO_PAIR:
-            return best
+            _replace_top(tables, count, top)
+        if is_up_to_date:
+            return top

@@ -14,59 +14,86 @@ from .tables import BLOCKED
 
 
 def table_of_merge_list(ids: Mapping[str, int], merges: Sequence[Sequence[str]]) -> MergeTable:
-    """The rules of `tokenizers`. Of a pair that is listed twice, the later rank holds."""
-    ranks = {
-        (ids[left], ids[right], ids[left + right]): n for n, (left, right) in enumerate(merges)
-    }
-    lefts, rights, results = np.array(list(ranks), np.int64).reshape(-1, 3).T
-    characters = character_map({one: id_ for one, id_ in ids.items() if len(one) == 1})
-    pairs = pair_map(lefts, rights, results, np.array(list(ranks.values()), np.int64))
-    return MergeTable(build_trie({}), characters, pairs)
+    """The merge table that encodes as `tokenizers` does with this vocabulary and merge list."""
+    rank_of_merge = {}
+    for rank, (left, right) in enumerate(merges):
+        # Of a pair that is listed twice, the later rank holds.
+        rank_of_merge[ids[left], ids[right], ids[left + right]] = rank
+    lefts, rights, merged = np.array(list(rank_of_merge), np.int64).reshape(-1, 3).T
+    ranks = np.array(list(rank_of_merge.values()), np.int64)
+
+    characters = {piece: id_ for piece, id_ in ids.items() if len(piece) == 1}
+    return MergeTable(
+        user_defined=build_trie({}),
+        characters=character_map(characters),
+        pairs=pair_map(lefts, rights, merged, ranks),
+    )
 
 
 @kernel
-def _encode(rules: MergeTable, words: Packed, work: Work, symbols: Ids, lengths: Ids) -> None:
-    first = 0
+def _encode(table: MergeTable, words: Packed, work: Work, symbols: Ids, lengths: Ids) -> None:
+    word_start = 0  # In characters, as the places in `work` are.
     for word in range(len(words.offsets) - 1):
-        count = start_symbols(rules, words.data, words.offsets[word], words.offsets[word + 1], work)
-        merge_all(rules.pairs, work, count)
+        start, stop = words.offsets[word], words.offsets[word + 1]
+        count = start_symbols(table, words.data, start, stop, work)
+        merge_all(table.pairs, work, count)
         place = 0
         while place < count:
-            symbols[first + place] = work.symbols[place]
-            lengths[first + place] = work.after[place] - place
+            symbols[word_start + place] = work.symbols[place]
+            lengths[word_start + place] = work.after[place] - place
             place = work.after[place]
-        first += count
+        word_start += count
 
 
-def encode_words(rules: MergeTable, words: Packed, characters: int) -> tuple[Ids, Ids]:
-    """The `symbols` and `lengths` of a `Text`. An unknown character is BLOCKED, and of length 1."""
-    symbols, lengths = np.full(characters, BLOCKED, np.int32), np.zeros(characters, np.int32)
-    _encode(rules, words, new_work(int(np.diff(words.offsets).max(initial=0))), symbols, lengths)
+def encode_words(table: MergeTable, words: Packed, characters: int) -> tuple[Ids, Ids]:
+    """Encode words that have so many `characters` in all, as the symbols and lengths of a `Text`.
+
+    An unknown character is BLOCKED, and has the length 1.
+
+    >>> from ..kernels.arrays import pack_strings
+    >>> table = table_of_merge_list({"a": 0, "b": 1, "ab": 2}, [("a", "b")])
+    >>> symbols, lengths = encode_words(table, pack_strings(["aba", "?"]), 4)
+    >>> symbols.tolist(), lengths.tolist()
+    ([2, -1, 0, -1], [2, 0, 1, 1])
+    """
+    symbols = np.full(characters, BLOCKED, np.int32)
+    lengths = np.zeros(characters, np.int32)
+    longest_word = int(np.diff(words.offsets).max(initial=0))
+    _encode(table, words, new_work(longest_word), symbols, lengths)
     return symbols, lengths
 
 
 def least_useful(
     uses: Ints, parts: Mapping[int, Sequence[int]], removable: Sequence[int], count: int
 ) -> Collection[int]:
-    """Up to `count` pieces to remove, each of them when no piece that stays is built from it.
+    """Choose up to `count` pieces to remove, one by one, always the *leaf* with the fewest uses.
 
-    Without a piece, each of its `uses` costs one more token, and falls to its two `parts`. Among
-    equals, the piece that comes first in `removable` goes first.
+    A leaf is a piece from which no remaining piece is built. Without it, each of its `uses` costs
+    one more token, and becomes a use of its two `parts`. Among equals, the piece that comes first
+    in `removable` goes first.
 
     >>> parts = {2: (0, 1), 3: (2, 1), 4: (1, 1)}
     >>> sorted(least_useful(np.array([0, 0, 1, 7, 5]), parts, [2, 3, 4], 2))
     [3, 4]
     """
-    uses, users = uses.copy(), Counter(part for both in parts.values() for part in both)
-    order, removed = {piece: number for number, piece in enumerate(removable)}, set[int]()
-    leaves = [(int(uses[piece]), order[piece], piece) for piece in removable if not users[piece]]
+    uses = uses.copy()
+    dependents = Counter(part for pair in parts.values() for part in pair)
+    position_of = {piece: position for position, piece in enumerate(removable)}
+
+    # A heap of (uses, position in `removable`).
+    leaves = [
+        (int(uses[piece]), position_of[piece]) for piece in removable if not dependents[piece]
+    ]
     heapq.heapify(leaves)
+
+    removed = set[int]()
     while leaves and len(removed) < count:
-        lost, _, piece = heapq.heappop(leaves)
+        lost_uses, position = heapq.heappop(leaves)
+        piece = removable[position]
         removed.add(piece)
         for part in parts.get(piece, ()):
-            uses[part] += lost
-            users[part] -= 1
-            if not users[part] and part in order:
-                heapq.heappush(leaves, (int(uses[part]), order[part], part))
+            uses[part] += lost_uses
+            dependents[part] -= 1
+            if not dependents[part] and part in position_of:
+                heapq.heappush(leaves, (int(uses[part]), position_of[part]))
     return removed

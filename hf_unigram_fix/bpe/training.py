@@ -6,43 +6,57 @@ from typing import NamedTuple
 from .pairs import PairCounts
 from .tables import Doubts, Text
 
-_BATCH = 1024
+_MERGES_PER_BATCH = 1024
 
 
 class Merge(NamedTuple):
+    """One step of training, which joins two pieces into a new one."""
+
     left: str
     right: str
-    uses: int  # In the corpus, when it was made.
-    piece: str
+    uses: int  # The pair's count in the corpus at the time of the merge.
+    piece: str  # The two joined.
 
 
 def best_merges(
     text: Text, names: list[str], count: int, doubts: Doubts, allowed: Callable[[str], bool]
 ) -> Iterator[list[Merge]]:
-    """Up to `count` merges in their order, in batches. `names` spells the symbols of `text`.
+    """Train up to `count` merges, and yield them in their order, in batches.
 
-    `allowed` must accept the pieces that `doubts` does not cover. When no pair is left in the
-    corpus, those follow that were there at some time, with no uses.
+    `names` has the piece of each symbol in `text`. No piece is made twice. `allowed` is sure to be
+    asked only about the pieces that `doubts` covers, so it must accept all others.
+
+    When no pair is left in the corpus, the pairs that were there at some time follow, with no uses.
 
     >>> import numpy as np
     >>> from ..kernels.arrays import code_points
     >>> symbols, lengths, reach = np.array([[0, 1, 0, 1], [1, 1, 1, 1], [1, 2, 3, 4]], np.int32)
-    >>> text = Text(code_points("abab"), symbols, lengths, reach, np.full(4, 5))
-    >>> [merge[:3] for some in best_merges(text, ["a", "b"], 9, Doubts(), bool) for merge in some]
+    >>> text = Text(code_points("abab"), symbols, lengths, reach, weights=np.full(4, 5))
+    >>> batches = best_merges(text, ["a", "b"], 9, Doubts(), allowed=lambda piece: True)
+    >>> [(merge.left, merge.right, merge.uses) for batch in batches for merge in batch]
     [('a', 'b', 10), ('ab', 'ab', 5), ('b', 'a', 0), ('ab', 'a', 0)]
     """
-    counts = PairCounts(text, len(names), doubts._replace(pieces=[*names, *doubts.pieces]))
-    names, known = list(names), set(names)
-    while count > 0:
-        merges = []
-        for left, right, uses in counts.merge_best(min(count, _BATCH)):
-            names.append(piece := names[left] + names[right])
+    pieces = list(names)  # Per symbol. Each merge adds one.
+    known = set(pieces)
+    doubts = doubts._replace(pieces=[*pieces, *doubts.pieces])
+    pair_counts = PairCounts(text, len(pieces), doubts)
+
+    remaining = count
+    while remaining > 0:
+        batch = []
+        for left, right, uses in pair_counts.merge_best(min(remaining, _MERGES_PER_BATCH)):
+            piece = pieces[left] + pieces[right]
+            pieces.append(piece)
             known.add(piece)
-            merges.append(Merge(names[left], names[right], uses, piece))
-        yield merges
-        count -= len(merges)
-        if pair := counts.doubted:
-            if (piece := names[pair[0]] + names[pair[1]]) in known or not allowed(piece):
-                counts.refuse()
-        elif not merges:
-            return
+            batch.append(Merge(pieces[left], pieces[right], uses, piece))
+        yield batch
+        remaining -= len(batch)
+
+        doubted = pair_counts.doubted
+        if doubted is not None:
+            left, right = doubted
+            piece = pieces[left] + pieces[right]
+            if piece in known or not allowed(piece):
+                pair_counts.refuse()
+        elif not batch:
+            return  # No pair is left.

@@ -1,4 +1,8 @@
-"""Array types, and the packed form in which strings reach the kernels."""
+"""Array types, and the packed form in which strings reach the kernels.
+
+Strings are *packed* when their bytes lie end to end in one array, and a second array holds the
+*offsets* at which they begin.
+"""
 
 from collections.abc import Iterable, Sequence
 from itertools import pairwise
@@ -26,23 +30,26 @@ class Packed(NamedTuple):
     ([0, 1, 1, 4], ['a', '', 'né'])
     """
 
-    data: Bytes
-    offsets: Ints
+    data: Bytes  # At least SLACK bytes follow the last string.
+    offsets: Ints  # One more than there are strings. The first offset need not be 0.
 
     @property
     def size(self) -> int:
+        """The number of strings."""
         return len(self.offsets) - 1
 
     def part(self, first: int, last: int) -> "Packed":
-        """A view of the strings from `first` up to `last`."""
+        """A view of the strings from `first` up to, but not including, `last`."""
         return Packed(self.data, self.offsets[first : last + 1])
 
     def split(self) -> list[bytes]:
+        """The strings as `bytes` objects."""
         data = self.data[self.offsets[0] : self.offsets[-1]].tobytes()
         offsets = (self.offsets - self.offsets[0]).tolist()
         return [data[start:stop] for start, stop in pairwise(offsets)]
 
     def strings(self) -> list[str]:
+        """The strings, decoded from UTF-8."""
         return [item.decode() for item in self.split()]
 
 
@@ -60,35 +67,46 @@ def offsets_of(lengths: Sequence[int] | Ints | Ids | Flags) -> Ints:
     return offsets
 
 
-def grown(array: NDArray[Item], used: int, size: int) -> NDArray[Item]:
-    """An array of `size` rows that begins with the `used` rows of `array`."""
+def enlarge(array: NDArray[Item], *, used: int, size: int) -> NDArray[Item]:
+    """A new array of `size` rows: the first `used` rows of `array`, and then zeros."""
     larger = np.zeros((size, *array.shape[1:]), array.dtype)
     larger[:used] = array[:used]
     return larger
 
 
 def padded(data: bytes | bytearray) -> Bytes:
-    """A writable copy with slack. Numba would compile a second time for a read-only array."""
+    """A copy of `data` that kernels can take: it ends in SLACK zeros, and is writable.
+
+    For a read-only array, Numba would compile each kernel a second time.
+    """
     buffer = np.zeros(len(data) + SLACK, np.uint8)
     buffer[: len(data)] = np.frombuffer(data, np.uint8)
     return buffer
 
 
 def pack(items: Sequence[bytes]) -> Packed:
+    """Lay byte strings end to end."""
     lengths = np.fromiter(map(len, items), np.int64, len(items))
     return Packed(padded(b"".join(items)), offsets_of(lengths))
 
 
 def pack_strings(strings: Iterable[str]) -> Packed:
+    """Lay strings end to end, as UTF-8."""
     return pack(list(map(str.encode, strings)))
 
 
 def end_to_end(groups: Sequence[Packed]) -> Packed:
     """The strings of all groups, in order."""
-    data = [*(one.data[one.offsets[0] : one.offsets[-1]] for one in groups), padded(b"")]
-    lengths = np.concatenate([np.diff(one.offsets) for one in groups])
-    return Packed(np.concatenate(data), offsets_of(lengths))
+    contents = [group.data[group.offsets[0] : group.offsets[-1]] for group in groups]
+    slack = np.zeros(SLACK, np.uint8)
+    lengths = np.concatenate([np.diff(group.offsets) for group in groups])
+    return Packed(np.concatenate([*contents, slack]), offsets_of(lengths))
 
 
 def code_points(text: str) -> Ids:
+    """The code point of each character.
+
+    >>> code_points("aé").tolist()
+    [97, 233]
+    """
     return np.frombuffer(text.encode("utf-32-le"), "<i4").astype(np.int32)

@@ -1,46 +1,75 @@
-"""Hashing inside kernels."""
+"""Hashing and comparing byte strings inside kernels, eight bytes at a time.
+
+A *block* is eight bytes, read as one little-endian integer. The hash tables of this package have
+a power of two of *slots* and use linear probing: a search starts at `first_slot`, and steps on
+until it meets the key or an empty slot.
+"""
 
 from .arrays import Bytes
 from .intrinsics import index, load8, wide
 from .jit import helper
 
-_ODD = -0x61C8864680B583EB  # 2**64 over the golden ratio.
+# The multiplier of Fibonacci hashing: 2**64 over the golden ratio, as a signed integer.
+_GOLDEN = -0x61C8864680B583EB
+# The high bits of a product are the well-mixed ones. These two shifts bring them down.
+_MIX_SHIFT = 29
+_SLOT_SHIFT = 31
+_SIGN_BIT = -(1 << 63)
+_TOP_BYTE_SHIFT = 56
 
 
 @helper
-def low_bytes(word: int, count: int) -> int:
-    """The lowest `count` bytes, up to 8. It shifts twice, as one shift by 64 is undefined."""
-    return wide(word & (((1 << 4 * count) << 4 * count) - 1))
+def low_bytes(block: int, count: int) -> int:
+    """The lowest `count` bytes of a block, for a `count` from 0 to 8."""
+    if count == 8:
+        return block  # A shift by 64 bits is undefined.
+    mask = (1 << (8 * count)) - 1
+    return wide(block & mask)
+
+
+@helper
+def with_length(block: int, length: int) -> int:
+    """Put a string's length into the free top byte of a block. The result is never zero."""
+    return block | ((length + 1) << _TOP_BYTE_SHIFT)
 
 
 @helper
 def long_hash(data: Bytes, start: int, length: int) -> int:
-    """The hash of a string of 8 bytes or more. It is negative, so no short string has it."""
+    """The hash of a string of 8 bytes or more.
+
+    It is negative, so it differs from every key that `with_length` makes for a short string.
+    """
+    last_block = start + length - 8  # It may overlap the block before it.
     key = length
-    for at in range(start, start + length - 8, 8):
-        key = wide((key ^ load8(data, at)) * _ODD)
-        key ^= wide(index(key) >> index(29))
-    return wide((key ^ load8(data, start + length - 8)) * _ODD) | -(1 << 63)
+    for at in range(start, last_block, 8):
+        key = wide((key ^ load8(data, at)) * _GOLDEN)
+        key ^= wide(index(key) >> index(_MIX_SHIFT))
+    key = wide((key ^ load8(data, last_block)) * _GOLDEN)
+    return key | _SIGN_BIT
 
 
 @helper
 def fingerprint(data: Bytes, start: int, length: int) -> int:
     """A hash that is never zero. Under 8 bytes it holds the string itself, so cannot collide."""
     if length < 8:
-        return low_bytes(load8(data, start), length) | (length + 1) << 56
+        block = low_bytes(load8(data, start), length)
+        return with_length(block, length)
     return long_hash(data, start, length)
 
 
 @helper
 def first_slot(key: int, mask: int) -> int:
     """Where the search for `key` starts, in a table of `mask + 1` slots."""
-    return wide(index((key ^ (key >> 32)) * _ODD) >> index(31)) & mask
+    folded = key ^ (key >> 32)
+    product = index(folded * _GOLDEN)
+    return wide(product >> index(_SLOT_SHIFT)) & mask
 
 
 @helper
-def same_bytes(one: Bytes, at: int, other: Bytes, other_at: int, length: int) -> bool:
-    """Whether two strings, both of `length` bytes and at least 8, are equal."""
-    difference = load8(one, at + length - 8) ^ load8(other, other_at + length - 8)
-    for step in range(0, length - 8, 8):
-        difference |= load8(one, at + step) ^ load8(other, other_at + step)
-    return difference == 0
+def same_bytes(left: Bytes, left_start: int, right: Bytes, right_start: int, length: int) -> bool:
+    """Whether two strings are equal. Both have `length` bytes, which must be at least 8."""
+    last_block = length - 8  # It may overlap the block before it.
+    for step in range(0, last_block, 8):
+        if load8(left, left_start + step) != load8(right, right_start + step):
+            return False
+    return load8(left, left_start + last_block) == load8(right, right_start + last_block)

@@ -1,4 +1,8 @@
-"""Picking and sorting packed strings without making Python objects of them."""
+"""Decoding, sorting and picking packed strings without making Python objects of them.
+
+The sort is a radix sort from the first byte on. It splits a *range* of strings, which agree in
+their first `depth` bytes, into *buckets* by the next byte. Each bucket is then a range of its own.
+"""
 
 import numpy as np
 
@@ -6,80 +10,114 @@ from .arrays import SLACK, Bytes, Ints, Packed, offsets_of
 from .intrinsics import index, load8, store8, wide
 from .jit import helper, kernel
 
-_FEW = 24  # With fewer strings than this, insertion sort is faster than a radix pass.
-_WORK = 1 << 24  # The kernel returns after this many steps, so that Python can notice Ctrl-C.
+# The lowest first byte of a UTF-8 character of 2, 3 and 4 bytes.
+_LEAD_OF_2, _LEAD_OF_3, _LEAD_OF_4 = 0xC0, 0xE0, 0xF0
+
+_ENDED = 0  # The bucket of a string that has no next byte. Byte `b` has the bucket `b + 1`.
+_BUCKETS = 257
+_BUCKET_BITS = 9
+_BUCKET_MASK = (1 << _BUCKET_BITS) - 1
+_START, _STOP, _DEPTH = range(3)  # The columns of the stack of ranges that wait to be sorted.
+_LEAST_FOR_RADIX = 24  # With fewer strings than this, insertion sort is faster than a radix pass.
+_STEPS_PER_CALL = 1 << 24  # Then the kernel returns, so that Python can notice Ctrl-C.
 
 
 @helper
 def character_length(first_byte: int) -> int:
-    return 1 + (first_byte >= 0xC0) + (first_byte >= 0xE0) + (first_byte >= 0xF0)
+    """The number of bytes in the UTF-8 character that begins with this byte."""
+    # Adding truth values, with no branch, makes a scan of non-ASCII text 10% to 20% faster.
+    return 1 + (first_byte >= _LEAD_OF_2) + (first_byte >= _LEAD_OF_3) + (first_byte >= _LEAD_OF_4)
 
 
 @helper
 def code_point_at(data: Bytes, at: int) -> tuple[int, int]:
     """The character that begins at this byte of valid UTF-8, and its length in bytes."""
-    point = wide(data[index(at)])
-    if point < 0xC0:
-        return point, 1
-    length = character_length(point)
-    point &= 0x7F >> length
-    word = load8(data, at)
-    point = point << 18 | (word & 0x3F00) << 4 | (word & 0x3F0000) >> 10 | (word >> 24) & 0x3F
-    return point >> 6 * (4 - length), length
+    first_byte = wide(data[index(at)])
+    if first_byte < _LEAD_OF_2:
+        return first_byte, 1
+    length = character_length(first_byte)
+    point = first_byte & (0x7F >> length)
+    for step in range(1, length):  # Each further byte brings six bits.
+        point = (point << 6) | (data[index(at + step)] & 0x3F)
+    return point, length
 
 
 @helper
 def _bucket(strings: Packed, item: int, depth: int) -> int:
+    """The bucket of string `item`, by its byte at `depth`."""
     at = strings.offsets[item] + depth
-    return strings.data[at] + 1 if at < strings.offsets[item + 1] else 0
+    return strings.data[at] + 1 if at < strings.offsets[item + 1] else _ENDED
+
+
+@helper
+def _sorts_before(strings: Packed, item: int, rival: int, depth: int) -> bool:
+    """Whether string `item` is smaller than `rival`, given that their first `depth` bytes agree."""
+    while True:
+        bucket = _bucket(strings, item, depth)
+        rival_bucket = _bucket(strings, rival, depth)
+        if bucket != rival_bucket or bucket == _ENDED:
+            return bucket < rival_bucket
+        depth += 1
 
 
 @helper
 def _insertion_sort(strings: Packed, order: Ints, start: int, stop: int, depth: int) -> None:
     for row in range(start + 1, stop):
-        item, place = order[row], row
-        while place > start:
-            at, mine, other = depth, 1, 1
-            while mine == other and mine != 0:
-                mine, other = _bucket(strings, item, at), _bucket(strings, order[place - 1], at)
-                at += 1
-            if other <= mine:
-                break
+        item = order[row]
+        place = row
+        while place > start and _sorts_before(strings, item, order[place - 1], depth):
             order[place] = order[place - 1]
             place -= 1
         order[place] = item
 
 
+@helper
+def _sort_into_buckets(
+    strings: Packed, order: Ints, scratch: Ints, ends: Ints, start: int, stop: int, depth: int
+) -> None:
+    """Counting sort of one range of `order`. Afterwards `ends` holds where each bucket stops."""
+    for bucket in range(_BUCKETS):
+        ends[bucket] = 0
+    for row in range(start, stop):
+        bucket = _bucket(strings, order[row], depth)
+        scratch[row] = (order[row] << _BUCKET_BITS) | bucket  # So each string is read only once.
+        ends[bucket] += 1
+
+    # Turn each bucket's size into its start. Filling the bucket then moves that to its end.
+    bucket_start = start
+    for bucket in range(_BUCKETS):
+        size = ends[bucket]
+        ends[bucket] = bucket_start
+        bucket_start += size
+    for row in range(start, stop):
+        bucket = scratch[row] & _BUCKET_MASK
+        order[ends[bucket]] = scratch[row] >> _BUCKET_BITS
+        ends[bucket] += 1
+
+
 @kernel
 def _radix_sort(
-    strings: Packed, order: Ints, spare: Ints, ends: Ints, stack: Ints, height: int
+    strings: Packed, order: Ints, scratch: Ints, ends: Ints, stack: Ints, height: int
 ) -> int:
-    """Work off `stack`, whose rows are (start, stop, bytes in common); return its new height."""
-    work = 0
-    while height > 0 and work < _WORK:
+    """Sort ranges from the top of `stack` for a while, and return the stack's new height."""
+    steps = 0
+    while height > 0 and steps < _STEPS_PER_CALL:
         height -= 1
-        start, stop, depth = stack[height, 0], stack[height, 1], stack[height, 2]
-        work += stop - start
-        for bucket in range(257):
-            ends[bucket] = 0
-        for row in range(start, stop):
-            bucket = _bucket(strings, order[row], depth)
-            spare[row] = order[row] << 9 | bucket
-            ends[bucket] += 1
-        at = start
-        for bucket in range(257):
-            at, ends[bucket] = at + ends[bucket], at
-        for row in range(start, stop):
-            bucket = spare[row] & 511
-            order[ends[bucket]] = spare[row] >> 9
-            ends[bucket] += 1
-        for bucket in range(1, 257):
-            first, last = ends[bucket - 1], ends[bucket]
-            if last - first >= _FEW:
-                stack[height, 0], stack[height, 1], stack[height, 2] = first, last, depth + 1
+        start, stop = stack[height, _START], stack[height, _STOP]
+        depth = stack[height, _DEPTH]
+        _sort_into_buckets(strings, order, scratch, ends, start, stop, depth)
+        steps += stop - start
+
+        for bucket in range(_ENDED + 1, _BUCKETS):  # The strings that have ended are all equal.
+            bucket_start, bucket_stop = ends[bucket - 1], ends[bucket]
+            size = bucket_stop - bucket_start
+            if size >= _LEAST_FOR_RADIX:
+                stack[height, _START] = bucket_start
+                stack[height, _STOP] = bucket_stop
+                stack[height, _DEPTH] = depth + 1
                 height += 1
-            elif last - first > 1:
-                _insertion_sort(strings, order, first, last, depth + 1)
+            elif size > 1:
+                _insertion_sort(strings, order, bucket_start, bucket_stop, depth + 1)
     return height
 
 
@@ -92,28 +130,34 @@ def sorted_order(strings: Packed) -> Ints:
     ['a', 'ab', 'é']
     """
     order = np.arange(strings.size, dtype=np.int64)
-    spare, ends = np.empty_like(order), np.empty(257, np.int64)
-    stack = np.empty((strings.size // _FEW + 1, 3), np.int64)
-    stack[0] = 0, strings.size, 0
+    scratch = np.empty_like(order)
+    ends = np.empty(_BUCKETS, np.int64)
+    most_ranges = strings.size // _LEAST_FOR_RADIX + 1  # The ranges on the stack never overlap.
+    stack = np.empty((most_ranges, 3), np.int64)
+    stack[0] = (0, strings.size, 0)  # All strings, at depth 0.
     height = 1
     while height:
-        height = _radix_sort(strings, order, spare, ends, stack, height)
+        height = _radix_sort(strings, order, scratch, ends, stack, height)
     return order
 
 
 @kernel
 def _copy(strings: Packed, chosen: Ints, copies: Packed) -> None:
+    """Copy eight bytes at a time. What spills over a string's end, the next one overwrites."""
     for number in range(len(chosen)):
-        at, stop = copies.offsets[index(number)], copies.offsets[index(number + 1)]
-        shift = strings.offsets[index(chosen[index(number)])] - at
+        at = copies.offsets[index(number)]
+        stop = copies.offsets[index(number + 1)]
+        item = chosen[index(number)]
+        distance = strings.offsets[index(item)] - at
         while at < stop:
-            store8(copies.data, at, load8(strings.data, at + shift))
+            store8(copies.data, at, load8(strings.data, at + distance))
             at += 8
 
 
 def take(strings: Packed, chosen: Ints) -> Packed:
+    """Copies of the strings with the indices `chosen`, in that order."""
     offsets = offsets_of(strings.offsets[chosen + 1] - strings.offsets[chosen])
     copies = Packed(np.zeros(offsets[-1] + SLACK, np.uint8), offsets)
     _copy(strings, chosen, copies)
-    copies.data[offsets[-1] :] = 0
+    copies.data[offsets[-1] :] = 0  # The last string has spilled into the slack.
     return copies

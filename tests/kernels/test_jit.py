@@ -22,7 +22,7 @@ def test_a_change_to_a_helper_recompiles_its_callers(tmp_path):
     assert first.stdout == second.stdout != ""
     assert ("compiling" in first.stderr, "compiling" in second.stderr) == (True, False)
 
-    hashing.write_text(hashing.read_text().replace("index(31)", "index(9)"))
+    hashing.write_text(hashing.read_text().replace("_SLOT_SHIFT = 31", "_SLOT_SHIFT = 9"))
     changed = python("-c", SLOT, cwd=tmp_path, env=COMPILED)
     plain = python("-c", SLOT, cwd=tmp_path, env=COMPILED | {"NUMBA_DISABLE_JIT": "1"})
     assert changed.stdout == plain.stdout != first.stdout
