@@ -1,62 +1,45 @@
-"""The `likelihood` and `compression` recipes."""
+"""The `likelihood` and `compression` recipes.
+
+Both choose pieces for new text, not for the corpus, so they discount rare words and rare pieces.
+Both also charge a *token cost* for every token, on top of its score. They differ mainly in the
+size of that cost.
+"""
 
 import numpy as np
 
-from ..kernels.arrays import Floats, Ids, Ints
+from ..kernels.arrays import Floats, Ints
 from .alphabet import Alphabet
 from .em import expected_counts
 from .engine import Job, Recipe, Vocabulary
-from .lattice import UnigramModel, keep, select, spell
-from .loss import Loss, candidates, prune_loss
+from .lattice import UnigramModel, sublattice, submodel
+from .loss import Loss, gather_candidates, prune_loss
 from .margins import addition_gains, removal_losses
-from .scores import on_grid, producible
+from .pruning import (
+    best_first,
+    is_near_goal,
+    length_reliability,
+    next_size,
+    reliability,
+    used_longer_pieces,
+)
+from .scores import raise_above_splits, round_to_grid
 from .seeds import frequent_seeds
 from .viterbi import best_splits
+from .words import Words
 
-# Rare words, and rare and long pieces, are less frequent in new text than in the corpus that they
-# were found in. These three constants correct for that. Each was set on held-out text.
-_WORD_DISCOUNT = 0.7  # A word seen n times is counted n - 0.7 times, and at least once.
-_PIECE_DOUBT = 4.0  # The loss of a piece used f times is multiplied by f / (f + 4).
-_LENGTH_DOUBT = 0.15  # The loss of a piece is also multiplied by length ** -0.15.
-
-_LEAST_COUNT = 0.1  # Keeps the score of an unused piece finite.
-_FINE_SHRINK = 0.9
+# A word seen n times is counted n - 0.7 times, and at least once. This was set on held-out text.
+_WORD_DISCOUNT = 0.7
+_MIN_COUNT = 0.1  # It keeps the score of an unused piece finite during EM.
+_UNSEEN_COUNT = 0.5  # The final scores add this to each piece's count, for unseen text.
 
 
-def reliability(frequency: Floats, lengths: Ids) -> Floats:
-    """The share of a piece's worth in the corpus that is expected on new text."""
-    return np.asarray(frequency / (frequency + _PIECE_DOUBT) * lengths**-_LENGTH_DOUBT)
-
-
-def best_first(worth: Floats, scores: Floats, count: int) -> Ints:
-    """The `count` indices of most worth. Ties go to the higher score, then to the lower index.
-
-    NumPy's unstable sort is much the faster, so only the ties get a stable one.
-
-    >>> best_first(np.array([1.0, 2.0, 1.0, 1.0]), np.array([0.0, 0.0, 5.0, 0.0]), 3).tolist()
-    [1, 2, 0]
-    """
-    order = np.argsort(-worth)
-    ranked = worth[order]
-    order = order[: np.count_nonzero(ranked >= ranked[:count].min(initial=np.inf))]
-    same = np.flatnonzero(ranked[: len(order)][1:] == ranked[: len(order)][:-1])
-    tied = np.zeros(len(order), np.bool_)
-    tied[same] = tied[same + 1] = True
-    ties = np.sort(order[tied])
-    order[tied] = ties[np.lexsort((-scores[ties], -worth[ties]))]
-    return order[:count]
-
-
-def _is_near(size: int, job: Job) -> bool:
-    return size < 2 * job.room
-
-
-def next_size(size: int, job: Job) -> int:
-    """How many competing pieces the next prune keeps.
-
-    A piece's loss assumes that all the other pieces stay, so near the goal the steps are small.
-    """
-    return int(size * max(job.shrinking_factor, _FINE_SHRINK if _is_near(size, job) else 0.0))
+def _discount_rare_words(words: Words) -> Words:
+    """The words with lower counts, because a rare word is less likely to recur in new text."""
+    raw_counts = np.maximum(words.raw_counts - _WORD_DISCOUNT, 1.0)
+    if not words.is_weighted:
+        return words._replace(counts=raw_counts, raw_counts=raw_counts)
+    weights = words.counts / words.raw_counts
+    return words._replace(counts=raw_counts * weights, raw_counts=raw_counts)
 
 
 class Likelihood(Recipe):
@@ -69,152 +52,193 @@ class Likelihood(Recipe):
     def __init__(self, job: Job, loss: Loss = prune_loss) -> None:
         super().__init__(job)
         self.loss = loss
-        self.expected: Floats = np.empty(0)  # Per piece, from the last EM step.
-        seen = np.maximum(job.words.seen - _WORD_DISCOUNT, 1.0)
-        counts = (
-            seen
-            if job.words.seen is job.words.counts
-            else seen * (job.words.counts / job.words.seen)
-        )
-        self.words = job.words._replace(counts=counts, seen=seen)
-        self.alphabet = Alphabet(job, self.words)
-
-    def size(self, model: UnigramModel) -> int:
-        """How many pieces compete for the room."""
-        return len(model.scores) - self.job.characters + int(self.alphabet.chosen.sum())
+        self.discounted_words = _discount_rare_words(job.words)
+        self.alphabet = Alphabet(job, self.discounted_words)
+        self.last_expected_counts: Floats = np.empty(0)  # Per piece, from the last EM step.
 
     def seed(self) -> UnigramModel:
         job = self.job
-        limit = max(job.seed_size or self.seeds_per_piece * job.vocab_size, job.room)
-        return frequent_seeds(job, limit, job.room)
+        seed_size = job.seed_size or self.seeds_per_piece * job.vocab_size
+        return frequent_seeds(job, limit=max(seed_size, job.room), needed=job.room)
 
     def fit(self, model: UnigramModel) -> UnigramModel:
-        job = self.job
-        small_steps = _is_near(self.size(model), job)  # Half the EM will do.
-        for _ in range((job.n_sub_iterations + 1) // 2 if small_steps else job.n_sub_iterations):
+        step_count = self.job.n_sub_iterations
+        if is_near_goal(self._competitor_count(model), self.job):
+            step_count = (step_count + 1) // 2  # The prunes are small, so half the EM will do.
+        for _ in range(step_count):
             model = self._em_step(model)
         return model
 
     def excess(self, model: UnigramModel) -> int:
-        return self.size(model) - self.job.room
+        return self._competitor_count(model) - self.job.room
 
     def prune(self, model: UnigramModel) -> UnigramModel:
-        size = self.size(model)
-        if _is_near(size, self.job):
-            return self._prune_in_context(model, next_size(size, self.job))
-        # Many short pieces are on no best path yet, and will be needed once the long ones are
-        # gone. Expected counts keep them, where counts on the best paths would drop them.
-        frequency = np.where(self.expected < 1, 0.0, self.expected)
-        no_ceilings = np.full(len(frequency), np.inf)
-        return self._prune(model, next_size(size, self.job), frequency, no_ceilings)
+        size = self._competitor_count(model)
+        max_kept = next_size(size, self.job)
+        if is_near_goal(size, self.job):
+            return self._prune_in_context(model, max_kept)
+        return self._prune_by_expected_counts(model, max_kept)
 
     def finish(self, model: UnigramModel) -> Vocabulary:
-        return self._vocabulary(self._final_fit(model))
+        return self._final_vocabulary(self._final_fit(model))
+
+    def _competitor_count(self, model: UnigramModel) -> int:
+        """How many pieces compete for the room: the longer ones, and the chosen characters."""
+        longer_count = len(model.scores) - self.job.alphabet_size
+        return longer_count + self.alphabet.chosen_count
 
     def _em_step(self, model: UnigramModel) -> UnigramModel:
-        self.expected = expected_counts(self.words, model, self.job.workers)
-        counts = np.maximum(self.expected - self.soft_threshold, _LEAST_COUNT)
+        self.last_expected_counts = expected_counts(self.discounted_words, model, self.job.workers)
+        counts = np.maximum(self.last_expected_counts - self.soft_threshold, _MIN_COUNT)
         scores = np.log(counts / counts.sum()) - self.token_cost
-        return model._replace(scores=self.alphabet.with_bytes(scores, self.token_cost))
+        self.alphabet.score_dropped_as_bytes(scores, self.token_cost)
+        return model._replace(scores=scores)
 
-    def _prune_in_context(self, model: UnigramModel, most: int) -> UnigramModel:
+    def _prune_by_expected_counts(self, model: UnigramModel, max_kept: int) -> UnigramModel:
+        """Prune while the goal is still far. A piece that is expected less than once is unused.
+
+        Many short pieces are on no best path yet, and will be needed once the long ones are gone.
+        Expected counts keep them, where counts on the best paths would drop them.
+        """
+        frequency = np.where(self.last_expected_counts < 1, 0.0, self.last_expected_counts)
+        no_loss_caps = np.full(len(frequency), np.inf)
+        return self._keep_best(model, max_kept, frequency, no_loss_caps)
+
+    def _prune_in_context(self, model: UnigramModel, max_kept: int) -> UnigramModel:
         """Prune with each loss capped by the cost of the best detour around the piece.
 
         The prune loss replaces a piece by its own parts. In a word, a path that also changes the
         neighbouring pieces may cost less.
         """
-        return self._prune(model, most, *removal_losses(self.words, model, self.job.workers))
+        frequency, detour_losses = removal_losses(self.discounted_words, model, self.job.workers)
+        return self._keep_best(model, max_kept, frequency, detour_losses)
 
-    def _prune(
-        self, model: UnigramModel, most: int, frequency: Floats, ceilings: Floats
+    def _keep_best(
+        self, model: UnigramModel, max_kept: int, frequency: Floats, loss_caps: Floats
     ) -> UnigramModel:
-        """Keep at most `most` competing pieces, and unused ones only to fill the room."""
+        """Keep at most `max_kept` competing pieces, and unused ones only to fill the room."""
         job = self.job
-        used = job.characters + np.flatnonzero(frequency[job.characters :])
-        splits = best_splits(self.words, model, used, job.workers)
-        pieces = candidates(frequency, used, splits, len(frequency))
-        losses = self.loss(pieces) * pieces.total
-        losses += self.token_cost * pieces.frequency * (pieces.alternatives - 1)
-        losses = np.minimum(losses, ceilings[used])
-        seen = frequency
-        if self.words.seen is not self.words.counts:
-            seen = expected_counts(self.words._replace(counts=self.words.seen), model, job.workers)
-        worth, optional = np.full(len(frequency), -np.inf), np.flatnonzero(job.optional)
-        worth[used] = losses * reliability(seen[used], model.lattice.lengths[used])
-        worth[optional] = self.alphabet.worth(frequency, self.token_cost)[optional]
-        rivals = np.concatenate([optional, np.arange(job.characters, len(worth))])
-        count = max(job.room, min(most, len(used) + len(optional)))
-        kept = rivals[best_first(worth[rivals], model.scores[rivals], count)]
-        self.alphabet.choose(kept[kept < job.characters])
-        return self._keep(model, kept[kept >= job.characters])
+        used = used_longer_pieces(frequency, job)
+        optional = np.flatnonzero(job.optional)
 
-    def _keep(self, model: UnigramModel, longer: Ints) -> UnigramModel:
-        return keep(model, self.job.characters, longer)
+        losses = np.minimum(self._losses(model, frequency, used), loss_caps[used])
+        raw_frequency = self._frequency_without_weights(model, frequency)
+        worth = np.full(len(frequency), -np.inf)
+        worth[used] = losses * reliability(raw_frequency[used], model.lattice.lengths[used])
+        worth[optional] = self.alphabet.worth(frequency, self.token_cost)[optional]
+
+        competitors = np.concatenate([optional, np.arange(job.alphabet_size, len(worth))])
+        useful_count = len(used) + len(optional)
+        kept_count = max(job.room, min(max_kept, useful_count))
+        kept = competitors[best_first(worth[competitors], model.scores[competitors], kept_count)]
+
+        is_character = kept < job.alphabet_size
+        self.alphabet.choose(kept[is_character])
+        return self._keep_longer(model, kept[~is_character])
+
+    def _losses(self, model: UnigramModel, frequency: Floats, pieces: Ints) -> Floats:
+        """For each of `pieces`: its prune loss in nats, plus the cost of the tokens it saves."""
+        splits = best_splits(self.discounted_words, model, pieces, self.job.workers)
+        candidates = gather_candidates(frequency, pieces, splits, vocabulary_size=len(frequency))
+        losses = self.loss(candidates) * candidates.total
+        losses += self.token_cost * candidates.frequency * (candidates.alternatives - 1)
+        return losses
+
+    def _frequency_without_weights(self, model: UnigramModel, frequency: Floats) -> Floats:
+        """How often each piece was really seen. A weight does not make a piece more reliable."""
+        if not self.discounted_words.is_weighted:
+            return frequency
+        return expected_counts(self.discounted_words.without_weights(), model, self.job.workers)
+
+    def _keep_longer(self, model: UnigramModel, longer_pieces: Ints) -> UnigramModel:
+        """Every prune ends here, so that a subclass can follow the renumbering."""
+        return submodel(model, self.job.alphabet_size, longer_pieces)
 
     def _final_fit(self, model: UnigramModel) -> UnigramModel:
-        """Plain log probabilities on the true counts. Half a count is added for unseen text."""
-        counts = expected_counts(self.job.words, model, self.job.workers) + 0.5
-        counts[self.alphabet.dropped] = 0.5
-        return model._replace(scores=self.alphabet.with_bytes(np.log(counts / counts.sum()), 0.0))
+        """One EM step to plain log probabilities, with no discount and no token cost."""
+        counts = expected_counts(self.job.words, model, self.job.workers) + _UNSEEN_COUNT
+        counts[self.alphabet.dropped] = _UNSEEN_COUNT
+        scores = np.log(counts / counts.sum())
+        self.alphabet.score_dropped_as_bytes(scores, token_cost=0.0)
+        return model._replace(scores=scores)
 
-    def _vocabulary(self, model: UnigramModel) -> Vocabulary:
+    def _final_vocabulary(self, model: UnigramModel) -> Vocabulary:
+        """The characters that are pieces and all longer pieces, with scores fit for a file."""
         job = self.job
-        longer = np.arange(job.characters, len(model.scores))
-        model = model._replace(scores=on_grid(model.scores))
-        scores = producible(job.words, model, longer, job.workers)
-        kept = np.concatenate(
-            [np.setdiff1d(np.flatnonzero(job.covered), self.alphabet.dropped), longer]
-        )
-        pieces = spell(job.words, model.lattice.nodes[kept], model.lattice.lengths[kept])
-        return list(zip(pieces, scores[kept].tolist(), strict=True))
+        characters = np.setdiff1d(np.flatnonzero(job.covered), self.alphabet.dropped)
+        longer_pieces = np.arange(job.alphabet_size, len(model.scores))
+        model = model._replace(scores=round_to_grid(model.scores))
+        scores = raise_above_splits(job.words, model, longer_pieces, job.workers)
+        kept = np.concatenate([characters, longer_pieces])
+        return self._to_vocabulary(model.lattice, scores, kept)
 
 
 class Compression(Likelihood):
     """Makes a token so costly that the fewest tokens win, and scores only break ties.
 
-    Pruning is greedy, so it ends with a search: bring in the seeds that would save the most
-    tokens, and prune back to size.
+    Pruning is greedy, so this recipe ends with a swap search. Each turn of the search brings in
+    the seeds that would save the most tokens, and prunes back to size. The *pool* is the lattice
+    of all seeds.
     """
 
     seeds_per_piece = 20
     token_cost = 30.0
     soft_threshold = 2.0
     prune_share = 0.4
-    swap_shares = tuple(0.25 * 0.8**turn for turn in range(6))  # Of the room, for each turn.
-    swap_steps = 4
+
+    # Per turn of the search: how many seeds come in, as a share of the room.
+    swap_shares = tuple(0.25 * 0.8**turn for turn in range(6))
+    prunes_per_swap = 4
+    newcomer_quantile = 0.25  # A seed comes in at this quantile of the longer pieces' scores.
 
     def seed(self) -> UnigramModel:
-        """Pruning starts from the better seeds. All of them form the pool for the final search."""
-        self.pool, scores = super().seed()
+        """Pruning starts from the best two fifths of the seeds, or four times the room if more."""
         job = self.job
-        longer = len(scores) - job.characters
+        self.pool, scores = super().seed()
+        longer_count = len(scores) - job.alphabet_size
+        wanted_count = max(longer_count * 2 // 5, 4 * job.room)
         # Per piece of the model: which piece of the pool it is.
-        self.ids = np.arange(job.characters + min(longer, max(longer * 2 // 5, 4 * job.room)))
-        return UnigramModel(select(self.pool, self.ids), scores[self.ids])
-
-    def _keep(self, model: UnigramModel, longer: Ints) -> UnigramModel:
-        self.ids = np.concatenate([self.ids[: self.job.characters], self.ids[longer]])
-        return super()._keep(model, longer)
+        self.pool_ids = np.arange(job.alphabet_size + min(longer_count, wanted_count))
+        return UnigramModel(sublattice(self.pool, self.pool_ids), scores[self.pool_ids])
 
     def finish(self, model: UnigramModel) -> Vocabulary:
         job = self.job
-        shares = self.swap_shares if len(model.scores) > job.characters else ()
-        for turn, share in enumerate(shares):
-            job.report(self.prune_share + (1 - self.prune_share) * turn / len(self.swap_shares))
-            model = self._with_best_of_pool(model, int(job.room * share) + 1)
-            for left in reversed(range(self.swap_steps)):
-                most = job.room + self.excess(model) * left // (left + 1)
-                model = self._em_step(self._prune_in_context(model, most))
-        model = self._final_fit(model)
-        return self._vocabulary(model._replace(scores=model.scores - self.token_cost))
+        has_longer_pieces = len(model.scores) > job.alphabet_size
+        if has_longer_pieces:
+            for turn, share in enumerate(self.swap_shares):
+                search_progress = (1 - self.prune_share) * turn / len(self.swap_shares)
+                job.report(self.prune_share + search_progress)
+                model = self._add_best_of_pool(model, int(job.room * share) + 1)
+                model = self._prune_back_to_size(model)
 
-    def _with_best_of_pool(self, model: UnigramModel, count: int) -> UnigramModel:
+        model = self._final_fit(model)
+        # The token cost stays in the scores, so that an encoder too prefers the fewest tokens.
+        model = model._replace(scores=model.scores - self.token_cost)
+        return self._final_vocabulary(model)
+
+    def _keep_longer(self, model: UnigramModel, longer_pieces: Ints) -> UnigramModel:
+        character_ids = self.pool_ids[: self.job.alphabet_size]
+        self.pool_ids = np.concatenate([character_ids, self.pool_ids[longer_pieces]])
+        return super()._keep_longer(model, longer_pieces)
+
+    def _add_best_of_pool(self, model: UnigramModel, max_added: int) -> UnigramModel:
+        """Bring in the pieces of the pool that would gain the most, and run one EM step."""
         job = self.job
-        score = float(np.quantile(model.scores[job.characters :], 0.25))
-        gains = addition_gains(self.words, model, self.pool, score, job.workers)
-        gains *= self.pool.lengths**-_LENGTH_DOUBT
-        gains[self.ids] = 0.0
-        new = np.argsort(-gains, kind="stable")[: min(count, np.count_nonzero(gains))]
-        self.ids = np.concatenate([self.ids, new])
-        scores = np.concatenate([model.scores, np.full(len(new), score)])
-        return self._em_step(UnigramModel(select(self.pool, self.ids), scores))
+        new_score = float(np.quantile(model.scores[job.alphabet_size :], self.newcomer_quantile))
+        gains = addition_gains(self.discounted_words, model, self.pool, new_score, job.workers)
+        gains *= length_reliability(self.pool.lengths)
+        gains[self.pool_ids] = 0.0  # These are in the model already.
+
+        added_count = min(max_added, np.count_nonzero(gains))
+        newcomers = np.argsort(-gains, kind="stable")[:added_count]
+        self.pool_ids = np.concatenate([self.pool_ids, newcomers])
+        scores = np.concatenate([model.scores, np.full(len(newcomers), new_score)])
+        return self._em_step(UnigramModel(sublattice(self.pool, self.pool_ids), scores))
+
+    def _prune_back_to_size(self, model: UnigramModel) -> UnigramModel:
+        """Remove the excess in equal parts, with an EM step after each."""
+        for prunes_left in range(self.prunes_per_swap, 0, -1):
+            next_excess = self.excess(model) * (prunes_left - 1) // prunes_left
+            model = self._prune_in_context(model, self.job.room + next_excess)
+            model = self._em_step(model)
+        return model

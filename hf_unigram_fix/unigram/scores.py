@@ -1,4 +1,4 @@
-"""The scores that go into a file."""
+"""The scores that go into a file: exact in every reader, and such that each piece can be used."""
 
 import numpy as np
 
@@ -13,21 +13,25 @@ from .words import Words
 GRID = 2.0**-10
 
 
-def on_grid(scores: Floats) -> Floats:
+def round_to_grid(scores: Floats) -> Floats:
     """Round to multiples of GRID.
 
-    >>> on_grid(np.array([-0.1, -2.0])).tolist()
+    >>> round_to_grid(np.array([-0.1, -2.0])).tolist()
     [-0.099609375, -2.0]
     """
     return np.round(scores / GRID) * GRID
 
 
-def producible(words: Words, model: UnigramModel, pieces: Ints, workers: Workers) -> Floats:
-    """The scores, with those of `pieces` raised until each beats every way to cut it."""
+def raise_above_splits(words: Words, model: UnigramModel, pieces: Ints, workers: Workers) -> Floats:
+    """The model's scores, with those of `pieces` raised until each beats every way to cut it.
+
+    An encoder would never produce a piece that loses to its own parts. Raising one piece can make
+    a longer piece lose, so this takes several rounds.
+    """
     scores = model.scores.copy()
     while True:
         splits = best_splits(words, model._replace(scores=scores), pieces, workers)
-        losing = scores[pieces] <= splits.scores
-        if not losing.any():
+        is_losing = scores[pieces] <= splits.scores
+        if not is_losing.any():
             return scores
-        scores[pieces[losing]] = on_grid(splits.scores[losing]) + GRID
+        scores[pieces[is_losing]] = round_to_grid(splits.scores[is_losing]) + GRID

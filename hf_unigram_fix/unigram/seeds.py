@@ -1,4 +1,7 @@
-"""The pieces that training starts from."""
+"""The *seeds*: the pieces that training starts from.
+
+They are the characters, and the substrings of most *merit*, which is count times length.
+"""
 
 from collections.abc import Callable
 
@@ -6,76 +9,104 @@ import numpy as np
 
 from ..kernels.arrays import Flags, Floats
 from .engine import Job
-from .lattice import UnigramModel, spell
-from .substrings import VARIOUS, WORD_END, SubstringCounter, Substrings, joined
+from .lattice import UnigramModel, strings_ending_at
+from .node_table import VARIOUS, WORD_END, Substrings
+from .substrings import SubstringCounter, concatenate_substrings
 from .words import Words, character_counts
 
-Filter = Callable[[Substrings], Flags]
+_REPEATED = 2.0  # The least count of a substring that occurs more than once.
 
 
-def _merit(substrings: Substrings) -> Floats:
+def _merits(substrings: Substrings) -> Floats:
     return substrings.counts * substrings.lengths
 
 
-def _best(
-    counter: SubstringCounter, limit: int, max_length: int, least: float, wanted: Filter
+def _best_substrings(
+    counter: SubstringCounter,
+    limit: int,
+    max_length: int,
+    min_count: float,
+    is_eligible: Callable[[Substrings], Flags],
 ) -> Substrings:
-    """The `limit` wanted substrings of most count x length, and those that tie with the last."""
-    level, found = counter.extend_characters(least), []
-    merits, floor = np.empty(0), 0.0
+    """The `limit` eligible substrings of most merit, and those that tie with the last of them."""
+    contenders_by_length = []
+    top_merits = np.empty(0)
+    min_merit = 0.0  # It rises once there are more than `limit` contenders.
+
+    substrings = counter.count_pairs(min_count)
     for length in range(2, max_length + 1):
         if length > 2:
-            level = counter.extend(level, max(least, floor / max_length))
-        found.append(level.where(wanted(level) & (_merit(level) >= floor)))
-        merits = np.concatenate([merits, _merit(found[-1])])
-        if len(merits) > limit:
-            merits = np.partition(merits, -limit)[-limit:]
-            floor = float(merits[0])
-        if not len(level.starts):
+            # A rarer substring falls short of `min_merit`, however far it is extended.
+            useful_count = min_merit / max_length
+            substrings = counter.extend(substrings, max(min_count, useful_count))
+        contenders = substrings.where(is_eligible(substrings) & (_merits(substrings) >= min_merit))
+        contenders_by_length.append(contenders)
+
+        top_merits = np.concatenate([top_merits, _merits(contenders)])
+        if len(top_merits) > limit:
+            top_merits = np.partition(top_merits, -limit)[-limit:]
+            min_merit = float(top_merits[0])
+        if substrings.size == 0:
             break
-    return joined([part.where(_merit(part) >= floor) for part in found])
+
+    winners = [group.where(_merits(group) >= min_merit) for group in contenders_by_length]
+    return concatenate_substrings(winners)
 
 
-def _without(
-    excluded: Callable[[str], bool] | None,
-    words: Words,
-    counter: SubstringCounter,
-    seeds: Substrings,
-) -> Substrings:
-    if not excluded:
+def _drop_excluded(job: Job, counter: SubstringCounter, seeds: Substrings) -> Substrings:
+    if job.excluded is None:
         return seeds
-    strings = spell(words, counter.nodes_of(seeds), seeds.lengths)
-    return seeds.where(np.array([not excluded(text) for text in strings], np.bool_))
+    strings = strings_ending_at(job.words, counter.end_nodes(seeds), seeds.lengths)
+    is_allowed = np.array([not job.excluded(string) for string in strings], np.bool_)
+    return seeds.where(is_allowed)
 
 
-def _model(counter: SubstringCounter, characters: Floats, longer: Substrings) -> UnigramModel:
-    weights = np.concatenate([characters, _merit(longer)])
-    return UnigramModel(counter.lattice(longer), np.log(weights / weights.sum()))
+def _seed_model(
+    counter: SubstringCounter, character_merits: Floats, longer: Substrings
+) -> UnigramModel:
+    """The model in which each seed's probability is in proportion to its merit."""
+    merits = np.concatenate([character_merits, _merits(longer)])
+    return UnigramModel(counter.build_lattice(longer), np.log(merits / merits.sum()))
+
+
+def _words_for_seeding(words: Words) -> Words:
+    """The words, with counts at which a weight does not change which words occur only once."""
+    if not words.is_weighted:
+        return words
+    counts = np.where(words.raw_counts > 1, np.maximum(words.counts, _REPEATED), 1.0)
+    return words._replace(counts=counts)
 
 
 def frequent_seeds(job: Job, limit: int, needed: int) -> UnigramModel:
-    """The characters, then up to `limit` substrings by falling count in the corpus x length.
+    """The characters, then up to `limit` substrings by falling merit in the corpus.
 
     A substring that occurs once, or always goes on with the same character, seldom makes a good
-    piece. Such substrings are taken only from a corpus with too few others to choose from.
+    piece. Such substrings are taken only if there are too few others from which to choose the
+    `needed` pieces.
     """
+    words = _words_for_seeding(job.words)
+    max_length = job.max_piece_length
 
-    words, max_length = job.words, job.max_piece_length
-    if words.seen is not words.counts:  # A weight must not change which words occur once.
-        words = words._replace(counts=np.where(words.seen > 1, np.maximum(words.counts, 2.0), 1.0))
+    def is_complete(substrings: Substrings) -> Flags:
+        """Whether no longer seed goes on to the right of the substring in all its occurrences."""
+        has_no_fixed_symbol = (substrings.followers == VARIOUS) | (substrings.followers == WORD_END)
+        return np.asarray(has_no_fixed_symbol | (substrings.lengths == max_length))
 
-    def complete(found: Substrings) -> Flags:
-        ends = (found.followers == VARIOUS) | (found.followers == WORD_END)
-        return np.asarray(ends | (found.lengths == max_length))
+    def accept_all(substrings: Substrings) -> Flags:
+        return np.ones(substrings.size, np.bool_)
 
     counter = SubstringCounter(words, job.covered, job.workers, job.reach)
-    seeds = _best(counter, limit, max_length, 2.0, complete)
-    if len(seeds.starts) < min(limit, needed + needed // 4):
+    seeds = _best_substrings(
+        counter, limit, max_length, min_count=_REPEATED, is_eligible=is_complete
+    )
+    enough = min(limit, needed + needed // 4)  # A quarter more leaves pruning a choice.
+    if seeds.size < enough:
         counter = SubstringCounter(words, job.covered, job.workers, job.reach)
-        seeds = _best(counter, limit, max_length, 0.0, lambda found: found.lengths > 0)
-    seeds = _without(job.excluded, words, counter, seeds)
-    seeds = seeds.where(np.argsort(-_merit(seeds), kind="stable")[:limit])
-    return _model(counter, counter.characters.counts, seeds)
+        seeds = _best_substrings(counter, limit, max_length, min_count=0.0, is_eligible=accept_all)
+
+    seeds = _drop_excluded(job, counter, seeds)
+    seeds = seeds.where(np.argsort(-_merits(seeds), kind="stable")[:limit])
+    return _seed_model(counter, counter.characters.counts, seeds)
 
 
 def stock_seeds(job: Job, limit: int) -> UnigramModel:
@@ -83,11 +114,21 @@ def stock_seeds(job: Job, limit: int) -> UnigramModel:
 
     Those are the substrings with two different continuations, the end of a word being one.
     """
+
+    def is_branching(substrings: Substrings) -> Flags:
+        return np.asarray(substrings.followers == VARIOUS)
+
     words = job.words
-    distinct = words._replace(counts=np.ones_like(words.counts))
-    counter = SubstringCounter(distinct, job.covered, job.workers, job.reach)
-    seeds = _best(counter, limit, job.max_piece_length, 2.0, lambda some: some.followers == VARIOUS)
-    seeds = _without(job.excluded, words, counter, seeds)
-    merits, strings = _merit(seeds).tolist(), spell(words, counter.nodes_of(seeds), seeds.lengths)
-    order = sorted(range(len(strings)), key=lambda i: (merits[i], strings[i]), reverse=True)
-    return _model(counter, character_counts(words), seeds.where(np.array(order[:limit], np.int64)))
+    each_word_once = words._replace(counts=np.ones_like(words.counts))
+    counter = SubstringCounter(each_word_once, job.covered, job.workers, job.reach)
+    seeds = _best_substrings(
+        counter, limit, job.max_piece_length, min_count=_REPEATED, is_eligible=is_branching
+    )
+    seeds = _drop_excluded(job, counter, seeds)
+
+    # As in the stock trainer, of two seeds with equal merit the greater string comes first.
+    merits = _merits(seeds).tolist()
+    strings = strings_ending_at(words, counter.end_nodes(seeds), seeds.lengths)
+    order = sorted(range(seeds.size), key=lambda seed: (merits[seed], strings[seed]), reverse=True)
+    seeds = seeds.where(np.array(order[:limit], np.int64))
+    return _seed_model(counter, character_counts(words), seeds)

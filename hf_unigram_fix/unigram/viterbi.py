@@ -1,8 +1,9 @@
-"""Best paths: through the corpus, and through each piece without that piece.
+"""Best paths by the Viterbi algorithm: through the corpus, and through each piece without itself.
 
 Among equal paths the one with the longest last piece wins, as in `tokenizers` and SentencePiece.
 """
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -11,116 +12,166 @@ from ..kernels.arrays import Floats, Ids, Ints, offsets_of
 from ..kernels.intrinsics import index, wide
 from ..kernels.jit import helper, kernel
 from ..kernels.workers import Workers, slices
+from .block_sums import BlockPass, sum_over_blocks
 from .lattice import UnigramModel
-from .words import BlockPass, Words, sum_over_blocks
+from .words import Words
+
+_CHARACTERS_PER_TASK = 1 << 15
+
+
+class BestPaths(NamedTuple):
+    """Per depth in the current word: the best path from the start of the word to that depth."""
+
+    scores: Floats
+    last_pieces: Ids
+
+
+def empty_best_paths(max_depth: int) -> BestPaths:
+    """A buffer for one thread. Depth 0 holds the empty path, whose score is 0."""
+    return BestPaths(np.zeros(max_depth + 1), np.empty(max_depth + 1, np.int32))
 
 
 @helper
-def best_step(model: UnigramModel, piece: int, depth: int, best: Floats, choices: Ids) -> None:
-    """Set `best[depth]` and `choices[depth]` from the chain of edges that begins with `piece`."""
-    top, choice = -np.inf, piece
+def viterbi_step(model: UnigramModel, piece: int, depth: int, best: BestPaths) -> None:
+    """Find the best path to `depth`. Its last piece is `piece`, or one of that piece's suffixes."""
+    best_score = -np.inf
+    best_piece = piece
     while piece >= 0:
-        score = (
-            best[index(depth - model.lattice.lengths[index(piece)])] + model.scores[index(piece)]
-        )
-        choice = piece if score > top else choice
-        top = score if score > top else top
+        start = depth - model.lattice.lengths[index(piece)]
+        score = best.scores[index(start)] + model.scores[index(piece)]
+        if score > best_score:
+            best_score = score
+            best_piece = piece
         piece = model.lattice.shorter[index(piece)]
-    best[index(depth)], choices[index(depth)] = top, choice
+    best.scores[index(depth)] = best_score
+    best.last_pieces[index(depth)] = best_piece
+
+
+@helper
+def _flow_back(
+    lengths: Ids, best: BestPaths, flow: Floats, depth: int, kept_depth: int, sums: Ints
+) -> None:
+    """Pass the flow back from `depth` to `kept_depth`, and credit it to the pieces on its way."""
+    while depth > kept_depth:
+        piece = index(best.last_pieces[index(depth)])
+        count = flow[index(depth)]
+        sums[piece] += wide(count)
+        flow[index(depth - lengths[piece])] += count
+        flow[index(depth)] = 0.0
+        depth -= 1
 
 
 @kernel
-def _count(
+def _add_viterbi_counts(
     words: Words,
     model: UnigramModel,
-    best: Floats,
-    choices: Ids,
+    best: BestPaths,
     flow: Floats,
-    first: int,
-    last: int,
-    unit: float,
+    block_start: int,
+    block_stop: int,
+    scale: float,
     sums: Ints,
 ) -> None:
-    depth = 0
-    for word in range(first, last + 1):
-        shared = words.shared[word] if word < last else 0
-        while depth > shared:
-            piece, count = index(choices[index(depth)]), flow[index(depth)]
-            sums[piece] += wide(count)
-            flow[index(depth - model.lattice.lengths[piece])] += count
-            flow[index(depth)] = 0.0
-            depth -= 1
-        if word == last:
-            break
+    """The counts of words flow back as in `em.py`, but only along the best edge at each depth."""
+    lattice = model.lattice
+    depth = wide(0)
+    for word in range(block_start, block_stop):
+        kept_depth = wide(words.shared[word])
+        _flow_back(lattice.lengths, best, flow, depth, kept_depth, sums)
+        depth = kept_depth
         for node in range(words.offsets[word], words.offsets[word + 1]):
             depth += 1
-            best_step(model, model.lattice.longest[index(node)], depth, best, choices)
-        flow[depth] += words.counts[word] * unit
+            viterbi_step(model, lattice.longest[index(node)], depth, best)
+        flow[depth] += words.counts[word] * scale
+    _flow_back(lattice.lengths, best, flow, depth, wide(0), sums)
 
 
 def viterbi_counts(words: Words, model: UnigramModel, workers: Workers) -> Floats:
     """How often each piece is on the best paths of the corpus."""
 
-    def prepare() -> BlockPass:
-        best, flow = np.zeros((2, words.depth + 1))
-        choices = np.empty(words.depth + 1, np.int32)
-        return lambda *block: _count(words, model, best, choices, flow, *block)
+    def make_pass() -> BlockPass:
+        best = empty_best_paths(words.depth)
+        flow = np.zeros(words.depth + 1)
+        return partial(_add_viterbi_counts, words, model, best, flow)
 
-    return sum_over_blocks(words, workers, len(model.scores), prepare)
+    return sum_over_blocks(words, workers, make_pass, sum_count=len(model.scores))
 
 
 class Splits(NamedTuple):
-    """For each of some pieces, its best segmentation into other pieces."""
+    """For each of some pieces, its best segmentation into other pieces, called its *parts*."""
 
-    scores: Floats
-    sizes: Ids  # The number of parts.
+    scores: Floats  # The sum of the scores of the parts.
+    part_counts: Ids
     offsets: Ints  # The parts of piece `i` begin at `offsets[i]`, the last one first.
-    parts: Ids  # Padded with -1 to the length of the piece.
+    padded_parts: Ids  # Each piece's parts are padded with -1 to the length of the piece.
+
+    def parts(self) -> Ids:
+        """The parts of all pieces, piece after piece."""
+        return self.padded_parts[self.padded_parts >= 0]
+
+
+@helper
+def _find_best_split(parents: Ids, model: UnigramModel, piece: int, best: BestPaths) -> None:
+    """Fill `best` for the text of `piece`, as if that text were a word and the piece were gone."""
+    longest, shorter, lengths, nodes = model.lattice
+    length = lengths[piece]
+
+    # The trie leads only leftwards, so the head of each depth's chain is looked up beforehand.
+    # The heads borrow `last_pieces`, where each is read just before a step overwrites it.
+    chain_heads = best.last_pieces
+    node = nodes[piece]
+    for depth in range(length, 0, -1):
+        chain_heads[depth] = longest[node]
+        node = parents[node]
+    chain_heads[length] = shorter[piece]
+
+    for depth in range(1, length + 1):
+        part = chain_heads[depth]
+        while lengths[part] > depth:  # This edge begins to the left of the piece.
+            part = shorter[part]
+        viterbi_step(model, part, depth, best)
 
 
 @kernel
-def _split(
+def _fill_splits(
     parents: Ids,
     model: UnigramModel,
     pieces: Ints,
     splits: Splits,
-    best: Floats,
-    choices: Ids,
-    first: int,
-    last: int,
+    best: BestPaths,
+    start: int,
+    stop: int,
 ) -> None:
-    longest, shorter, lengths, nodes = model.lattice
-    for item in range(first, last):
-        length, node = lengths[pieces[item]], nodes[pieces[item]]
-        for depth in range(length, 0, -1):
-            choices[depth] = longest[node]
-            node = parents[node]
-        choices[length] = shorter[pieces[item]]
-        for depth in range(1, length + 1):
-            piece = choices[depth]
-            while lengths[piece] > depth:
-                piece = shorter[piece]
-            best_step(model, piece, depth, best, choices)
-        splits.scores[item] = best[length]
-        size = 0
-        while length > 0:
-            splits.parts[splits.offsets[item] + size] = choices[length]
-            length -= lengths[choices[length]]
-            size += 1
-        splits.sizes[item] = size
+    lengths = model.lattice.lengths
+    for row in range(start, stop):
+        _find_best_split(parents, model, pieces[row], best)
+        depth = lengths[pieces[row]]
+        splits.scores[row] = best.scores[depth]
+        part_count = 0
+        while depth > 0:
+            part = best.last_pieces[depth]
+            splits.padded_parts[splits.offsets[row] + part_count] = part
+            part_count += 1
+            depth -= lengths[part]
+        splits.part_counts[row] = part_count
 
 
 def best_splits(words: Words, model: UnigramModel, pieces: Ints, workers: Workers) -> Splits:
     """What each of `pieces`, none of them a character, would be cut into if it were gone."""
     lengths = model.lattice.lengths[pieces]
+    max_length = int(lengths.max(initial=0))
     offsets = offsets_of(lengths)
-    parts = np.full(offsets[-1], -1, np.int32)
-    splits = Splits(np.empty(len(pieces)), np.empty(len(pieces), np.int32), offsets, parts)
-    depths = int(lengths.max(initial=0)) + 1
+    splits = Splits(
+        scores=np.empty(len(pieces)),
+        part_counts=np.empty(len(pieces), np.int32),
+        offsets=offsets,
+        padded_parts=np.full(offsets[-1], -1, np.int32),
+    )
 
-    def run(span: tuple[int, int]) -> None:
-        best, choices = np.zeros(depths), np.empty(depths, np.int32)
-        _split(words.parents, model, pieces, splits, best, choices, *span)
+    def fill_rows(rows: tuple[int, int]) -> None:
+        start, stop = rows
+        best = empty_best_paths(max_length)
+        _fill_splits(words.parents, model, pieces, splits, best, start, stop)
 
-    workers.map(run, slices(offsets, 1 << 15))
+    workers.map(fill_rows, slices(offsets, _CHARACTERS_PER_TASK))
     return splits

@@ -8,8 +8,9 @@ from hf_unigram_fix.kernels.strings import sorted_order
 from hf_unigram_fix.unigram import words as words_module
 from hf_unigram_fix.unigram.em import expected_counts
 from hf_unigram_fix.unigram.engine import Job
-from hf_unigram_fix.unigram.lattice import UnigramModel, build_lattice, keep, spell
-from hf_unigram_fix.unigram.loss import Candidates, candidates, prune_loss
+from hf_unigram_fix.unigram.known_pieces import build_lattice
+from hf_unigram_fix.unigram.lattice import UnigramModel, strings_ending_at, submodel
+from hf_unigram_fix.unigram.loss import Candidates, gather_candidates, prune_loss
 from hf_unigram_fix.unigram.margins import addition_gains, removal_losses
 from hf_unigram_fix.unigram.seeds import frequent_seeds, stock_seeds
 from hf_unigram_fix.unigram.viterbi import best_splits, viterbi_counts
@@ -38,7 +39,7 @@ def words_of(counts):
 
 
 def names_of(words, model):
-    return spell(words, model.lattice.nodes, model.lattice.lengths)
+    return strings_ending_at(words, model.lattice.nodes, model.lattice.lengths)
 
 
 def model_of(words, scores):
@@ -101,7 +102,8 @@ def test_the_loss_matches_the_formula_on_second_best_paths(seed, workers):
     counts, scores, words, model, names = random_case(seed)
     frequency, theirs = viterbi_counts(words, model, workers), naive.viterbi_counts(counts, scores)
     used = np.flatnonzero((frequency > 0) & (model.lattice.lengths > 1))
-    ours = prune_loss(candidates(frequency, used, best_splits(words, model, used, workers), 999))
+    splits = best_splits(words, model, used, workers)
+    ours = prune_loss(gather_candidates(frequency, used, splits, 999))
     expected = [
         naive.loss(
             theirs[name],
@@ -132,7 +134,7 @@ def test_losses_in_context_match_the_best_path_without_each_edge(seed, workers):
 def test_gains_match_the_best_path_through_each_new_edge(seed, workers):
     counts, scores, words, pool, names = random_case(seed)
     characters = len(words.alphabet)
-    model = keep(pool, characters, np.arange(characters, len(names), 2))
+    model = submodel(pool, characters, np.arange(characters, len(names), 2))
     kept = {name: scores[name] for name in names_of(words, model)}
     expected = [naive.addition_gain(counts, kept, name, -4.0) for name in names]
     assert addition_gains(words, model, pool.lattice, -4.0, workers) == pytest.approx(
