@@ -1,168 +1,200 @@
-"""The flags of SentencePiece's trainer: their spellings, and the specs that they fill."""
+"""The flags of SentencePiece's trainer: which exist, how they are written, and what they fill.
 
-import csv
-import os
+Most flags are the fields of the *specs*: the messages in which a `.model` file stores its
+settings. A *switch* is a flag that is true or false, and needs no value on a command line.
+"""
+
+from collections import deque
 from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
-from ..errors import InputError, check_text, suggestion
+from ..errors import InputError, suggestion
 from ..files import read_utf8
-from .model import MODEL_TYPES
-from .schema import MESSAGES, REPEATED, ModelProto
+from .flag_values import TRUTH_VALUES, parse_value, split_list
+from .model import BPE, CHAR, MODEL_TYPES, UNIGRAM
+from .schema import MESSAGES, REPEATED, Field, ModelProto
 
-_TRAINER, _NORMALIZER = MESSAGES["TrainerSpec"], MESSAGES["NormalizerSpec"]
-_FROM_FILES = ("control_symbols_file", "user_defined_symbols_file", "required_chars_file")
+_TRAINER_FIELDS = MESSAGES["TrainerSpec"]
+_NORMALIZER_FIELDS = MESSAGES["NormalizerSpec"]
+# Each of these names a file whose lines are added to the flag of the same name without "_file".
+_FILE_FLAGS = ("control_symbols_file", "user_defined_symbols_file", "required_chars_file")
+
+# Every flag either works, is accepted and ignored, or is refused.
 WORKING = (
-    *_TRAINER,
-    *("add_dummy_prefix", "remove_extra_whitespaces", "escape_whitespaces", "name"),
-    *("normalization_rule_name", "normalization_rule_tsv", "denormalization_rule_tsv"),
-    *(*_FROM_FILES, "random_seed", "minloglevel", "quiet"),
+    *_TRAINER_FIELDS,
+    "add_dummy_prefix",
+    "remove_extra_whitespaces",
+    "escape_whitespaces",
+    "name",
+    "normalization_rule_name",
+    "normalization_rule_tsv",
+    "denormalization_rule_tsv",
+    *_FILE_FLAGS,
+    "random_seed",
+    "minloglevel",
+    "quiet",
 )
 IGNORED = (  # They tune SentencePiece's own algorithm, or do nothing there either.
-    *("use_sparse_pruning", "post_l1_debias", "seed_piece_length_power", "min_freq_alpha"),
-    *("train_extremely_large_corpus", "accept_language", "self_test_sample_size"),
-    *("mining_sentence_size", "training_sentence_size", "allow_inconsistent_pretokenization"),
-    *("differential_privacy_noise_level", "differential_privacy_clipping_threshold"),
+    "use_sparse_pruning",
+    "post_l1_debias",
+    "seed_piece_length_power",
+    "min_freq_alpha",
+    "train_extremely_large_corpus",
+    "accept_language",
+    "self_test_sample_size",
+    "mining_sentence_size",
+    "training_sentence_size",
+    "allow_inconsistent_pretokenization",
+    "differential_privacy_noise_level",
+    "differential_privacy_clipping_threshold",
 )
-REFUSED = {  # Unless they are empty or false.
+REFUSED = {  # Each with the reason. They are accepted if they are empty or false.
     "seed_sentencepieces_file": "the seeds come from the corpus",
     "enable_differential_privacy": "no noise is added to counts",
     "precompiled_charsmap": "rules come from normalization_rule_name or normalization_rule_tsv",
     "pretokenizer": "Python is not called for each sentence. Use pretokenization_delimiter",
 }
-_SWITCHES = {name for name, field in (_TRAINER | _NORMALIZER).items() if field[1] == "bool"}
-_SWITCHES |= {"quiet", "use_sparse_pruning", "post_l1_debias", "train_extremely_large_corpus"}
-_SWITCHES |= {"enable_differential_privacy"}
-_TRUTHS = dict.fromkeys(("", "1", "t", "true", "y", "yes"), True)
-_TRUTHS |= dict.fromkeys(("0", "f", "false", "n", "no"), False)
-_RANGES = {  # As in SentencePiece.
-    "vocab_size": (1, 2**31 - 1),
-    "character_coverage": (0.98, 1.0),
-    "max_sentencepiece_length": (1, 512),
-    "num_sub_iterations": (1, 10),
-    "num_threads": (1, 1024),
-    "shrinking_factor": (0.5, 0.95),
-    "max_sentence_length": (10, 2**30),
-    "seed_sentencepiece_size": (1, 2**31 - 1),
-    "input_sentence_size": (0, 2**63),
+_ALL_FLAGS = (*WORKING, *IGNORED, *REFUSED)
+
+_SWITCHES = {
+    *(name for name, field in _TRAINER_FIELDS.items() if field.value_type == "bool"),
+    *(name for name, field in _NORMALIZER_FIELDS.items() if field.value_type == "bool"),
+    "quiet",
+    "use_sparse_pruning",
+    "post_l1_debias",
+    "train_extremely_large_corpus",
+    "enable_differential_privacy",
 }
 
 
 class Specs(NamedTuple):
-    model: Any  # A `ModelProto` with its specs, and no pieces or compiled rules yet.
+    """All that the flags say."""
+
+    model: Any  # A `ModelProto` with its specs, and no pieces or compiled charsmap yet.
     random_seed: int
     quiet: bool
 
 
 def split_arguments(arguments: Iterable[str]) -> dict[str, object]:
-    """Flags as a command line has them.
+    """The flags of a command line, by name. Their values are still text.
 
     >>> split_arguments("--input=a,b --bos_id -1 --byte_fallback --nosplit_digits".split())
     {'input': 'a,b', 'bos_id': '-1', 'byte_fallback': 'true', 'split_digits': 'false'}
     """
-    flags, waiting = dict[str, object](), list(arguments)[::-1]
-    while waiting:
-        name, equals, value = (argument := waiting.pop()).lstrip("-").partition("=")
-        if not equals and not argument.startswith("-"):
+    flags: dict[str, object] = {}
+    remaining = deque(arguments)
+    while remaining:
+        argument = remaining.popleft()
+        name, equals_sign, value = argument.lstrip("-").partition("=")
+        if equals_sign:
+            flags[name] = value
+        elif not argument.startswith("-"):
             raise InputError(f"{argument!r} is no flag. Write flags as --name=value.")
-        if not equals and name.removeprefix("no") in _SWITCHES:
-            follows = waiting and waiting[-1].lower() in _TRUTHS and name in _SWITCHES
-            value = waiting.pop() if follows else str(name in _SWITCHES).lower()
-            name = name if name in _SWITCHES else name.removeprefix("no")
-        elif not equals:
+        elif name in _SWITCHES:
+            value_follows = remaining and remaining[0].lower() in TRUTH_VALUES
+            flags[name] = remaining.popleft() if value_follows else "true"
+        elif name.removeprefix("no") in _SWITCHES:
+            flags[name.removeprefix("no")] = "false"
+        else:
             _check_known(name)
-            if not waiting or waiting[-1].startswith("--"):
+            if not remaining or remaining[0].startswith("--"):
                 raise InputError(f"--{name} needs a value. Write --{name}=VALUE.")
-            value = waiting.pop()
-        flags[name] = value
+            flags[name] = remaining.popleft()
     return flags
 
 
-def _check_known(name: str) -> None:
-    if name not in (known := (*WORKING, *IGNORED, *REFUSED)):
-        raise InputError(f"{name} is no flag of SentencePiece's trainer.{suggestion(name, known)}")
-
-
-def _value(name: str, kind: str, value: object) -> Any:
-    text = os.fsdecode(value) if isinstance(value, bytes | os.PathLike) else str(value)
-    if kind == "bytes":
-        if name not in ("input", "model_prefix"):
-            check_text(name, [text])
-        return text.encode(errors="surrogateescape")
-    least, most = _RANGES.get(name, (-(2**31), 2**32 if name == "random_seed" else 2**31 - 1))
-    try:
-        if kind == "bool":
-            return _TRUTHS[text.lower()]
-        number = float(text) if kind == "float" else int(text.removesuffix(".0"))  # 1e6 has it.
-        if least <= number <= most:
-            return number
-    except (KeyError, ValueError):
-        pass
-    wanted = "true or false" if kind == "bool" else f"a number from {least} to {most}"
-    raise InputError(f"{name} is {text!r}, and must be {wanted}.")
-
-
-def _members(value: object) -> list[object]:
-    """A list, or a text with commas, in which quotes protect a comma as they do in CSV."""
-    if isinstance(value, list | tuple):
-        return list(value)
-    text = os.fspath(value) if isinstance(value, os.PathLike) else str(value)
-    # A line end is an ordinary symbol here, and would end a record there.
-    hidden = text.translate({0x0A: 0xD80A, 0x0D: 0xD80D})
-    return [one.translate({0xD80A: 0x0A, 0xD80D: 0x0D}) for one in next(csv.reader([hidden]))]
-
-
-def _lines(path: object) -> list[str]:
-    return list(filter(None, read_utf8(str(path)).split("\n")))
-
-
 def read_flags(given: Mapping[str, object]) -> Specs:
-    model, flags = ModelProto(), {name: value for name, value in given.items() if value is not None}
+    """Check the flags, and fill the specs from them. A flag that is None counts as not given."""
+    flags = {name: value for name, value in given.items() if value is not None}
     for name, value in flags.items():
         _check_known(name)
-        if name in REFUSED and value != "" and _TRUTHS.get(str(value).lower(), True):
-            raise InputError(f"{name} is not supported: {REFUSED[name]}. Drop it.")
-    for name in _FROM_FILES:
-        if path := flags.get(name):
-            own = flags.get(plain := name.removesuffix("_file"), "")
-            flags[plain] = (
-                [*_members(own), *_lines(path)]
-                if plain in REPEATED
-                else "".join([str(own), *_lines(path)])
-            )
-    if (kind := str(flags.pop("model_type", "unigram")).lower()) not in ("unigram", "bpe", "char"):
+        _check_not_refused(name, value)
+    _add_lines_of_files(flags)
+
+    kind = str(flags.pop("model_type", UNIGRAM)).lower()
+    if kind not in (UNIGRAM, BPE, CHAR):
         raise InputError(f"model_type {kind} is not supported. Use unigram, bpe or char.")
-    model.trainer_spec.model_type = MODEL_TYPES[kind]
+    # The spec's field for the flag normalization_rule_name is called "name".
     flags["name"] = flags.get("normalization_rule_name") or flags.get("name") or "nmt_nfkc"
-    for spec, fields in ((model.trainer_spec, _TRAINER), (model.normalizer_spec, _NORMALIZER)):
-        for name in (name for name in fields if name in flags and name not in REFUSED):
-            if name in REPEATED:
-                getattr(spec, name).extend(
-                    _value(name, "bytes", one) for one in _members(flags[name]) if one != ""
-                )
-            else:
-                setattr(spec, name, _value(name, fields[name][1], flags[name]))
-    if path := flags.get("denormalization_rule_tsv"):
-        spec = model.denormalizer_spec
-        spec.normalization_rule_tsv = _value("denormalization_rule_tsv", "bytes", path)
-        spec.add_dummy_prefix = spec.remove_extra_whitespaces = spec.escape_whitespaces = False
-    _check_together(model, kind)
-    quiet = _value("quiet", "bool", flags.get("quiet", False))
-    quiet |= _value("minloglevel", "int32", flags.get("minloglevel", 0)) > 0
-    return Specs(model, _value("random_seed", "int32", flags.get("random_seed", 0)) % 2**32, quiet)
+
+    model = ModelProto()
+    model.trainer_spec.model_type = MODEL_TYPES[kind]
+    _fill_spec(model.trainer_spec, _TRAINER_FIELDS, flags)
+    _fill_spec(model.normalizer_spec, _NORMALIZER_FIELDS, flags)
+    if flags.get("denormalization_rule_tsv"):
+        _fill_denormalizer_spec(model.denormalizer_spec, flags["denormalization_rule_tsv"])
+    _check_specs(model, kind)
+
+    quiet = parse_value("quiet", "bool", flags.get("quiet", False))
+    log_level = parse_value("minloglevel", "int32", flags.get("minloglevel", 0))
+    seed = parse_value("random_seed", "int32", flags.get("random_seed", 0))
+    return Specs(model, random_seed=seed % 2**32, quiet=quiet or log_level > 0)
 
 
-def _check_together(model: Any, kind: str) -> None:
+def _check_known(name: str) -> None:
+    if name not in _ALL_FLAGS:
+        hint = suggestion(name, _ALL_FLAGS)
+        raise InputError(f"{name} is no flag of SentencePiece's trainer.{hint}")
+
+
+def _check_not_refused(name: str, value: object) -> None:
+    if name not in REFUSED or value == "":
+        return
+    is_false = TRUTH_VALUES.get(str(value).lower()) is False
+    if not is_false:
+        raise InputError(f"{name} is not supported: {REFUSED[name]}. Drop it.")
+
+
+def _add_lines_of_files(flags: dict[str, object]) -> None:
+    """Add the lines of control_symbols_file to control_symbols, and so for all _FILE_FLAGS."""
+    for file_flag in _FILE_FLAGS:
+        path = flags.get(file_flag)
+        if not path:
+            continue
+        name = file_flag.removesuffix("_file")
+        value = flags.get(name, "")
+        if name in REPEATED:
+            flags[name] = [*split_list(value), *_read_lines(path)]
+        else:
+            flags[name] = str(value) + "".join(_read_lines(path))
+
+
+def _read_lines(path: object) -> list[str]:
+    """The lines of a file that are not empty."""
+    return [line for line in read_utf8(str(path)).split("\n") if line]
+
+
+def _fill_spec(spec: Any, fields: Mapping[str, Field], flags: Mapping[str, object]) -> None:
+    """Set each of the `fields` of `spec` for which a flag was given."""
+    for name, field in fields.items():
+        if name not in flags or name in REFUSED:
+            continue
+        if name in REPEATED:
+            members = [member for member in split_list(flags[name]) if member != ""]
+            values = [parse_value(name, field.value_type, member) for member in members]
+            getattr(spec, name).extend(values)
+        else:
+            setattr(spec, name, parse_value(name, field.value_type, flags[name]))
+
+
+def _fill_denormalizer_spec(spec: Any, tsv_path: object) -> None:
+    """A denormalizer only applies its charsmap, and leaves spaces as they are."""
+    spec.normalization_rule_tsv = parse_value("denormalization_rule_tsv", "bytes", tsv_path)
+    spec.add_dummy_prefix = False
+    spec.remove_extra_whitespaces = False
+    spec.escape_whitespaces = False
+
+
+def _check_specs(model: Any, kind: str) -> None:
+    """Refuse what a flag's type and range let through, such as flags that do not go together."""
     spec = model.trainer_spec
-    for is_wrong, problem in (
-        (spec.input_format not in (b"", b"text", b"tsv"), "input_format must be text or tsv"),
-        (0 < spec.input_sentence_size <= 100, "input_sentence_size must be 0, or above 100"),
-        (spec.use_all_vocab and kind != "char", "use_all_vocab needs model_type=char"),
-        (not model.normalizer_spec.escape_whitespaces, "escape_whitespaces must be true"),
-        (
-            spec.auto_character_coverage and (kind == "char" or not spec.byte_fallback),
-            "auto_character_coverage needs byte_fallback, and unigram or bpe",
-        ),
-    ):
-        if is_wrong:
-            raise InputError(f"{problem}.")
+    if spec.input_format not in (b"", b"text", b"tsv"):
+        raise InputError("input_format must be text or tsv.")
+    if 0 < spec.input_sentence_size <= 100:
+        raise InputError("input_sentence_size must be 0, or above 100.")
+    if spec.use_all_vocab and kind != CHAR:
+        raise InputError("use_all_vocab needs model_type=char.")
+    if not model.normalizer_spec.escape_whitespaces:
+        raise InputError("escape_whitespaces must be true.")
+    if spec.auto_character_coverage and (kind == CHAR or not spec.byte_fallback):
+        raise InputError("auto_character_coverage needs byte_fallback, and unigram or bpe.")

@@ -1,4 +1,10 @@
-"""Which pairs a SentencePiece BPE model merges, and in which order, as tables for `bpe/`."""
+"""Which pairs a SentencePiece BPE model merges, and in which order, as tables for `bpe/`.
+
+Such a model lists no merges. Any two adjacent symbols merge if their joined text is a piece, and
+the piece with the best score goes first.
+"""
+
+from collections.abc import Mapping
 
 import numpy as np
 
@@ -7,29 +13,55 @@ from ..kernels.arrays import Ints
 from ..kernels.lookup import build_trie
 from .model import Kind, Model
 
+_ALL_BUT_THE_SIGN = 0x7FFFFFFF  # Of the bits of a float32.
+
 
 def score_ranks(model: Model) -> Ints:
-    """0 for the best score. SentencePiece compares the bits, so -0.0 is below 0.0."""
+    """Per piece: the rank of its score, from 0 for the best. Equal scores have one rank.
+
+    SentencePiece compares the bits of the scores, so -0.0 is below 0.0.
+
+    >>> from .model import BPE
+    >>> model = Model(BPE, list("abcd"), [-1.0, -0.0, 0.0, -1.0], [Kind.NORMAL] * 4)
+    >>> score_ranks(model).tolist()
+    [2, 1, 0, 2]
+    """
     bits = np.array(model.scores, np.float32).view(np.int32).astype(np.int64)
-    return np.unique(np.where(bits < 0, (bits & 0x7FFFFFFF) + 1, -bits), return_inverse=True)[1]
+    magnitudes = bits & _ALL_BUT_THE_SIGN  # These sort as the absolute values of the scores do.
+    sort_keys = np.where(bits < 0, magnitudes + 1, -magnitudes)
+    _, ranks = np.unique(sort_keys, return_inverse=True)
+    return ranks
 
 
 def build_merge_table(model: Model) -> tuple[MergeTable, list[str]]:
-    """The rules of SentencePiece, and the text of each symbol."""
+    """The merge table with which SentencePiece encodes, and the text of each symbol.
+
+    The symbols are the pieces, followed by the characters that occur only inside pieces.
+    """
     mergeable = model.of_kind(Kind.NORMAL, Kind.UNUSED)
-    texts = [*model.pieces, *sorted(set("".join(mergeable)) - model.ids.keys())]
     user_defined = model.of_kind(Kind.USER_DEFINED)
-    singles = {
-        text: i for i, text in enumerate(texts) if len(text) == 1 and text not in user_defined
+    inner_characters = set("".join(mergeable)) - model.ids.keys()
+    symbol_texts = [*model.pieces, *sorted(inner_characters)]
+    characters = {
+        text: symbol
+        for symbol, text in enumerate(symbol_texts)
+        if len(text) == 1 and text not in user_defined  # A user-defined piece never merges.
     }
-    parts = mergeable | singles
-    triples = [
-        (left, right, merged)
-        for piece, merged in mergeable.items()
-        for cut in range(1, len(piece))
-        if (left := parts.get(piece[:cut])) is not None
-        and (right := parts.get(piece[cut:])) is not None
-    ]
-    lefts, rights, results = np.array(triples, np.int64).reshape(-1, 3).T
-    pairs = pair_map(lefts, rights, results, score_ranks(model)[results])
-    return MergeTable(build_trie(user_defined), character_map(singles), pairs), texts
+
+    lefts, rights, merged = _list_merges(mergeable, parts=mergeable | characters).T
+    pairs = pair_map(lefts, rights, merged, score_ranks(model)[merged])
+    return MergeTable(build_trie(user_defined), character_map(characters), pairs), symbol_texts
+
+
+def _list_merges(pieces: Mapping[str, int], parts: Mapping[str, int]) -> Ints:
+    """A row of (left, right, merged) for each way to cut one of `pieces` into two `parts`."""
+    rows = []
+    for piece, merged in pieces.items():
+        for cut in range(1, len(piece)):
+            left = parts.get(piece[:cut])
+            if left is None:
+                continue
+            right = parts.get(piece[cut:])
+            if right is not None:
+                rows.append((left, right, merged))
+    return np.array(rows, np.int64).reshape(-1, 3)

@@ -1,4 +1,9 @@
-"""SentencePiece's normalizer: rules by longest match, then the whitespace flags."""
+"""SentencePiece's normalizer: the charsmap's replacements by longest match, and its spaces.
+
+The *dummy* prefix is the space that `add_dummy_prefix` puts before a text. A model that treats
+whitespace as a suffix puts it after the text. To *squeeze* is what `remove_extra_whitespaces`
+does: drop the spaces at both ends of a text, and keep only one of each run.
+"""
 
 from typing import NamedTuple
 
@@ -13,140 +18,209 @@ from .charsmap import HAS_VALUE, LABEL, VALUE, Charsmap
 from .model import Kind, Model
 
 _SPACE = 0x20
-_MOST_RULES = 32  # SentencePiece looks at no more rules at one place.
+_MARK_BYTES = 3  # The size of "▁", which is the most that one byte becomes without a replacement.
+_MOST_MATCHES = 32  # SentencePiece looks at no more keys of the charsmap at one place.
+_NO_REPLACEMENT = -1
 
 
 class Normalizer(NamedTuple):
-    units: Ints
+    """A model's normalization, in a form that a kernel can take."""
+
+    units: Ints  # These three are the arrays of `Charsmap`.
     bases: Ints
     pool: Bytes
-    user_defined: Trie  # These pass through as they are.
-    plain: Flags  # Per byte: no rule, user-defined piece or space begins with it.
-    space: Bytes
-    prefix: bool
-    suffix: bool
-    squeeze: bool
+    user_defined: Trie  # The charsmap leaves these pieces as they are.
+    is_plain: Flags  # Per byte: no key, user-defined piece or space begins with it.
+    space: Bytes  # What is written for a space.
+    adds_prefix: bool
+    adds_suffix: bool
+    squeezes: bool
+
+
+class Origins(NamedTuple):
+    """Where normalized text came from, as places in the data of the raw texts."""
+
+    of_bytes: Ints  # Per normalized byte: where it came from. Empty unless it was tracked.
+    ends: Ints  # Per text: where it ends, without the spaces that were dropped there.
 
 
 def build_normalizer(model: Model) -> Normalizer:
-    charsmap, user_defined = Charsmap(model.charsmap), model.of_kind(Kind.USER_DEFINED)
+    charsmap = Charsmap(model.charsmap)
+    user_defined = model.of_kind(Kind.USER_DEFINED)
+
     every_byte = np.arange(256)
-    plain = charsmap.units[charsmap.bases[0] ^ every_byte] & LABEL != every_byte
-    plain[[_SPACE, *(piece.encode()[0] for piece in user_defined)]] = False
+    children_of_root = charsmap.units[charsmap.bases[0] ^ every_byte]
+    is_plain = children_of_root & LABEL != every_byte
+    is_plain[_SPACE] = False
+    for piece in user_defined:
+        is_plain[piece.encode()[0]] = False
+
     return Normalizer(
-        charsmap.units,
-        charsmap.bases,
-        charsmap.pool,
-        build_trie(user_defined),
-        plain,
+        units=charsmap.units,
+        bases=charsmap.bases,
+        pool=charsmap.pool,
+        user_defined=build_trie(user_defined),
+        is_plain=is_plain,
         space=padded(model.space.encode())[:-SLACK],
-        prefix=model.add_dummy_prefix and not model.whitespace_as_suffix,
-        suffix=model.add_dummy_prefix and model.whitespace_as_suffix,
-        squeeze=model.remove_extra_whitespaces,
+        adds_prefix=model.add_dummy_prefix and not model.whitespace_as_suffix,
+        adds_suffix=model.add_dummy_prefix and model.whitespace_as_suffix,
+        squeezes=model.remove_extra_whitespaces,
     )
 
 
+def normalize(
+    normalizer: Normalizer, texts: Packed, prefixed: Flags | None = None, *, track: bool = False
+) -> tuple[Packed, Origins]:
+    """The normalized texts, and their origins, which mean something only with `track`.
+
+    `prefixed` says for each text whether it gets the dummy prefix. By default the model decides.
+    """
+    if prefixed is None:
+        prefixed = np.full(texts.size, normalizer.adds_prefix)
+
+    # This is enough unless replacements make the text much longer. If they do, it starts over.
+    room = _MARK_BYTES * (len(texts.data) + texts.size) + 8 * SLACK
+    while True:
+        normalized = Packed(np.empty(room, np.uint8), np.zeros(len(texts.offsets), np.int64))
+        tracked_bytes = room if track else 0
+        origins = Origins(np.empty(tracked_bytes, np.int64), np.empty(texts.size, np.int64))
+        if _normalize(normalizer, texts, prefixed, normalized, origins):
+            return normalized, origins
+        room *= 4
+
+
 @helper
-def _match(rules: Normalizer, data: Bytes, start: int, stop: int) -> tuple[int, int, int]:
-    """How many bytes to take at `start`, and the range of the pool that replaces them, if any."""
-    _, length = longest_match(rules.user_defined, data, start, stop)
-    if length:
-        return length, -1, -1
-    node, first, matches = 0, -1, 0
+def _match(normalizer: Normalizer, data: Bytes, start: int, stop: int) -> tuple[int, int]:
+    """How many bytes to take at `start`, and where their replacement begins in the pool.
+
+    It takes a user-defined piece, or else the longest key of the charsmap, or else one character.
+    Only a key has a replacement.
+    """
+    _, length = longest_match(normalizer.user_defined, data, start, stop)
+    if length > 0:
+        return length, _NO_REPLACEMENT
+
+    node = 0
+    matches = 0
+    replacement = _NO_REPLACEMENT
     for at in range(start, stop):
-        node = rules.bases[node] ^ data[at]
-        if rules.units[node] & LABEL != data[at] or matches == _MOST_RULES:
+        node = normalizer.bases[node] ^ data[at]
+        if normalizer.units[node] & LABEL != data[at] or matches == _MOST_MATCHES:
             break
-        if rules.units[node] & HAS_VALUE:
-            length, first = at + 1 - start, rules.units[rules.bases[node]] & VALUE
+        if normalizer.units[node] & HAS_VALUE:
+            length = at + 1 - start
+            replacement = normalizer.units[normalizer.bases[node]] & VALUE
             matches += 1
-    last = first
-    while last >= 0 and rules.pool[last] != 0:
-        last += 1
-    return length if length else min(character_length(data[start]), stop - start), first, last
+    if length == 0:
+        length = min(character_length(data[start]), stop - start)
+    return length, replacement
 
 
 @helper
-def _put_space(space: Bytes, out: Bytes, written: int) -> int:
+def _find_nul(pool: Bytes, at: int) -> int:
+    while pool[at] != 0:
+        at += 1
+    return at
+
+
+@helper
+def _write_space(space: Bytes, out: Bytes, written: int) -> int:
+    """Append `space` to the `written` bytes in `out`, and return their new number."""
     for at in range(len(space)):
         out[written + at] = space[at]
     return written + len(space)
 
 
-class Origins(NamedTuple):
-    """Places in the raw texts."""
+@helper
+def _ends_with_space(space: Bytes, out: Bytes, start: int, stop: int) -> bool:
+    """Whether `out[start:stop]` ends with `space`."""
+    space_start = stop - len(space)
+    if space_start < start:
+        return False
+    matched = 0
+    while matched < len(space) and out[space_start + matched] == space[matched]:
+        matched += 1
+    return matched == len(space)
 
-    of_bytes: Ints  # Per normalized byte: where it came from.
-    ends: Ints  # Per text: where it ends, without the spaces that were dropped there.
+
+@helper
+def _record_origin(origins: Origins, start: int, stop: int, origin: int) -> None:
+    """Note that the normalized bytes from `start` to `stop` came from `origin`, if tracking."""
+    if len(origins.of_bytes) > 0:
+        for place in range(start, stop):
+            origins.of_bytes[place] = origin
 
 
 @kernel
 def _normalize(
-    rules: Normalizer, texts: Packed, prefixed: Flags, normalized: Packed, found: Origins
+    normalizer: Normalizer, texts: Packed, prefixed: Flags, normalized: Packed, origins: Origins
 ) -> bool:
-    """False if `normalized` is too small. Origins are written if there is room for any."""
-    data, out, space, origins = texts.data, normalized.data, rules.space, found.of_bytes
+    """Fill `normalized` and `origins`. Returns False if `normalized` is too small."""
+    data = texts.data
+    out = normalized.data
+    space = normalizer.space
+    squeezes = normalizer.squeezes
+    is_tracking = len(origins.of_bytes) > 0
     written = 0
     for text in range(len(texts.offsets) - 1):
-        at, stop, start = texts.offsets[text], texts.offsets[text + 1], written
-        begun, after_space = False, rules.squeeze
+        at, stop = texts.offsets[text], texts.offsets[text + 1]
+        text_start = written
+        has_begun = False  # Whether anything but squeezed spaces has been read.
+        skips_spaces = squeezes  # Whether a space here would be an extra one.
         while at < stop:
-            if begun and rules.plain[data[index(at)]] and written + 2 * SLACK < len(out):
-                out[index(written)], after_space = data[index(at)], False
-                if len(origins):
-                    origins[written] = at
-                at, written = at + 1, written + 1
+            # The fast path copies a byte that nothing can change.
+            byte = data[index(at)]
+            if has_begun and normalizer.is_plain[byte] and written + 2 * SLACK < len(out):
+                out[index(written)] = byte
+                if is_tracking:
+                    origins.of_bytes[written] = at
+                skips_spaces = False
+                at += 1
+                written += 1
                 continue
-            length, first, last = _match(rules, data, at, stop)
-            source = rules.pool
-            if first < 0:
-                source, first, last = data, at, at + length
-            before = written
-            if written + 3 * (last - first) + 3 * SLACK > len(out):
+
+            # The next `length` bytes become `source[first:last]`.
+            length, replacement = _match(normalizer, data, at, stop)
+            if replacement == _NO_REPLACEMENT:
+                source = data
+                first, last = at, at + length
+            else:
+                source = normalizer.pool
+                first, last = replacement, _find_nul(source, replacement)
+            # The margin leaves room for a dummy prefix or suffix, and for the buffer's slack.
+            if written + _MARK_BYTES * (last - first) + 3 * SLACK > len(out):
                 return False
-            if begun or not (rules.squeeze and last == first + 1 and source[first] == _SPACE):
-                if not begun and prefixed[text]:
-                    written = _put_space(space, out, written)
-                begun = True
-                while after_space and first < last and source[first] == _SPACE:
-                    first += 1
-                for place in range(first, last):
-                    if source[place] == _SPACE:
-                        written = _put_space(space, out, written)
-                    else:
-                        out[written] = source[place]
-                        written += 1
-                    after_space = rules.squeeze and source[place] == _SPACE
-            for place in range(before, written if len(origins) else 0):
-                origins[place] = at
+
+            match_start = written
+            if not has_begun:
+                if squeezes and last == first + 1 and source[first] == _SPACE:
+                    at += length
+                    continue
+                has_begun = True
+                if prefixed[text]:
+                    written = _write_space(space, out, written)
+
+            while skips_spaces and first < last and source[first] == _SPACE:
+                first += 1
+            for place in range(first, last):
+                if source[place] == _SPACE:
+                    written = _write_space(space, out, written)
+                    skips_spaces = squeezes
+                else:
+                    out[written] = source[place]
+                    written += 1
+                    skips_spaces = False
+            _record_origin(origins, match_start, written, at)
             at += length
 
-        while rules.squeeze and written - len(space) >= start:
-            same = True
-            for place in range(len(space)):
-                same &= out[written - len(space) + place] == space[place]
-            if not same:
-                break
+        raw_end = at
+        while squeezes and _ends_with_space(space, out, text_start, written):
             written -= len(space)
-            at = origins[written] if len(origins) else at
-        before = written
-        if begun and rules.suffix:
-            written = _put_space(space, out, written)
-        for place in range(before, written if len(origins) else 0):
-            origins[place] = at
-        normalized.offsets[text + 1], found.ends[text] = written, at
+            if is_tracking:
+                raw_end = origins.of_bytes[written]
+        if has_begun and normalizer.adds_suffix:
+            _record_origin(origins, written, written + len(space), raw_end)
+            written = _write_space(space, out, written)
+        normalized.offsets[text + 1] = written
+        origins.ends[text] = raw_end
     return True
-
-
-def normalize(
-    rules: Normalizer, texts: Packed, prefixed: Flags | None = None, *, track: bool = False
-) -> tuple[Packed, Origins]:
-    """`prefixed` can say for each text whether it gets the dummy prefix. Origins need `track`."""
-    room = 3 * (len(texts.data) + texts.size) + 8 * SLACK
-    prefixed = np.full(texts.size, rules.prefix) if prefixed is None else prefixed
-    while True:
-        normalized = Packed(np.empty(room, np.uint8), np.zeros(len(texts.offsets), np.int64))
-        origins = Origins(np.empty(room * track, np.int64), np.empty(texts.size, np.int64))
-        if _normalize(rules, texts, prefixed, normalized, origins):
-            return normalized, origins
-        room *= 4

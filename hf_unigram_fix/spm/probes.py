@@ -1,4 +1,8 @@
-"""Texts made from a model, aimed at the places where ports of SentencePiece go wrong."""
+"""Probes: texts made from a model, aimed at the places where ports of SentencePiece go wrong.
+
+A conversion is checked by encoding the probes both ways. They come from one seeded generator, so
+the order of its calls decides the texts.
+"""
 
 import random
 from collections import defaultdict
@@ -7,6 +11,8 @@ from collections.abc import Iterator
 from .charsmap import replacements_of
 from .model import Kind, Model
 
+# These are tried on every model: spaces and control characters, text that looks like a special
+# piece, characters that compose or decompose, other scripts, emoji, code and numbers.
 # fmt: off
 AWKWARD = (
     "", " ", "  ", "a", " a", "a ", "  a  b  ", "▁", "▁a", "a▁", "a ▁ b", "▁ ▁", "\t", "\ta", "\n",
@@ -21,62 +27,95 @@ AWKWARD = (
     "def f(x):\n    if x:\n        return 1\n\n\treturn  2\n", "3.14159 1,000,000 0x1F",
 )
 # fmt: on
-_RUNS = " \t\n-_=.*#~/0a▁"
-
-
-def _overlaps(model: Model, generator: random.Random, count: int) -> Iterator[str]:
-    """Two pieces of one score, laid over each other so that they compete."""
-    by_score = defaultdict(list)
-    for piece, id_ in model.of_kind(Kind.NORMAL).items():
-        if len(piece) > 1:
-            by_score[model.scores[id_]].append(piece)
-    tied = [(score, piece) for score, some in by_score.items() if len(some) > 1 for piece in some]
-    starting = defaultdict(list)
-    for score, piece in tied:
-        starting[score, piece[0]].append(piece)
-    for score, piece in generator.choices(tied, k=count) if tied else ():
-        for _ in range(generator.randint(1, 3)):
-            piece += generator.choice(starting.get((score, piece[-1]), [piece[-1]]))[1:]
-        yield piece
+_RUN_CHARACTERS = " \t\n-_=.*#~/0a▁"
+_RUN_LENGTHS = (*range(1, 22), 33, 70)
 
 
 def probes(model: Model, size: int) -> list[str]:
-    """The same texts every time: a fixed part, and up to `size` of each random kind."""
+    """The same distinct texts every time: a fixed part, and up to `size` of each random family."""
     generator = random.Random(0)
     pieces = [piece.replace("▁", " ") for piece in model.pieces]
-    odd = [pieces[id_] for id_, kind in enumerate(model.kinds) if kind != Kind.NORMAL]
-    keys = list(replacements_of(model.charsmap))
-    # Most keys spell Hangul syllables. Taking one key for each last character covers the rest.
-    keys = (
-        [*{key[-1]: key for key in keys if len(key) > 1}.values(), *generator.choices(keys, k=size)]
-        if keys
-        else []
-    )
-
-    def some(pool: list[str]) -> list[str]:
-        return generator.sample(pool, min(size, len(pool)))
-
-    def glued(*pools: list[str]) -> Iterator[str]:
-        for _ in range(size):
-            parts = (
-                generator.choice(generator.choice(pools)) for _ in range(generator.randint(2, 6))
-            )
-            yield "".join(parts)
-
-    texts = [
-        *AWKWARD,
-        *(
-            left + mark * n + right
-            for mark in _RUNS
-            for n in (*range(1, 22), 33, 70)
-            for left, right in (("", ""), (":\n", "if"))
-        ),
-        *some(pieces),
-        *some(odd),
-        *(text.replace("▁", " ") for text in _overlaps(model, generator, size)),
-        *glued(pieces),
-        *glued(pieces, odd, list(AWKWARD)),
-        *keys,
-        *(glued(keys, [key[-1] for key in keys], pieces, odd, [" "]) if keys else ()),
+    unusual_pieces = [
+        pieces[id_] for id_, piece_type in enumerate(model.kinds) if piece_type != Kind.NORMAL
     ]
+    keys = _pick_charsmap_keys(model, generator, size)
+
+    texts = list(AWKWARD)
+    texts += _make_runs()
+    texts += generator.sample(pieces, min(size, len(pieces)))
+    texts += generator.sample(unusual_pieces, min(size, len(unusual_pieces)))
+    texts += _overlap_tied_pieces(model, generator, size)
+    texts += _glue([pieces], generator, size)
+    texts += _glue([pieces, unusual_pieces, list(AWKWARD)], generator, size)
+    if keys:
+        last_characters = [key[-1] for key in keys]
+        texts += keys
+        texts += _glue([keys, last_characters, pieces, unusual_pieces, [" "]], generator, size)
     return list(dict.fromkeys(texts))
+
+
+def _pick_charsmap_keys(model: Model, generator: random.Random, count: int) -> list[str]:
+    """Texts that the charsmap replaces: one long key for each last character, and `count` more.
+
+    Most keys spell Hangul syllables, so a random choice alone would miss the rest.
+    """
+    keys = list(replacements_of(model.charsmap))
+    if not keys:
+        return []
+    key_by_last_character = {key[-1]: key for key in keys if len(key) > 1}
+    return [*key_by_last_character.values(), *generator.choices(keys, k=count)]
+
+
+def _make_runs() -> Iterator[str]:
+    """Runs of one character, both alone and where code has its indentation."""
+    for character in _RUN_CHARACTERS:
+        for length in _RUN_LENGTHS:
+            run = character * length
+            yield run
+            yield f":\n{run}if"
+
+
+def _overlap_tied_pieces(model: Model, generator: random.Random, count: int) -> Iterator[str]:
+    """Chains of pieces of one score, laid over each other so that they compete.
+
+    Each piece begins on the last character of the one before: "ab" and "bc" give "abc".
+    """
+    tied = _find_tied_pieces(model)
+    if not tied:
+        return
+    by_score_and_start = defaultdict(list)
+    for score, piece in tied:
+        by_score_and_start[score, piece[0]].append(piece)
+
+    for score, text in generator.choices(tied, k=count):
+        for _ in range(generator.randint(1, 3)):
+            last_character = text[-1]
+            # Where no piece can follow, the character stands in for one, and adds nothing.
+            followers = by_score_and_start.get((score, last_character), [last_character])
+            follower = generator.choice(followers)
+            text += follower[1:]
+        yield text.replace("▁", " ")
+
+
+def _find_tied_pieces(model: Model) -> list[tuple[float, str]]:
+    """The normal pieces of several characters that have the score of another, with that score."""
+    pieces_by_score = defaultdict(list)
+    for piece, id_ in model.of_kind(Kind.NORMAL).items():
+        if len(piece) > 1:
+            pieces_by_score[model.scores[id_]].append(piece)
+
+    tied = []
+    for score, pieces in pieces_by_score.items():
+        if len(pieces) > 1:
+            tied += [(score, piece) for piece in pieces]
+    return tied
+
+
+def _glue(pools: list[list[str]], generator: random.Random, count: int) -> Iterator[str]:
+    """`count` texts of two to six parts, each part from a random one of the `pools`."""
+    for _ in range(count):
+        text = ""
+        for _ in range(generator.randint(2, 6)):
+            pool = generator.choice(pools)
+            text += generator.choice(pool)
+        yield text

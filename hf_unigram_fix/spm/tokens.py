@@ -1,4 +1,8 @@
-"""The pieces of a batch of texts, and what becomes of unknown characters."""
+"""The tokens of a batch of texts, and what becomes of unknown characters.
+
+A *segmenter* cuts normalized text into pieces, and marks each character that no piece covers as
+UNKNOWN. `resolve_unknowns` then gives those characters ids, in the same way for BPE and Unigram.
+"""
 
 from typing import NamedTuple
 
@@ -12,35 +16,49 @@ UNKNOWN = -1
 
 
 class Tokens(NamedTuple):
+    """The tokens of some texts, end to end. Only the first `offsets[-1]` of them are filled."""
+
     ids: Ids
     lengths: Ids  # In bytes of the normalized text.
     offsets: Ints  # Per text: its first token.
 
 
 def new_tokens(texts: Packed) -> Tokens:
+    """Room for the tokens of `texts`, which have at most one for each byte."""
     ids, lengths = np.empty((2, texts.offsets[-1]), np.int32)
-    return Tokens(ids, lengths, np.zeros(len(texts.offsets), np.int64))
+    offsets = np.zeros(len(texts.offsets), np.int64)
+    return Tokens(ids, lengths, offsets)
 
 
 @kernel
 def resolve_unknowns(
     texts: Packed, tokens: Tokens, unk_id: int, byte_ids: Ids, resolved: Tokens
 ) -> None:
-    """An unknown character becomes its bytes, or without `byte_ids`, a run becomes one token."""
-    at = done = 0
+    """Copy `tokens` to `resolved`, with real ids in the place of UNKNOWN.
+
+    With byte fallback, an unknown character becomes its bytes. Without it, `byte_ids` is empty,
+    and a run of unknown characters becomes one token with `unk_id`.
+    """
+    has_byte_fallback = len(byte_ids) > 0
+    at = 0  # Where the current token begins in the data of `texts`.
+    written = 0
     for text in range(len(texts.offsets) - 1):
-        after_unknown = False
+        follows_unknown = False
         for token in range(tokens.offsets[text], tokens.offsets[text + 1]):
-            id_, length = tokens.ids[index(token)], tokens.lengths[index(token)]
-            if id_ == UNKNOWN and len(byte_ids):
+            id_ = tokens.ids[index(token)]
+            length = tokens.lengths[index(token)]
+            is_unknown = id_ == UNKNOWN
+            if is_unknown and has_byte_fallback:
                 for place in range(at, at + length):
-                    resolved.ids[done], resolved.lengths[done] = byte_ids[texts.data[place]], 1
-                    done += 1
-            elif id_ == UNKNOWN and after_unknown:
-                resolved.lengths[done - 1] += length
+                    resolved.ids[written] = byte_ids[texts.data[place]]
+                    resolved.lengths[written] = 1
+                    written += 1
+            elif is_unknown and follows_unknown:
+                resolved.lengths[written - 1] += length
             else:
-                resolved.ids[index(done)] = unk_id if id_ == UNKNOWN else id_
-                resolved.lengths[index(done)] = length
-                done += 1
-            at, after_unknown = at + length, id_ == UNKNOWN
-        resolved.offsets[text + 1] = done
+                resolved.ids[index(written)] = unk_id if is_unknown else id_
+                resolved.lengths[index(written)] = length
+                written += 1
+            at += length
+            follows_unknown = is_unknown
+        resolved.offsets[text + 1] = written

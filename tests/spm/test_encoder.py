@@ -42,10 +42,10 @@ def test_random_models_with_every_kind_of_piece(seed, tmp_path):
     texts = ["".join(generator.choices("ab é▁", k=generator.randint(0, 14))) for _ in range(200)]
     pieces = ["".join(generator.choices("abé▁ ", k=generator.randint(1, 4))) for _ in range(40)]
     scores = {piece: generator.choice([0.0, -0.0, -1, -1, -2.5, 3]) for piece in pieces}
-    kinds = {piece: generator.choice([1] * 12 + [3, 4, 5, 5]) for piece in scores}
+    piece_types = {piece: generator.choice([1] * 12 + [3, 4, 5, 5]) for piece in scores}
     flags = ("add_dummy_prefix", "remove_extra_whitespaces", "escape_whitespaces")
     path = write_model(
-        tmp_path / "m", scores, kinds, **{flag: generator.random() < 0.6 for flag in flags}
+        tmp_path / "m", scores, piece_types, **{flag: generator.random() < 0.6 for flag in flags}
     )
     proto = ModelProto.FromString(path.read_bytes())
     proto.trainer_spec.model_type = generator.choice([1, 2, 2])
