@@ -1,17 +1,33 @@
-"""How a ByteLevel step cuts a text, and spells its bytes."""
+"""How a ByteLevel step cuts a text into words, and which letter it writes for each byte."""
 
+# The pattern by which a ByteLevel step with `use_regex` cuts a text.
 GPT2_WORDS = r"'s|'t|'re|'ve|'m|'ll|'d| ?\p{L}+| ?\p{N}+| ?[^\s\p{L}\p{N}]+|\s+(?!\S)|\s+"
 
 
 def _byte_level_alphabet() -> list[str]:
-    """GPT-2's spelling of bytes: printable ones stand for themselves, the rest count from 256."""
+    """GPT-2's letter for each byte.
+
+    A byte that is printable in Latin-1 stands for itself. The rest get the code points from 256 on.
+    """
     printable = {*range(0x21, 0x7F), *range(0xA1, 0xAD), *range(0xAE, 0x100)}
-    others = iter(range(256, 512))
-    return [chr(byte if byte in printable else next(others)) for byte in range(256)]
+    alphabet = []
+    next_code_point = 256
+    for byte in range(256):
+        if byte in printable:
+            alphabet.append(chr(byte))
+        else:
+            alphabet.append(chr(next_code_point))
+            next_code_point += 1
+    return alphabet
 
 
 BYTE_LEVEL_ALPHABET = _byte_level_alphabet()
 
 
 def in_byte_alphabet(data: bytes) -> str:
+    """The letters that a ByteLevel step writes for `data`.
+
+    >>> in_byte_alphabet(" né".encode())
+    'ĠnÃ©'
+    """
     return data.decode("latin-1").translate(BYTE_LEVEL_ALPHABET)

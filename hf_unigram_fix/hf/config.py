@@ -1,15 +1,24 @@
-"""The settings that transformers keeps beside a `tokenizer.json`: reading and checking them."""
+"""Reading and checking the *config*: the settings that transformers keeps beside a tokenizer.
+
+A *role* is a setting that names one token, such as "bos_token". The *training settings* are an
+entry of our own, which holds the piece rules and the coverage that a folder was trained with.
+`folder.py` writes a config.
+"""
 
 from collections.abc import Callable, Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 from ..errors import InputError
 from ..files import read_utf8
 from .location import Location
 
 CONFIG_FILE = "tokenizer_config.json"
-CHAT_TEMPLATE_FILE, CHAT_TEMPLATE_FOLDER = "chat_template.jinja", "additional_chat_templates"
-ROLES = {  # With the usual names of their tokens, in the order in which transformers adds them.
+CHAT_TEMPLATE_FILE = "chat_template.jinja"  # Holds the chat template named "default".
+CHAT_TEMPLATE_FOLDER = "additional_chat_templates"  # Holds a file for each other chat template.
+
+# The standard roles, in the order in which transformers adds their tokens. Each comes with the
+# usual names of its token.
+ROLES = {
     "bos_token": ("<s>", "<bos>", "[BOS]"),
     "eos_token": ("</s>", "<eos>", "[EOS]", "<|endoftext|>"),
     "unk_token": (),
@@ -18,13 +27,15 @@ ROLES = {  # With the usual names of their tokens, in the order in which transfo
     "cls_token": ("<cls>", "[CLS]"),
     "mask_token": ("<mask>", "[MASK]"),
 }
-SETTINGS, SETTINGS_FORMAT = "piece_rules", 1
-# The classes that do so unless their config says otherwise. Ours is not one of them.
-_PAD_ON_THE_LEFT = ("Llama", "CodeLlama", "Gemma", "Cohere", "XLNet")
+# The keys for further special tokens. Each holds a list of tokens, or a dict of tokens by role.
 EXTRA_TOKENS = ("additional_special_tokens", "extra_special_tokens")
+
+_TRAINING_SETTINGS_KEY = "piece_rules"
+_TRAINING_SETTINGS_FORMAT = 1
+
 # The settings that a new config takes over from the old one. The others are left out, because they
 # tell a class such as LlamaTokenizer how to build a pipeline of its own.
-CARRIED = (
+INHERITED_KEYS = (
     "add_prefix_space",
     "chat_template",
     "clean_up_tokenization_spaces",
@@ -32,60 +43,104 @@ CARRIED = (
     "model_max_length",
     "model_input_names",
     "padding_side",
-    SETTINGS,
+    _TRAINING_SETTINGS_KEY,
     "split_special_tokens",
     "truncation_side",
 )
 
+# The transformers classes whose names begin like this pad on the left by default. The class that
+# our folders name does not, so their configs must say so.
+_LEFT_PADDING_CLASSES = ("Llama", "CodeLlama", "Gemma", "Cohere", "XLNet")
+_EXTRA_IDS_LIMIT = 1 << 20
+
 
 def content_of(token: Any) -> Any:
-    """A config gives a token as a string, or with its flags."""
-    return token.get("content") if isinstance(token, dict) else getattr(token, "content", token)
+    """The text of a token, which a config gives as a string, a dict or an `AddedToken`.
+
+    >>> content_of("<s>"), content_of({"content": "<s>", "lstrip": True})
+    ('<s>', '<s>')
+    """
+    if isinstance(token, dict):
+        return token.get("content")
+    return getattr(token, "content", token)
 
 
 def _is_token(value: Any) -> bool:
     return isinstance(content_of(value), str)
 
 
-def _are_tokens(value: Any) -> bool:
-    members = value.values() if isinstance(value, dict) else value
-    return isinstance(value, dict | list) and all(map(_is_token, members))
+def _is_token_dict(value: Any) -> bool:
+    return isinstance(value, dict) and all(_is_token(token) for token in value.values())
 
 
-def _are_templates(value: Any) -> bool:
-    return isinstance(value, str) or (
-        isinstance(value, list)
-        and all(isinstance(entry, dict) for entry in value)
-        and all(isinstance(entry.get(key), str) for entry in value for key in ("name", "template"))
-        and all(entry["name"].isprintable() for entry in value)
+def _is_token_list_or_dict(value: Any) -> bool:
+    if isinstance(value, list):
+        return all(_is_token(token) for token in value)
+    return _is_token_dict(value)
+
+
+def _is_flag(value: Any) -> bool:
+    return value in (False, True)  # So 0 and 1 pass too.
+
+
+def _is_count(value: Any) -> bool:
+    return type(value) is int and 0 <= value < _EXTRA_IDS_LIMIT
+
+
+def _is_string(value: Any) -> bool:
+    return isinstance(value, str)
+
+
+def _is_named_chat_template(entry: Any) -> bool:
+    return (
+        isinstance(entry, dict)
+        and isinstance(entry.get("name"), str)
+        and isinstance(entry.get("template"), str)
+        and entry["name"].isprintable()  # It becomes the name of a file.
     )
 
 
-def _are_settings(value: Any) -> bool:
-    return isinstance(value, dict) and all(
-        isinstance(one, bool) or name in ("format", "character_coverage")
-        for name, one in value.items()
-    )
+def _are_chat_templates(value: Any) -> bool:
+    if isinstance(value, list):
+        return all(_is_named_chat_template(entry) for entry in value)
+    return isinstance(value, str)
 
 
-_FLAGS = ("add_bos_token", "add_eos_token", "add_prefix_space", "legacy")
-_SHAPES: dict[str, tuple[Callable[[Any], bool], str]] = {
-    **dict.fromkeys(ROLES, (_is_token, "one token")),
-    **dict.fromkeys(EXTRA_TOKENS, (_are_tokens, "a list of tokens")),
-    **dict.fromkeys(_FLAGS, (lambda value: value in (False, True), "true or false")),
-    "added_tokens_decoder": (lambda v: isinstance(v, dict) and _are_tokens(v), "tokens by id"),
-    "chat_template": (_are_templates, "a template, or templates by name"),
-    SETTINGS: (_are_settings, "flags by name"),
-    "extra_ids": (lambda value: type(value) is int and 0 <= value < 1 << 20, "a count"),
-    "tokenizer_class": (lambda value: isinstance(value, str), "a name"),
+def _are_training_settings(value: Any) -> bool:
+    if not isinstance(value, dict):
+        return False
+    not_flags = ("format", "character_coverage")
+    return all(isinstance(setting, bool) or name in not_flags for name, setting in value.items())
+
+
+class _Check(NamedTuple):
+    """What the value of one setting must look like."""
+
+    accepts: Callable[[Any], bool]
+    expected: str  # The same in words, for the error message.
+
+
+_FLAG_KEYS = ("add_bos_token", "add_eos_token", "add_prefix_space", "legacy")
+_CHECKS = {
+    **dict.fromkeys(ROLES, _Check(_is_token, "one token")),
+    **dict.fromkeys(EXTRA_TOKENS, _Check(_is_token_list_or_dict, "a list of tokens")),
+    **dict.fromkeys(_FLAG_KEYS, _Check(_is_flag, "true or false")),
+    "added_tokens_decoder": _Check(_is_token_dict, "tokens by id"),
+    "chat_template": _Check(_are_chat_templates, "a template, or templates by name"),
+    _TRAINING_SETTINGS_KEY: _Check(_are_training_settings, "flags by name"),
+    "extra_ids": _Check(_is_count, "a count"),
+    "tokenizer_class": _Check(_is_string, "a name"),
 }
 
 
-def _with_listed_templates(config: dict[str, Any]) -> dict[str, Any]:
-    if isinstance(templates := config.get("chat_template"), Mapping):
-        listed = [{"name": name, "template": text} for name, text in templates.items()]
-        return config | {"chat_template": listed}
-    return config
+def _check_config(config: dict[str, Any], source_name: str) -> None:
+    for key, check in _CHECKS.items():
+        value = config.get(key)
+        if value is not None and not check.accepts(value):
+            raise InputError(
+                f"In the config of {source_name}, {key} must be {check.expected}, and is "
+                f"{value!a:.60}. Mend it."
+            )
 
 
 def read_config(source: Location) -> dict[str, Any]:
@@ -93,38 +148,71 @@ def read_config(source: Location) -> dict[str, Any]:
     config = source.read_json(CONFIG_FILE)
     if "added_tokens_decoder" not in config:
         config |= source.read_json("special_tokens_map.json")
-    others = source.find_all(CHAT_TEMPLATE_FOLDER, ".jinja", fetched_after=CHAT_TEMPLATE_FILE)
-    paths = {"default": source.find(CHAT_TEMPLATE_FILE)} | {path.stem: path for path in others}
-    if templates := {name: read_utf8(path) for name, path in paths.items() if path}:
-        config["chat_template"] = templates if others else templates["default"]
-    config = _with_listed_templates(config)
-    for key, (fits, wanted) in _SHAPES.items():
-        if config.get(key) is not None and not fits(config[key]):
-            raise InputError(
-                f"In the config of {source.name}, {key} must be {wanted}, and is "
-                f"{config[key]!a:.60}. Mend it."
-            )
-    if (config.get("tokenizer_class") or "").startswith(_PAD_ON_THE_LEFT):
+    chat_templates = _read_chat_templates(source)
+    if chat_templates is not None:
+        config["chat_template"] = chat_templates
+    config = _with_chat_templates_as_list(config)
+    _check_config(config, source.name)
+
+    class_name = config.get("tokenizer_class") or ""
+    if class_name.startswith(_LEFT_PADDING_CLASSES):
         config.setdefault("padding_side", "left")
     return config
 
 
+def _read_chat_templates(source: Location) -> str | dict[str, str] | None:
+    """The chat templates that have files of their own: the default alone, or all by name."""
+    # `find_all` relies on the order of these two calls.
+    named_paths = source.find_all(CHAT_TEMPLATE_FOLDER, ".jinja", fetched_after=CHAT_TEMPLATE_FILE)
+    default_path = source.find(CHAT_TEMPLATE_FILE)
+    if not named_paths:
+        return read_utf8(default_path) if default_path else None
+    paths = {"default": default_path} | {path.stem: path for path in named_paths}
+    return {name: read_utf8(path) for name, path in paths.items() if path}
+
+
+def _with_chat_templates_as_list(config: dict[str, Any]) -> dict[str, Any]:
+    """`config`, with a dict of chat templates turned into the list that a config file holds."""
+    chat_templates = config.get("chat_template")
+    if not isinstance(chat_templates, Mapping):
+        return config
+    entries = [{"name": name, "template": text} for name, text in chat_templates.items()]
+    return config | {"chat_template": entries}
+
+
 def transformers_config(tokenizer: Any) -> dict[str, Any]:
-    """What a tokenizer object would save as its config. Empty for one of `tokenizers`."""
-    keys = (*ROLES, *CARRIED, "extra_special_tokens")
-    config = {key: value for key in keys if (value := getattr(tokenizer, key, None))}
-    config[SETTINGS] = getattr(tokenizer, "init_kwargs", {}).get(SETTINGS)
-    return _with_listed_templates(config)
+    """What a tokenizer object would save as its config. A plain `Tokenizer` has no settings."""
+    config = {}
+    for key in (*ROLES, *INHERITED_KEYS, "extra_special_tokens"):
+        value = getattr(tokenizer, key, None)
+        if value:
+            config[key] = value
+    # transformers makes no attribute for a key that it does not know.
+    init_kwargs = getattr(tokenizer, "init_kwargs", {})
+    config[_TRAINING_SETTINGS_KEY] = init_kwargs.get(_TRAINING_SETTINGS_KEY)
+    return _with_chat_templates_as_list(config)
 
 
 def settings_of(config: Mapping[str, Any]) -> dict[str, Any]:
-    """The piece rules and the coverage that a folder was trained with, if it says so."""
-    settings = dict(config.get(SETTINGS) or {"format": SETTINGS_FORMAT})
-    if settings.pop("format", None) != SETTINGS_FORMAT:
-        raise InputError(f"{SETTINGS} in the config is not in format 1. Upgrade hf-unigram-fix.")
+    """The training settings in `config`. They are empty if it records none."""
+    entry = config.get(_TRAINING_SETTINGS_KEY)
+    if not entry:
+        return {}
+    settings = dict(entry)
+    entry_format = settings.pop("format", None)
+    if entry_format != _TRAINING_SETTINGS_FORMAT:
+        raise InputError(
+            f"{_TRAINING_SETTINGS_KEY} in the config is not in format 1. Upgrade hf-unigram-fix."
+        )
     return settings
 
 
 def recorded(settings: Mapping[str, Any]) -> dict[str, Any]:
-    """The entry of a config that `settings_of` reads."""
-    return {SETTINGS: {"format": SETTINGS_FORMAT, **settings} if settings else None}
+    """Training settings as an entry of a config. This is the inverse of `settings_of`.
+
+    >>> recorded({"split_digits": True})
+    {'piece_rules': {'format': 1, 'split_digits': True}}
+    """
+    if not settings:
+        return {_TRAINING_SETTINGS_KEY: None}
+    return {_TRAINING_SETTINGS_KEY: {"format": _TRAINING_SETTINGS_FORMAT, **settings}}

@@ -1,8 +1,8 @@
-"""A tokenizer folder, and how it is written."""
+"""A tokenizer folder: which config goes with a description, and how the files are written."""
 
 import os
 import warnings
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Container, Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -10,20 +10,22 @@ from typing import Any
 from ..errors import InputError
 from ..files import PathLike, set_aside, write_folder
 from .config import (
-    CARRIED,
     CHAT_TEMPLATE_FILE,
     CHAT_TEMPLATE_FOLDER,
     CONFIG_FILE,
     EXTRA_TOKENS,
+    INHERITED_KEYS,
     ROLES,
     content_of,
 )
-from .description import Description, to_json
+from .description import FORMAT_1, Description, to_json
 from .models import unknown_token
 from .references import frame_tokens, referenced_tokens
 
-TOKENIZER_FILE, ID_MAP_FILE = "tokenizer.json", "id_map.json"
+TOKENIZER_FILE = "tokenizer.json"
+ID_MAP_FILE = "id_map.json"
 ADAPTER_CLASS = "SentencePieceAdapterTokenizer"
+# The names under which a SentencePiece model is published.
 MODEL_FILES = (
     "tokenizer.model",
     "spiece.model",
@@ -32,123 +34,216 @@ MODEL_FILES = (
     "spm.model",
     "source.spm",
 )
+# Glob patterns for the files that we write for some tokenizers only, and for all that we write.
 _OPTIONAL_FILES = (CHAT_TEMPLATE_FILE, f"{CHAT_TEMPLATE_FOLDER}/*.jinja", ID_MAP_FILE)
-_OUR_FILES = (TOKENIZER_FILE, CONFIG_FILE, *_OPTIONAL_FILES)
+_OUTPUT_FILES = (TOKENIZER_FILE, CONFIG_FILE, *_OPTIONAL_FILES)
 # Some loaders take their tokens from these, whatever `tokenizer.json` says.
 _RIVAL_FILES = (*MODEL_FILES, "tekken.json", "special_tokens_map.json", "added_tokens.json")
 
 
-def files_in(folder: PathLike) -> list[Path]:
-    """The files of the kinds that we write, with those that we have set aside."""
-    return [
-        path
-        for name in _OUR_FILES
-        for end in ("", ".old*")
-        for path in Path(folder).glob(name + end)
-    ]
-
-
 def written_to(folder: PathLike) -> Callable[[str], bool]:
-    """Tells whether a path is one of the files that an earlier run wrote to `folder`."""
-    ours = set(map(os.path.realpath, files_in(folder)))
-    return lambda path: bool(ours) and os.path.realpath(path) in ours
+    """A function that tells whether a path is a file that an earlier run wrote to `folder`.
+
+    The files that a run has set aside count too.
+    """
+    outputs = set()
+    for pattern in _OUTPUT_FILES:
+        for suffix in ("", ".old*"):
+            for path in Path(folder).glob(pattern + suffix):
+                outputs.add(os.path.realpath(path))
+
+    def is_output(path: str) -> bool:
+        # The first test saves resolving every path of a corpus when the folder is new.
+        return bool(outputs) and os.path.realpath(path) in outputs
+
+    return is_output
 
 
 def check_folder(folder: PathLike, corpus_files: Iterable[str]) -> None:
     """Refuse to write a folder in which a file of the corpus would be replaced."""
-    if clash := next(filter(written_to(folder), corpus_files), None):
-        raise InputError(
-            f"{clash} is one of the inputs, and would be replaced. Name another output."
-        )
+    is_output = written_to(folder)
+    for path in corpus_files:
+        if is_output(path):
+            raise InputError(
+                f"{path} is one of the inputs, and would be replaced. Name another output."
+            )
 
 
 @dataclass(frozen=True)
 class Folder:
+    """The content of a tokenizer folder, in memory."""
+
     description: Description
-    config: dict[str, Any] = field(default_factory=dict)  # Of the tokenizer that it came from.
-    sources: tuple[Path, ...] = ()  # The files that describe this very tokenizer.
+    # The config of the tokenizer that this one came from. `new_config` is what gets written.
+    config: dict[str, Any] = field(default_factory=dict)
+    # The files that describe this very tokenizer. `save` does not warn of them as rivals.
+    sources: tuple[Path, ...] = ()
 
     def roles(self) -> dict[str, str]:
-        """The token of each role. Where the config is silent, a token's usual name decides."""
-        added = {token["content"]: token["special"] for token in self.description["added_tokens"]}
-        given: dict[str, Any] = self.config | {
-            "unk_token": unknown_token(self.description["model"])
+        """The token of each role, such as {"bos_token": "<s>"}. Only added tokens get roles."""
+        is_special = {
+            token["content"]: token["special"] for token in self.description["added_tokens"]
         }
-        roles = {}
-        for role, usual in ROLES.items():
-            if role not in given or given[role] is not None:
-                named = [name for name in [content_of(given.get(role))] if name in added]
-                if found := named or [name for name in usual if added.get(name)]:
-                    roles[role] = found[0]
+        config = self.config | {"unk_token": unknown_token(self.description["model"])}
+        roles = _standard_roles(config, is_special)
+
         frame = set(referenced_tokens(self.description | {"padding": None}))
         if "mask_token" in roles and frame == {roles.get("bos_token"), roles.get("eos_token")}:
             # As in XLM-R, whose class knows these roles and whose config does not name them.
             roles = {"cls_token": roles["bos_token"], "sep_token": roles["eos_token"]} | roles
-        by_role = (given[key] for key in EXTRA_TOKENS if isinstance(given.get(key), dict))
-        for role, token in (item for some in (given, *by_role) for item in some.items()):
-            name = content_of(token) if role.endswith("_token") and role not in ROLES else None
-            if isinstance(name, str) and name in added:
-                roles[role] = name
-        return roles
+        return roles | _model_specific_roles(config, is_special)
 
     def new_config(self) -> dict[str, Any]:
-        added = {token["content"]: token for token in self.description["added_tokens"]}
-        # Every other class of transformers rebuilds the pipeline when it loads the folder.
-        config: dict[str, Any] = {"tokenizer_class": "PreTrainedTokenizerFast", **self.roles()}
-        if self.description["version"] != "1.0":
-            config["tokenizer_class"] = ADAPTER_CLASS
+        """The content of the `tokenizer_config.json` that goes with the description."""
+        added_tokens = {token["content"]: token for token in self.description["added_tokens"]}
+        roles = self.roles()
+        if self.description["version"] == FORMAT_1:
+            # Every other class of transformers rebuilds the pipeline when it loads the folder.
+            class_name = "PreTrainedTokenizerFast"
+        else:
+            class_name = ADAPTER_CLASS
+        config: dict[str, Any] = {"tokenizer_class": class_name, **roles}
+
         before, after = frame_tokens(self.description)
-        for role, tokens in (("bos_token", before), ("eos_token", after)):
-            config[f"add_{role}"] = config.get(role) in tokens
-        if lists := [
-            some for key in EXTRA_TOKENS if isinstance(some := self.config.get(key), list)
-        ]:
-            names = dict.fromkeys(content_of(token) for some in lists for token in some)
-            config["additional_special_tokens"] = [name for name in names if name in added]
+        config["add_bos_token"] = roles.get("bos_token") in before
+        config["add_eos_token"] = roles.get("eos_token") in after
+
+        extra_tokens = _listed_extra_tokens(self.config)
+        if extra_tokens is not None:
+            config["additional_special_tokens"] = [
+                token for token in extra_tokens if token in added_tokens
+            ]
+
         # With this key, transformers ignores stale lists of tokens in the same folder.
-        config["added_tokens_decoder"] = {
-            str(token["id"]): {key: value for key, value in token.items() if key != "id"}
-            for token in added.values()
-        }
+        config["added_tokens_decoder"] = {}
+        for token in added_tokens.values():
+            entry = dict(token)
+            id_ = entry.pop("id")
+            config["added_tokens_decoder"][str(id_)] = entry
+
         config["clean_up_tokenization_spaces"] = False
         # transformers 4 would add token_type_ids, which most models refuse.
         config["model_input_names"] = ["input_ids", "attention_mask"]
-        return config | {
-            key: self.config[key] for key in CARRIED if self.config.get(key) is not None
-        }
+        for key in INHERITED_KEYS:
+            if self.config.get(key) is not None:
+                config[key] = self.config[key]
+        return config
 
     def save(self, path: PathLike, more_files: Mapping[str, bytes] | None = None) -> None:
-        files = {TOKENIZER_FILE: to_json(self.description), CONFIG_FILE: to_json(self.new_config())}
-        templates = self.config.get("chat_template") or []
-        if isinstance(templates, str):
-            templates = [{"name": "default", "template": templates}]
-        for entry in templates:
-            other = f"{CHAT_TEMPLATE_FOLDER}/{Path(entry['name']).name}.jinja"
-            name = CHAT_TEMPLATE_FILE if entry["name"] == "default" else other
-            files[name] = entry["template"].encode()
-        write_folder(path, files := {**files, **(more_files or {})})
-        for note in self._tidied(Path(path), files):
+        """Write the folder, and warn of other files in it that could change what gets loaded."""
+        files = {
+            TOKENIZER_FILE: to_json(self.description),
+            CONFIG_FILE: to_json(self.new_config()),
+            **_chat_template_files(self.config),
+            **(more_files or {}),
+        }
+        write_folder(path, files)
+
+        folder = Path(path)
+        notes = _set_aside_stale_files(folder, written=files)
+        notes += _notes_on_rival_files(folder, self.sources)
+        for note in notes:
             warnings.warn(note, stacklevel=3)
 
-    def _tidied(self, folder: Path, written: Iterable[str]) -> list[str]:
-        """Keep the files of an earlier tokenizer from joining this one, and say what was found."""
-        new = {folder / name for name in written}
-        stale = [path for name in _OPTIONAL_FILES for path in folder.glob(name) if path not in new]
-        notes = [
-            f"{path} belongs to an earlier tokenizer, so it is now {set_aside(path).name}."
-            for path in stale
-        ]
-        own = {path.resolve() for path in self.sources}
-        rivals = [name for name in _RIVAL_FILES if (folder / name).is_file()]
-        if rivals := [name for name in rivals if (folder / name).resolve() not in own]:
-            notes.append(
-                f"{folder} also has {' and '.join(rivals)} of another tokenizer, which some "
-                f"loaders prefer to {TOKENIZER_FILE}. Remove what is out of date."
-            )
-        if (folder / "config.json").is_file():
-            notes.append(
-                f"{folder} has a model's config.json. For some model types, such as qwen2, that "
-                "makes AutoTokenizer build a pipeline of its own: load those with "
-                "PreTrainedTokenizerFast. Check too that its token ids and vocab_size still fit."
-            )
-        return notes
+
+def _standard_roles(config: dict[str, Any], is_special: dict[str, bool]) -> dict[str, str]:
+    """The token of each role in `ROLES`. `is_special` has an entry for each added token.
+
+    Where the config names no added token, a special token with a usual name takes the role. A role
+    that the config sets to None stays empty.
+    """
+    roles = {}
+    for role, usual_names in ROLES.items():
+        if role in config and config[role] is None:
+            continue
+        named_token = content_of(config.get(role))
+        if named_token in is_special:
+            roles[role] = named_token
+            continue
+        for name in usual_names:
+            if is_special.get(name):
+                roles[role] = name
+                break
+    return roles
+
+
+def _model_specific_roles(config: dict[str, Any], added_tokens: Container[str]) -> dict[str, str]:
+    """The token of each role that is not in `ROLES`, such as "image_token".
+
+    Such a role is a key of the config itself, or of a dict under one of `EXTRA_TOKENS`.
+    """
+    entries = list(config.items())
+    for key in EXTRA_TOKENS:
+        if isinstance(config.get(key), dict):
+            entries += config[key].items()
+
+    roles = {}
+    for key, value in entries:
+        if key.endswith("_token") and key not in ROLES:
+            token = content_of(value)
+            if isinstance(token, str) and token in added_tokens:
+                roles[key] = token
+    return roles
+
+
+def _listed_extra_tokens(config: dict[str, Any]) -> list[str] | None:
+    """The distinct tokens in the lists under `EXTRA_TOKENS`, or None if there is no such list."""
+    token_lists = [config[key] for key in EXTRA_TOKENS if isinstance(config.get(key), list)]
+    if not token_lists:
+        return None
+    tokens = [content_of(token) for token_list in token_lists for token in token_list]
+    return list(dict.fromkeys(tokens))
+
+
+def _chat_template_files(config: dict[str, Any]) -> dict[str, bytes]:
+    """The content of a file for each chat template, by its path in the folder."""
+    entries = config.get("chat_template") or []
+    if isinstance(entries, str):
+        entries = [{"name": "default", "template": entries}]
+    files = {}
+    for entry in entries:
+        if entry["name"] == "default":
+            path = CHAT_TEMPLATE_FILE
+        else:
+            stem = Path(entry["name"]).name  # A name with slashes must not lead out of the folder.
+            path = f"{CHAT_TEMPLATE_FOLDER}/{stem}.jinja"
+        files[path] = entry["template"].encode()
+    return files
+
+
+def _set_aside_stale_files(folder: Path, written: Iterable[str]) -> list[str]:
+    """Rename an earlier tokenizer's files that would join this one. Returns a note on each."""
+    written_paths = {folder / name for name in written}
+    stale_paths = []
+    for pattern in _OPTIONAL_FILES:
+        stale_paths += [path for path in folder.glob(pattern) if path not in written_paths]
+
+    notes = []
+    for path in stale_paths:
+        new_path = set_aside(path)
+        notes.append(f"{path} belongs to an earlier tokenizer, so it is now {new_path.name}.")
+    return notes
+
+
+def _notes_on_rival_files(folder: Path, sources: Iterable[Path]) -> list[str]:
+    """Notes on the files that we leave in place, though they can make a loader ignore ours."""
+    source_paths = {path.resolve() for path in sources}
+    rivals = []
+    for name in _RIVAL_FILES:
+        path = folder / name
+        if path.is_file() and path.resolve() not in source_paths:
+            rivals.append(name)
+
+    notes = []
+    if rivals:
+        notes.append(
+            f"{folder} also has {' and '.join(rivals)} of another tokenizer, which some "
+            f"loaders prefer to {TOKENIZER_FILE}. Remove what is out of date."
+        )
+    if (folder / "config.json").is_file():
+        notes.append(
+            f"{folder} has a model's config.json. For some model types, such as qwen2, that "
+            "makes AutoTokenizer build a pipeline of its own: load those with "
+            "PreTrainedTokenizerFast. Check too that its token ids and vocab_size still fit."
+        )
+    return notes

@@ -1,7 +1,8 @@
 """Lets `Tokenizer.train` and `Tokenizer.train_from_iterator` take a trainer written in Python.
 
-`tokenizers` accepts no Python object as a trainer and allows no subclass, but its methods can be
-assigned. Version 1.x has no such methods at all.
+`tokenizers` accepts no Python object as a trainer and allows no subclass. But the methods of
+`Tokenizer` can be assigned, so the *hook* replaces these two. Version 1.x has no such methods at
+all, and there the hook adds them.
 """
 
 import functools
@@ -19,14 +20,17 @@ class PythonTrainer:
 
 
 def install() -> None:
-    stock_train = getattr(Tokenizer, "train", _missing)
-    stock_from_iterator = getattr(Tokenizer, "train_from_iterator", _missing)
+    """Replace the two methods of `Tokenizer`. Importing the package calls this."""
+    stock_train = getattr(Tokenizer, "train", _missing_method)
+    stock_train_from_iterator = getattr(Tokenizer, "train_from_iterator", _missing_method)
 
+    @functools.wraps(stock_train, assigned=("__doc__",))
     def train(self: Tokenizer, files: Any, trainer: Any = None, **keywords: Any) -> Any:
         if isinstance(trainer, PythonTrainer):
             return trainer.train(self, files, **keywords)
         return stock_train(self, files, trainer, **keywords)
 
+    @functools.wraps(stock_train_from_iterator, assigned=("__doc__",))
     def train_from_iterator(
         self: Tokenizer,
         iterator: Any,
@@ -36,13 +40,14 @@ def install() -> None:
     ) -> Any:
         if isinstance(trainer, PythonTrainer):
             return trainer.train_from_iterator(self, iterator, length=length, **keywords)
-        return stock_from_iterator(self, iterator, trainer, length, **keywords)
+        return stock_train_from_iterator(self, iterator, trainer, length, **keywords)
 
-    for ours, stock in ((train, stock_train), (train_from_iterator, stock_from_iterator)):
-        setattr(Tokenizer, ours.__name__, functools.wraps(stock, ("__doc__",))(ours))
+    Tokenizer.train = train
+    Tokenizer.train_from_iterator = train_from_iterator
 
 
-def _missing(*arguments: Any, **keywords: Any) -> None:
+# This stands in for the stock methods on 1.x, so its docstring is what `help` shows for both.
+def _missing_method(*arguments: Any, **keywords: Any) -> None:
     """Train the tokenizer in place with a trainer of hf_unigram_fix."""
     raise TypeError(
         "tokenizers 1.x has no trainers of its own. Pass a FixedUnigramTrainer or a "

@@ -1,5 +1,11 @@
-"""The parts of a pipeline in which decoding gives back the text."""
+"""The steps of a *lossless* tokenizer, in which decoding gives back the text that was encoded.
 
+A Unigram model matches every entry of its vocabulary in text. So it would take a typed `<0x41>` for
+that byte piece, and a typed `<s>` for that special token, even where special tokens are to be
+split. The *guard* prevents this. It is a last Split that cuts such text after its first character.
+"""
+
+from collections import defaultdict
 from collections.abc import Sequence
 
 from ..conventions import REST_OF_A_BYTE
@@ -15,81 +21,100 @@ from .description import (
     split,
     steps,
 )
+from .models import unigram_model
 from .patterns import escape, longest_of
 
-_SPECIAL_TOKENS = ("<s>", "</s>", "<pad>")
-_BYTE_GUARD = f"<(?={REST_OF_A_BYTE})"
 PREPEND: Step = {"type": "Prepend", "prepend": SPACE_MARK}
 MARK_SPACES = replace(" ", SPACE_MARK)
-# The pipelines of the presets `llm` and `plain`. Metaspace's own prefix would encode " a" and "a"
-# alike, so that of `plain` comes from Prepend.
+# The step of a decoder that undoes PREPEND.
+STRIP_ONE_SPACE: Step = {"type": "Strip", "content": " ", "start": 1, "stop": 0}
+
+# The pipeline of the preset `llm`, in which a word begins with a whole run of spaces.
 LLM: Description = {
     "normalizer": MARK_SPACES,
     "pre_tokenizer": split(f"{SPACE_MARK}+[^{SPACE_MARK}]*", "Isolated"),
 }
+# The pipeline of the preset `plain`. Its prefix comes from Prepend, because the prefix of Metaspace
+# would encode " a" and "a" alike.
 PLAIN: Description = {"normalizer": PREPEND, "pre_tokenizer": metaspace("never")}
+
+_DEFAULT_UNKNOWN_TOKEN = "<unk>"
+_DEFAULT_SPECIAL_TOKENS = ("<s>", "</s>", "<pad>")
+# Matches the "<" of a typed byte piece. Every guard's pattern begins with it.
+_BYTE_GUARD = f"<(?={REST_OF_A_BYTE})"
 
 
 def decoder(strip: Step | None) -> Step | None:
-    members = [replace(SPACE_MARK, " "), {"type": "ByteFallback"}, {"type": "Fuse"}]
-    return sequence("decoder", [*members, strip] if strip else members)
-
-
-STRIP_ONE_SPACE: Step = {"type": "Strip", "content": " ", "start": 1, "stop": 0}
-
-
-def untrained(parts: Description, unk_token: str | None, specials: Sequence[str]) -> Description:
-    """A tokenizer with these parts of a pipeline, and no learned pieces yet."""
-    unk_token, specials = unk_token or "<unk>", specials or _SPECIAL_TOKENS
-    names = list(dict.fromkeys(specials if unk_token in specials else (unk_token, *specials)))
-    vocab = [[name, 0.0] for name in names]
-    return new_description(
-        {
-            "type": "Unigram",
-            "unk_id": names.index(unk_token),
-            "vocab": vocab,
-            "byte_fallback": True,
-        },
-        added_tokens=[added_token(name, id=id_) for id_, name in enumerate(names)],
-        **parts,
-    )
-
-
-def guard_of(added: Sequence[Step]) -> Step:
-    """The guard: a last Split that cuts a typed `<0x41>` or special token in two.
-
-    Without it a Unigram model matches such text as that token, even with special tokens split.
-    """
-    rests: dict[str, list[str]] = {}
-    for token in added:
-        if token["special"] and len(content := token["content"]) > 1:
-            rests.setdefault(content[0], []).append(content[1:])
-    cuts = [f"{escape(first)}(?={longest_of(rests[first])})" for first in sorted(rests)]
-    return split("|".join([_BYTE_GUARD, *cuts]), "MergedWithPrevious")
-
-
-def guarded(description: Description) -> Description:
-    guard = guard_of(description["added_tokens"])
-    members = steps(unguarded(description), "pre_tokenizer")
-    return description | {"pre_tokenizer": sequence("pre_tokenizer", [*members, guard])}
-
-
-def unguarded(description: Description) -> Description:
-    members = [step for step in steps(description, "pre_tokenizer") if not is_guard(step)]
-    return description | {"pre_tokenizer": sequence("pre_tokenizer", members)}
+    """A decoder for marked spaces and byte pieces. `strip` removes a prefix from the whole text."""
+    decoders = [replace(SPACE_MARK, " "), {"type": "ByteFallback"}, {"type": "Fuse"}]
+    if strip:
+        decoders.append(strip)
+    return sequence("decoder", decoders)
 
 
 def decoding_bytes(description: Description) -> Description:
-    """Add a ByteFallback decoder if the model has byte pieces and the template's had none."""
-    members = steps(description, "decoder")
-    if not description["model"]["byte_fallback"] or {"type": "ByteFallback"} in members:
+    """`description` with a ByteFallback decoder, if its model has byte pieces and it lacks one."""
+    decoders = steps(description, "decoder")
+    byte_fallback = {"type": "ByteFallback"}
+    if not description["model"]["byte_fallback"] or byte_fallback in decoders:
         return description
-    return description | {"decoder": sequence("decoder", [{"type": "ByteFallback"}, *members])}
+    return description | {"decoder": sequence("decoder", [byte_fallback, *decoders])}
 
 
-def has_guard(description: Description) -> bool:
-    return any(map(is_guard, steps(description, "pre_tokenizer")))
+def untrained(parts: Description, unk_token: str | None, specials: Sequence[str]) -> Description:
+    """A tokenizer with these parts, whose model has special tokens and no learned pieces yet.
+
+    The unknown token comes first, unless `specials` give it another place.
+    """
+    unk_token = unk_token or _DEFAULT_UNKNOWN_TOKEN
+    specials = specials or _DEFAULT_SPECIAL_TOKENS
+    if unk_token not in specials:
+        specials = (unk_token, *specials)
+    tokens = list(dict.fromkeys(specials))
+
+    vocab = [[token, 0.0] for token in tokens]
+    model = unigram_model(vocab, unk_id=tokens.index(unk_token), byte_fallback=True)
+    added_tokens = [added_token(token, id=id_) for id_, token in enumerate(tokens)]
+    return new_description(model, added_tokens=added_tokens, **parts)
+
+
+def guard_of(added: Sequence[Step]) -> Step:
+    r"""The guard for the byte pieces, and for the special tokens among these added tokens.
+
+    >>> guard_of([added_token("[CLS]")])["pattern"]["Regex"].split("|")
+    ['<(?=0x[0-9A-Fa-f+]{2}>)', '\\[(?=CLS\\])']
+    """
+    rests_by_first = defaultdict(list)
+    for token in added:
+        if token["special"] and len(token["content"]) > 1:
+            content = token["content"]
+            rests_by_first[content[0]].append(content[1:])
+
+    branches = [_BYTE_GUARD]
+    for first, rests in sorted(rests_by_first.items()):
+        branches.append(f"{escape(first)}(?={longest_of(rests)})")
+    return split("|".join(branches), "MergedWithPrevious")
 
 
 def is_guard(step: Step) -> bool:
-    return step["type"] == "Split" and str(step["pattern"].get("Regex")).startswith(_BYTE_GUARD)
+    if step["type"] != "Split":
+        return False
+    pattern = step["pattern"].get("Regex")
+    return isinstance(pattern, str) and pattern.startswith(_BYTE_GUARD)
+
+
+def has_guard(description: Description) -> bool:
+    return any(is_guard(step) for step in steps(description, "pre_tokenizer"))
+
+
+def guarded(description: Description) -> Description:
+    """A copy that has the guard for its own added tokens, in place of any other guard."""
+    guard = guard_of(description["added_tokens"])
+    pre_tokenizers = steps(unguarded(description), "pre_tokenizer")
+    return description | {"pre_tokenizer": sequence("pre_tokenizer", [*pre_tokenizers, guard])}
+
+
+def unguarded(description: Description) -> Description:
+    """A copy without the guard."""
+    pre_tokenizers = [step for step in steps(description, "pre_tokenizer") if not is_guard(step)]
+    return description | {"pre_tokenizer": sequence("pre_tokenizer", pre_tokenizers)}

@@ -1,56 +1,69 @@
-"""Regular expressions that Oniguruma, fancy-regex and Python's `re` all read alike."""
+"""Building regular expressions that Oniguruma, fancy-regex and Python's `re` all read alike.
 
+The first two are the engines of `tokenizers`. These patterns are written to files, and the digest
+of a pipeline covers them, so their exact text must not change.
+"""
+
+import math
 from collections import defaultdict
 from collections.abc import Iterable
-from itertools import groupby
+from typing import NamedTuple
 
-ANY = r"[\s\S]"
+ANY = r"[\s\S]"  # Any character, even a line break.
+
+_METACHARACTERS = "\\^$.|?*+()[]{}-&~#"
+_SHORTEST_RANGE = 3  # A character class writes this many consecutive characters as "a-c".
+_MAX_BRANCHES = 8  # An alternation with more branches than this is split into groups.
+_MAX_TRIE_DEPTH = 16  # tokenizers 1.x refuses groups that are nested 64 deep.
 
 
 def escape(text: str) -> str:
-    def one(character: str) -> str:
-        if character in "\\^$.|?*+()[]{}-&~#":
-            return "\\" + character
-        return f"\\x{ord(character):02X}" if character < " " or character == "\x7f" else character
+    r"""A pattern that matches `text`, inside a character class or outside one.
 
-    return "".join(map(one, text))
+    >>> print(escape("a+\n"))
+    a\+\x0A
+    """
+    return "".join(map(_escape_character, text))
+
+
+def _escape_character(character: str) -> str:
+    if character in _METACHARACTERS:
+        return "\\" + character
+    is_control = character < " " or character == "\x7f"
+    if is_control:
+        return f"\\x{ord(character):02X}"
+    return character
 
 
 def class_body(characters: Iterable[str]) -> str:
-    """What goes between the brackets of a character class.
+    """What goes between the brackets of a class that matches `characters`.
 
     >>> class_body("xcab")
     'a-cx'
     """
-    points = sorted(set(map(ord, characters)))
+    runs: list[list[int]] = []  # Of consecutive code points.
+    for point in sorted({ord(character) for character in characters}):
+        if runs and runs[-1][-1] == point - 1:
+            runs[-1].append(point)
+        else:
+            runs.append([point])
+
     parts = []
-    for _, run in groupby(enumerate(points), lambda pair: pair[1] - pair[0]):
-        members = [escape(chr(point)) for _, point in run]
-        parts.append("".join(members) if len(members) < 3 else f"{members[0]}-{members[-1]}")
+    for run in runs:
+        members = [_escape_character(chr(point)) for point in run]
+        if len(members) < _SHORTEST_RANGE:
+            parts += members
+        else:
+            parts.append(f"{members[0]}-{members[-1]}")
     return "".join(parts)
 
 
 def one_of(characters: Iterable[str]) -> str:
+    """A pattern that matches any one of `characters`."""
     members = set(characters)
-    return escape(members.pop()) if len(members) == 1 else f"[{class_body(members)}]"
-
-
-_FEW = 8  # An alternation with more branches than this is split into groups.
-_MAX_DEPTH = 16  # tokenizers 1.x refuses groups that are nested 64 deep.
-
-
-def _either(branches: list[tuple[list[str], str]]) -> str:
-    """An alternation of (first characters, rest). The engines try branches one by one, so many
-    of them are put behind tests of the first character's range."""
-    if len(branches) <= _FEW:
-        return "|".join(one_of(first) + rest for first, rest in branches)
-    size = -(-len(branches) // _FEW)
-    groups = []
-    for start in range(0, len(branches), size):
-        group = branches[start : start + size]
-        firsts = [character for first, _ in group for character in first]
-        groups.append(f"(?=[{escape(min(firsts))}-{escape(max(firsts))}])(?:{_either(group)})")
-    return "|".join(groups)
+    if len(members) == 1:
+        return escape(members.pop())
+    return f"[{class_body(members)}]"
 
 
 def longest_of(strings: Iterable[str], between: str = "") -> str:
@@ -61,23 +74,71 @@ def longest_of(strings: Iterable[str], between: str = "") -> str:
     >>> longest_of(["ab", "abc", "ad"])
     'a(?:b(?:c)?|d)'
     """
+    return _trie_pattern(sorted(set(strings)), between, depth=0)
 
-    def spelled(tail: str, joint: str) -> str:
-        return joint + between.join(map(escape, tail)) if tail else ""
 
-    def rest_of(tails: list[str], joint: str, depth: int) -> str:
-        if len(tails) == 1:
-            return spelled(tails[0], joint)
-        if depth > _MAX_DEPTH:
-            longest_first = sorted(tails, key=len, reverse=True)
-            return f"(?:{'|'.join(spelled(tail, joint) for tail in longest_first)})"
-        by_first, by_rest = defaultdict(list), defaultdict(list)
-        for tail in filter(None, tails):
-            by_first[tail[0]].append(tail[1:])
-        for first, rests in by_first.items():
-            by_rest[rest_of(rests, between, depth + 1)].append(first)
-        branches = [(firsts, rest) for rest, firsts in by_rest.items()]
-        body = _either(branches) if len(branches) == 1 else f"(?:{_either(branches)})"
-        return f"(?:{joint}{body})?" if "" in tails else joint + body
+class _Branch(NamedTuple):
+    """A branch of an alternation: any one of `firsts`, and then `rest`."""
 
-    return rest_of(sorted(set(strings)), "", 0)
+    firsts: list[str]  # Characters.
+    rest: str  # A pattern.
+
+
+def _trie_pattern(tails: list[str], between: str, depth: int) -> str:
+    """The pattern for a node of the trie, `depth` characters below its root.
+
+    `tails` are what is left of the strings that lead through the node, in sorted order. An empty
+    tail means that a string ends at the node.
+    """
+    lead = between if depth > 0 else ""  # What stands before the next character.
+    if len(tails) == 1:
+        return _literal_pattern(tails[0], lead, between)
+    if depth > _MAX_TRIE_DEPTH:
+        longest_first = sorted(tails, key=len, reverse=True)
+        literals = [_literal_pattern(tail, lead, between) for tail in longest_first]
+        return f"(?:{'|'.join(literals)})"
+
+    tails_by_first = defaultdict(list)
+    for tail in tails:
+        if tail:
+            tails_by_first[tail[0]].append(tail[1:])
+
+    # Characters that go on in the same way become one branch, which begins with a class.
+    firsts_by_rest = defaultdict(list)
+    for first, child_tails in tails_by_first.items():
+        rest = _trie_pattern(child_tails, between, depth + 1)
+        firsts_by_rest[rest].append(first)
+    branches = [_Branch(firsts, rest) for rest, firsts in firsts_by_rest.items()]
+
+    pattern = _alternation(branches)
+    if len(branches) != 1:
+        pattern = f"(?:{pattern})"
+    if "" in tails:
+        return f"(?:{lead}{pattern})?"
+    return lead + pattern
+
+
+def _literal_pattern(tail: str, lead: str, between: str) -> str:
+    if not tail:
+        return ""
+    return lead + between.join(map(_escape_character, tail))
+
+
+def _alternation(branches: list[_Branch]) -> str:
+    """A pattern that matches any of `branches`.
+
+    The engines try branches one by one. So a long alternation is split into groups, and each group
+    stands behind a look-ahead for the range of its first characters.
+    """
+    if len(branches) <= _MAX_BRANCHES:
+        return "|".join(one_of(branch.firsts) + branch.rest for branch in branches)
+
+    group_size = math.ceil(len(branches) / _MAX_BRANCHES)
+    group_patterns = []
+    for start in range(0, len(branches), group_size):
+        group = branches[start : start + group_size]
+        lowest = min(min(branch.firsts) for branch in group)
+        highest = max(max(branch.firsts) for branch in group)
+        in_range = f"(?=[{escape(lowest)}-{escape(highest)}])"
+        group_patterns.append(f"{in_range}(?:{_alternation(group)})")
+    return "|".join(group_patterns)

@@ -1,4 +1,4 @@
-"""A tokenizer's normalizer and pre-tokenizer, which hand words to its model."""
+"""A tokenizer's *pipeline*: its normalizer and pre-tokenizer, which hand words to its model."""
 
 import hashlib
 import json
@@ -15,42 +15,58 @@ from .patterns import ANY
 from .spelling import ByteLetters, MarkedSpaces, Spelling
 from .splits import WORDS, purpose_of
 
+# The parts that turn a text into words. Only 1.x has a piece normalizer: see `format2.py`.
+_PIPELINE_PARTS = ("normalizer", "piece_normalizer", "pre_tokenizer")
+_DIGEST_LENGTH = 16  # In hexadecimal digits.
+
 
 @dataclass(frozen=True)
 class Pipeline:
     """The steps that turn a text into words. It pickles, so a Dask worker can run it."""
 
-    description: Description  # Only the normalizer, the pre-tokenizer and the added tokens.
-    custom: dict[str, Any] = field(default_factory=dict)  # Steps written in Python, on 0.23.
-    native: Description | None = None  # On 1.x: the same parts, as that version spells them.
-    origin: "Pipeline | None" = None  # Of the template that it was made from.
+    # Has only the normalizers, the pre-tokenizer and the added tokens.
+    description: Description
+    # On 0.23: the parts that are written in Python, by name.
+    custom: dict[str, Any] = field(default_factory=dict)
+    # On 1.x: the same parts in format 2.0, and the model's flag "byte_level".
+    native: Description | None = None
+    # The pipeline of the template that this one was made from.
+    origin: "Pipeline | None" = None
 
     @classmethod
     def from_description(cls, description: Description) -> "Pipeline":
-        parts = ("normalizer", "piece_normalizer", "pre_tokenizer", "added_tokens")
-        return cls({part: description[part] for part in parts if part in description})
+        keys = (*_PIPELINE_PARTS, "added_tokens")
+        return cls({key: description[key] for key in keys if key in description})
 
     @classmethod
     def from_tokenizer(cls, tokenizer: Tokenizer) -> "Pipeline":
+        """The pipeline of `tokenizer`, including what a description cannot hold."""
         tokenizer = unwrapped(tokenizer)
         pipeline = cls.from_description(describe(tokenizer))
         if not V1:
             return replace(pipeline, custom=custom_parts(tokenizer))
-        whole = json.loads(tokenizer.to_str())
-        native = {part: whole[part] for part in ("normalizer", "piece_normalizer", "pre_tokenizer")}
-        return replace(pipeline, native=native | {"byte_level": whole["model"].get("byte_level")})
+        saved = json.loads(tokenizer.to_str())
+        native = {part: saved[part] for part in _PIPELINE_PARTS}
+        native["byte_level"] = saved["model"].get("byte_level")
+        return replace(pipeline, native=native)
 
     def with_added(self, tokens: Sequence[Step]) -> "Pipeline":
+        """A copy that has `tokens` in place of its added tokens."""
         return replace(self, description=self.description | {"added_tokens": list(tokens)})
 
     @property
     def word_pattern(self) -> str:
-        """A pattern that matches each word, in text that is normalized already."""
+        """A pattern that matches each word, in text that is normalized already.
+
+        It knows only the cuts between words that we write. Without one, all the text is one word.
+        """
+        unmarked_word = f"[^{SPACE_MARK}]+"
         for step in steps(self.description, "pre_tokenizer"):
-            if purpose_of(step)[0] == WORDS:
-                return f"{purpose_of(step)[1]}|[^{SPACE_MARK}]+"
+            purpose, pattern = purpose_of(step)
+            if purpose == WORDS:
+                return f"{pattern}|{unmarked_word}"
             if step == PLAIN["pre_tokenizer"]:
-                return f"{SPACE_MARK}[^{SPACE_MARK}]*|[^{SPACE_MARK}]+"
+                return f"{SPACE_MARK}[^{SPACE_MARK}]*|{unmarked_word}"
         return f"{ANY}+"
 
     @property
@@ -65,22 +81,25 @@ class Pipeline:
 
     @property
     def name(self) -> str:
-        """The steps, and a digest of their settings. Counts under one name can be added up.
+        """The types of the steps, and a digest of their settings.
 
-        Added tokens and the guard that cuts them are left out: training cuts them from any counts.
+        Counts that were made under one name can be added up. The added tokens and the guard are
+        left out of the name, because training cuts those tokens out of any counts.
         """
-        members = [
-            {key: value for key, value in step.items() if key != "trim_offsets"}
-            for step in self._steps()
-            if not is_guard(step)
-        ]
-        digest = hashlib.sha256(json.dumps(members, sort_keys=True).encode()).hexdigest()
-        return f"{'+'.join(step['type'] for step in members) or 'None'} {digest[:16]}"
+        named_steps = []
+        for step in self._steps():
+            if not is_guard(step):
+                settings = dict(step)
+                settings.pop("trim_offsets", None)  # It changes offsets, and never a word.
+                named_steps.append(settings)
+        digest = hashlib.sha256(json.dumps(named_steps, sort_keys=True).encode()).hexdigest()
+        step_types = "+".join(step["type"] for step in named_steps) or "None"
+        return f"{step_types} {digest[:_DIGEST_LENGTH]}"
 
     def _steps(self) -> list[Step]:
-        parts = ("normalizer", "piece_normalizer", "pre_tokenizer")
-        return [step for part in parts for step in steps(self.description, part)]
+        return [step for part in _PIPELINE_PARTS for step in steps(self.description, part)]
 
 
-# The words of these two differ only in their "▁", so the counts of either serve the other.
-LLM_NAME, PLAIN_NAME = Pipeline(LLM).name, Pipeline(PLAIN).name
+# The words of these two pipelines differ only in their "▁", so counts of either serve the other.
+LLM_NAME = Pipeline(LLM).name
+PLAIN_NAME = Pipeline(PLAIN).name

@@ -1,82 +1,123 @@
-"""The places outside the model that hold a token's id: the post-processor and the padding."""
+"""Keeping the post-processor and the padding right when tokens get other ids or names.
+
+Both hold *references*: a token's name together with its id, outside the model and the added tokens.
+"""
 
 import copy
 from collections.abc import Callable, Iterator, Sequence
+from typing import Any, NamedTuple
 
 from .description import Description, Step, numbered, steps, token_ids, token_names
-from .format2 import NAMELESS
+from .format2 import NAMELESS_PREFIX
+from .models import ModelJson
+
+# BertProcessing and RobertaProcessing hold a list [token, id] under each of these keys.
+_CLS_AND_SEP = ("cls", "sep")
 
 
-def _references(description: Description) -> Iterator[tuple[str, list[int] | Step, int | str]]:
-    """Each place outside the model that holds an id: (the token, its container, its key)."""
+class _Reference(NamedTuple):
+    """The id that a description holds for `token` is `container[key]`."""
+
+    token: str
+    container: Any  # A list or a dict inside the description.
+    key: int | str
+
+
+def _references(description: Description) -> Iterator[_Reference]:
+    """The references of the post-processor and the padding. An id without a name is not one."""
     for step in steps(description, "post_processor"):
         for entry in step.get("special_tokens", {}).values():
             for index, token in enumerate(entry["tokens"]):
-                if not token.startswith(NAMELESS):
-                    yield token, entry["ids"], index
-        for role in ("cls", "sep"):
+                if not token.startswith(NAMELESS_PREFIX):
+                    yield _Reference(token, container=entry["ids"], key=index)
+        for role in _CLS_AND_SEP:
             if role in step:
-                yield step[role][0], step[role], 1
-    if padding := description["padding"]:
-        yield padding["pad_token"], padding, "pad_id"
+                token_and_id = step[role]
+                yield _Reference(token_and_id[0], container=token_and_id, key=1)
+    padding = description["padding"]
+    if padding:
+        yield _Reference(padding["pad_token"], container=padding, key="pad_id")
 
 
 def referenced_tokens(description: Description) -> list[str]:
-    return [token for token, _, _ in _references(description)]
+    """The tokens that the post-processor and the padding use."""
+    return [reference.token for reference in _references(description)]
 
 
 def frame_tokens(description: Description) -> tuple[list[str], list[str]]:
-    """The tokens that the post-processor puts before a single text, and those after it."""
-    before, after = list[str](), list[str]()
+    """The tokens that the post-processor puts before a single text, and those after it.
+
+    >>> frame_tokens({"post_processor": {"cls": ["[CLS]", 101], "sep": ["[SEP]", 102]}})
+    (['[CLS]'], ['[SEP]'])
+    """
+    before: list[str] = []
+    after: list[str] = []
     for step in steps(description, "post_processor"):
         if "cls" in step:
-            before, after = [step["cls"][0], *before], [*after, step["sep"][0]]
+            before.insert(0, step["cls"][0])
+            after.append(step["sep"][0])
         side = before
         for item in step.get("single", ()):
-            if "Sequence" in item:
+            if "Sequence" in item:  # This item is the text itself.
                 side = after
             else:
-                side += step["special_tokens"].get(item["SpecialToken"]["id"], {}).get("tokens", ())
+                entry = step["special_tokens"].get(item["SpecialToken"]["id"], {})
+                side.extend(entry.get("tokens", ()))
     return before, after
 
 
-def with_model(description: Description, model: Step, added: Sequence[Step]) -> Description:
-    """A copy with another model and added tokens, and every id rebound to its token."""
-    parts = {part: copy.deepcopy(description[part]) for part in ("post_processor", "padding")}
-    new = description | parts | {"added_tokens": numbered(added, model), "model": model}
-    ids = token_ids(new)
-    for token, container, key in _references(new):
-        container[key] = ids.get(token, container[key])  # type: ignore[index]
-    return new
+def with_model(description: Description, model: ModelJson, added: Sequence[Step]) -> Description:
+    """A copy with another model and other added tokens, whose references have the new ids.
+
+    A reference to a token that the copy lacks keeps its id.
+    """
+    updated = description | {
+        "post_processor": copy.deepcopy(description["post_processor"]),
+        "padding": copy.deepcopy(description["padding"]),
+        "added_tokens": numbered(added, model),
+        "model": model,
+    }
+    ids = token_ids(updated)
+    for token, container, key in _references(updated):
+        old_id = container[key]
+        container[key] = ids.get(token, old_id)
+    return updated
 
 
 def named_by_id(description: Description) -> Description:
-    """A copy in which a reference to a token that does not exist names the token at its id."""
-    ids, names = token_ids(description), token_names(description)
-    new_names = {
-        token: names.get(container[key], token)  # type: ignore[index]
-        for token, container, key in _references(description)
-        if token not in ids
-    }
-    return (
-        renamed(description, lambda name: new_names.get(name, name)) if new_names else description
-    )
+    """`description`, where a reference to a token that does not exist names the token at its id."""
+    ids = token_ids(description)
+    names = token_names(description)
+    new_names = {}
+    for token, container, key in _references(description):
+        if token not in ids:
+            id_ = container[key]
+            new_names[token] = names.get(id_, token)
+    if not new_names:
+        return description
+    return renamed(description, lambda token: new_names.get(token, token))
 
 
 def renamed(description: Description, rename: Callable[[str], str]) -> Description:
-    """A copy in which the special tokens have other names."""
-    new: Description = copy.deepcopy(description | {"model": None})
-    for token in new["added_tokens"]:
+    """A copy in which `rename` has named every added token, reference and piece anew."""
+    updated: Description = copy.deepcopy(description | {"model": None})  # The model is large.
+    for token in updated["added_tokens"]:
         token["content"] = rename(token["content"])
-    for step in steps(new, "post_processor"):
+    for step in steps(updated, "post_processor"):
         for entry in step.get("special_tokens", {}).values():
-            entry["tokens"] = list(map(rename, entry["tokens"]))
-        for role in {"cls", "sep"} & step.keys():
-            step[role][0] = rename(step[role][0])
-    if new["padding"]:
-        new["padding"]["pad_token"] = rename(new["padding"]["pad_token"])
-    if isinstance(vocab := description["model"]["vocab"], dict):
-        vocab = {rename(piece): id_ for piece, id_ in vocab.items()}
-    else:
-        vocab = [[rename(piece), score] for piece, score in vocab]
-    return new | {"model": description["model"] | {"vocab": vocab}}
+            entry["tokens"] = [rename(token) for token in entry["tokens"]]
+        for role in _CLS_AND_SEP:
+            if role in step:
+                step[role][0] = rename(step[role][0])
+    padding = updated["padding"]
+    if padding:
+        padding["pad_token"] = rename(padding["pad_token"])
+    updated["model"] = _rename_pieces(description["model"], rename)
+    return updated
+
+
+def _rename_pieces(model: ModelJson, rename: Callable[[str], str]) -> ModelJson:
+    vocab = model["vocab"]
+    if isinstance(vocab, dict):
+        return model | {"vocab": {rename(piece): id_ for piece, id_ in vocab.items()}}
+    return model | {"vocab": [[rename(piece), score] for piece, score in vocab]}

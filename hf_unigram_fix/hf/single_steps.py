@@ -13,21 +13,33 @@ StepRunner = Callable[[Sequence[str]], list[str]]
 def step_runner(**parts: Step | None) -> StepRunner:
     """A function that gives what these parts of a pipeline leave of each text.
 
-    A model of bytes spells that out, since 1.x has no way to run a step alone.
+    1.x has no way to run a step alone. So the parts run in a tokenizer whose model has only byte
+    pieces, and the ids that it gives are the UTF-8 of the result.
 
     >>> step_runner(normalizer={"type": "NFKC"})(["ﬁ", "²"])
     ['fi', '2']
     """
-    model = bpe_model(BYTE_PIECES, [], None, byte_fallback=True)
-    encode = batch_encoder(build(new_description(model, **parts)))
-    return lambda texts: [bytes(ids).decode() for ids in encode(texts)]
+    model = bpe_model(BYTE_PIECES, merges=[], unk_token=None, byte_fallback=True)
+    tokenizer = build(new_description(model, **parts))
+    encode = batch_encoder(tokenizer)
+
+    def run_parts(texts: Sequence[str]) -> list[str]:
+        return [bytes(ids).decode() for ids in encode(texts)]
+
+    return run_parts
 
 
 def member_finder(pattern: str) -> Callable[[Sequence[str]], set[str]]:
-    r"""A function that picks the characters which `pattern`, a set, matches.
+    r"""A function that picks those of some characters which belong to the class `pattern`.
 
     >>> member_finder(r"\p{N}")(["a", "½"])
     {'½'}
     """
-    others = step_runner(pre_tokenizer=split(pattern, "Removed"))
-    return lambda characters: set(characters) - set(others(["".join(characters)])[0])
+    remove_members = step_runner(pre_tokenizer=split(pattern, "Removed"))
+
+    def find_members(characters: Sequence[str]) -> set[str]:
+        text = "".join(characters)
+        non_members = remove_members([text])[0]
+        return set(characters) - set(non_members)
+
+    return find_members

@@ -1,6 +1,11 @@
-"""Running a pipeline inside `tokenizers`, behind a model from which its words can be read."""
+"""Counting words with the pipeline of `tokenizers` itself.
+
+A *word reader* runs the pipeline inside a tokenizer, with a model from which the words can be read.
+The way to read them differs between 0.23 and 1.x.
+"""
 
 import json
+from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from itertools import chain
@@ -10,15 +15,21 @@ import tokenizers
 
 from ..conventions import BYTE_PIECES
 from .byte_level import in_byte_alphabet
-from .compat import CUSTOM, V1, batch_encoder, build
-from .description import new_description, numbered
+from .compat import CUSTOM, EMPTY_MODEL, V1, batch_encoder, build
+from .description import FORMAT_2, Description, new_description, numbered
+from .models import BPE, word_level_model
 from .pipeline import Pipeline
 
 
-class WordReader:
+class WordReader(ABC):
+    @abstractmethod
     def count(self, texts: Sequence[str]) -> Mapping[str, int]:
-        """The words of `texts`, without the added tokens."""
-        raise NotImplementedError
+        """How often each word occurs in `texts`. Added tokens are not words."""
+
+
+def word_reader(pipeline: Pipeline) -> WordReader:
+    """The word reader for the installed version of `tokenizers`."""
+    return _ByteReader(pipeline) if V1 else _TrainerReader(pipeline)
 
 
 class _TrainerReader(WordReader):
@@ -27,68 +38,92 @@ class _TrainerReader(WordReader):
     `pre_tokenize_str` is slower, and loses the offsets that Metaspace(first) depends on.
     """
 
+    _UNREACHABLE_COUNT = 1 << 62  # As the minimum, it keeps every word out of the trained model.
+
     def __init__(self, pipeline: Pipeline) -> None:
-        model = {"type": "WordLevel", "vocab": {}, "unk_token": ""}
+        model = word_level_model({}, unk_token="")
         parts = {
             part: None if step == CUSTOM else step for part, step in pipeline.description.items()
         }
-        parts["added_tokens"] = added = numbered(parts["added_tokens"] or (), model)
+        added_tokens = numbered(parts["added_tokens"] or (), model)
+        parts["added_tokens"] = added_tokens
         self._tokenizer = build(new_description(model, **parts))
         for name, part in pipeline.custom.items():
             setattr(self._tokenizer, name, part)
+
+        # The trainer is handed the added tokens as if they were words, so `count` removes them.
         normalizer = self._tokenizer.normalizer
-        self._added = {
-            normalizer.normalize_str(token["content"])
-            if normalizer and token["normalized"]
-            else token["content"]
-            for token in added
-        }
-        self._strips = any(token["lstrip"] or token["rstrip"] for token in added)
+        self._added_words = set()
+        for token in added_tokens:
+            word = token["content"]
+            if normalizer and token["normalized"]:
+                word = normalizer.normalize_str(word)
+            self._added_words.add(word)
+        self._tokens_take_whitespace = any(
+            token["lstrip"] or token["rstrip"] for token in added_tokens
+        )
 
     def count(self, texts: Sequence[str]) -> Mapping[str, int]:
         trainer = tokenizers.trainers.WordLevelTrainer(
-            vocab_size=0, min_frequency=1 << 62, show_progress=False
+            vocab_size=0, min_frequency=self._UNREACHABLE_COUNT, show_progress=False
         )
         self._tokenizer.train_from_iterator([list(texts)], trainer)
-        words: dict[str, int] = json.loads(trainer.__getstate__())["WordLevelTrainer"]["words"]
-        # The trainer is handed added tokens too, with the whitespace that they took along.
-        stripped = [word for word in words if word.strip() in self._added] if self._strips else []
-        for word in ("", *self._added, *stripped):
-            words.pop(word, None)
-        return words
+        counts: dict[str, int] = json.loads(trainer.__getstate__())["WordLevelTrainer"]["words"]
+
+        not_words = ["", *self._added_words]
+        if self._tokens_take_whitespace:
+            not_words += [word for word in counts if word.strip() in self._added_words]
+        for word in not_words:
+            counts.pop(word, None)
+        return counts
 
 
-class _SpellingReader(WordReader):
-    """On 1.x a BPE model without merges spells each word in bytes, and ends it with a NUL."""
+class _ByteReader(WordReader):
+    """On 1.x a BPE model without merges gives the bytes of each word, and a NUL as its suffix.
 
-    _ADDED = 258  # The ids before it are the bytes, a NUL of the text, and one that ends a word.
+    So the byte piece of NUL marks the end of a word. A NUL of the text is told from it by two more
+    pieces: one for a NUL inside a word, and one for a NUL that ends a word and has the suffix.
+    """
+
+    _SUFFIX = "\0"
+    _PIECES = (*BYTE_PIECES, "\0", "\0" + _SUFFIX)
+
+    # UTF-8 never has the bytes 0xFE and 0xFF, so they can stand for the ends of words.
+    _END = b"\xff"
+    _NUL_AND_END = b"\xfe"
+    # The byte that stands for each of the pieces.
+    _BYTE_OF_ID = np.frombuffer(_END + bytes(range(1, 256)) + b"\0" + _NUL_AND_END, np.uint8)
 
     def __init__(self, pipeline: Pipeline) -> None:
-        parts = pipeline.native
-        if parts is None:
-            empty = {"type": "BPE", "vocab": {}, "merges": []}
-            whole = new_description(empty, **pipeline.description | {"added_tokens": []})
-            parts = Pipeline.from_tokenizer(build(whole)).native or {}
-        self._byte_level = parts["byte_level"]
-        vocab = {piece: id_ for id_, piece in enumerate((*BYTE_PIECES, "\0", "\0\0"))}
-        model = {"type": "BPE", "vocab": vocab, "merges": [], "byte_level": False}
-        model |= {"byte_fallback": True, "end_of_word_suffix": "\0"}
-        added = numbered(pipeline.description["added_tokens"], model)
-        parts = {part: step for part, step in parts.items() if part != "byte_level"}
-        self._encode = batch_encoder(
-            build(new_description(model, **parts, version="2.0", added_tokens=added))
-        )
+        parts = dict(_native_parts(pipeline))
+        self._byte_level = parts.pop("byte_level")
+        model = {
+            "type": BPE,
+            "vocab": {piece: id_ for id_, piece in enumerate(self._PIECES)},
+            "merges": [],
+            "byte_level": False,  # `count` turns bytes into letters itself.
+            "byte_fallback": True,
+            "end_of_word_suffix": self._SUFFIX,
+        }
+        added_tokens = numbered(pipeline.description["added_tokens"], model)
+        description = new_description(model, **parts, version=FORMAT_2, added_tokens=added_tokens)
+        self._encode = batch_encoder(build(description))
 
     def count(self, texts: Sequence[str]) -> Mapping[str, int]:
         ids = np.fromiter(chain.from_iterable(self._encode(texts)), np.int32)
-        ids = ids[ids < self._ADDED]
-        # UTF-8 never has the bytes 0xFE and 0xFF, so they can stand for the ends of words.
-        spelling = np.array([0xFF, *range(1, 256), 0, 0xFE], np.uint8)[ids].tobytes()
-        words = Counter(spelling.replace(b"\xfe", b"\0\xff").split(b"\xff")[:-1])
+        ids = ids[ids < len(self._PIECES)]  # The higher ids are those of added tokens.
+        data = self._BYTE_OF_ID[ids].tobytes()
+        data = data.replace(self._NUL_AND_END, b"\0" + self._END)
+        counts = Counter(data.split(self._END)[:-1])  # Nothing follows the last word's end.
         if self._byte_level:
-            return {in_byte_alphabet(word): count for word, count in words.items()}
-        return {word.decode(): count for word, count in words.items()}
+            return {in_byte_alphabet(word): count for word, count in counts.items()}
+        return {word.decode(): count for word, count in counts.items()}
 
 
-def word_reader(pipeline: Pipeline) -> WordReader:
-    return _SpellingReader(pipeline) if V1 else _TrainerReader(pipeline)
+def _native_parts(pipeline: Pipeline) -> Description:
+    """`pipeline.native`. If the pipeline came from a description, 1.x converts that first."""
+    if pipeline.native is not None:
+        return pipeline.native
+    parts: Description = pipeline.description | {"added_tokens": []}
+    tokenizer = build(new_description(EMPTY_MODEL, **parts))
+    return Pipeline.from_tokenizer(tokenizer).native or {}
