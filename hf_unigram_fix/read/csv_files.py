@@ -1,220 +1,190 @@
-"""The rows and the texts of CSV and TSV files."""
+"""Parsing the lines of a CSV or TSV file into rows, once the shape of the table is known.
+
+`csv_texts` finds that shape for a corpus. A word list has a fixed one.
+"""
 
 import tempfile
-from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator
 from importlib.util import find_spec, module_from_spec
-from itertools import chain, islice
+from itertools import islice
 from typing import Any, NamedTuple
 
-from .fields import find_column, no_field
-from .options import Reading
 from .streams import MAX_LINE_LENGTH, Lines, Reader
 
-_DELIMITERS = ",;\t|"
-_NO_DELIMITER = "\udcff"  # No decoded text holds a surrogate.
-_SAY_NO_HEADER = "say that the table has no header (header=False, --no-header)"
-_SAMPLE_LINES = 200  # Without a header, these show the delimiter of a CSV.
+NO_DELIMITER = "\udcff"  # It never splits a line, since no decoded text holds a surrogate.
 
 
-def _private_csv() -> Any:
-    """Our own instance of Python's CSV parser. Its limit on a field's size belongs to the
-    instance, so raising it changes nothing for the rest of the program."""
+def _load_private_csv() -> Any:
+    """Our own instance of Python's CSV parser, which takes fields as long as a line may be.
+
+    The limit on a field's size belongs to the instance, so raising it changes nothing for the rest
+    of the program.
+    """
     spec: Any = find_spec("_csv")
-    spec.loader.exec_module(parser := module_from_spec(spec))
-    parser.field_size_limit(MAX_LINE_LENGTH)
-    return parser
+    module = module_from_spec(spec)
+    spec.loader.exec_module(module)
+    module.field_size_limit(MAX_LINE_LENGTH)
+    return module
 
 
-_csv = _private_csv()
+private_csv = _load_private_csv()
 
 
 class Shape(NamedTuple):
+    """How a table is laid out."""
+
     delimiter: str
-    columns: int
+    columns: int  # How many fields a record has. Any further ones must be empty.
     above: int  # The number of lines before the first record.
     padded: bool = False  # Whether a space follows each delimiter, as the header shows.
 
 
-class _Rewindable:
+# One record, which a quoted field may spread over several lines: the number of its first line, its
+# fields (none if it could not be parsed), and what is wrong with it, if anything. This is a plain
+# tuple because a NamedTuple for each record makes reading a CSV over 20% slower.
+Row = tuple[int, list[str], str | None]
+
+
+class _RewindableLines:
     """Lines that can be put back, after a stray quote took them into one record."""
 
     def __init__(self, lines: Iterator[str]) -> None:
-        self._lines, self._back = lines, list[str]()
-        self.taken: list[str] = []
+        self._lines = lines
+        self._put_back: list[str] = []  # A stack, with the next line on top.
+        self.taken: list[str] = []  # The lines of the current record.
 
-    def __iter__(self) -> "_Rewindable":
+    def __iter__(self) -> "_RewindableLines":
         return self
 
     def __next__(self) -> str:
-        self.taken.append(self._back.pop() if self._back else next(self._lines))
-        return self.taken[-1]
+        line = self._put_back.pop() if self._put_back else next(self._lines)
+        self.taken.append(line)
+        return line
 
-    def keep(self, count: int) -> None:
-        self._back += reversed(self.taken[count:])
-        del self.taken[count:]
+    def put_back_all_but_first(self) -> None:
+        while len(self.taken) > 1:
+            self._put_back.append(self.taken.pop())
 
 
 def decoded(blocks: Iterable[Lines]) -> Iterator[str]:
-    return (line.decode() for data, _ in blocks for line in data.splitlines(keepends=True))
+    """Each line as a string, with its line end."""
+    for lines in blocks:
+        # Bytes split only at CR and LF. A string would also split at U+2028 and its like.
+        for line in lines.data.splitlines(keepends=True):
+            yield line.decode()
 
 
-def _records(
-    rest: Iterator[str], shape: Shape, quoted: bool
-) -> Iterator[tuple[list[str], list[str], str | None]]:
-    """Each record's lines, its fields, and its problem. A broken one takes only one line."""
-    lines, quoting = _Rewindable(rest), _csv.QUOTE_MINIMAL if quoted else _csv.QUOTE_NONE
-    rows = _csv.reader(
-        lines,
-        delimiter=shape.delimiter,
-        strict=True,
-        quoting=quoting,
-        skipinitialspace=shape.padded,
-    )
-    while True:
-        problem, lines.taken = None, []
-        try:
-            row = next(rows)
-        except StopIteration:
-            return
-        except _csv.Error as error:
-            row, problem = [], f"a broken record ({error})".replace(_NO_DELIMITER, "\\n")
-            lines.keep(1)
-        if "".join(row).strip() and (len(row) < shape.columns or any(row[shape.columns :])):
-            whose = "the header has" if shape.above else "a row must have"
-            problem = f"{len(row)} fields, but {whose} {shape.columns}"
-        yield lines.taken, row, problem
+def rows(reader: Reader, lines: Iterator[str], shape: Shape, tsv: bool) -> Iterator[Row]:
+    """The records in `lines`, which are the reader's lines after the first `shape.above`.
+
+    A blank line with too few fields is left out. A TSV may or may not quote its fields. It is read
+    twice, so that one dialect holds for all its rows, whatever their order.
+    """
+    if not tsv:
+        return _numbered_rows(lines, shape, quoted=True)
+    if reader.reading.verbatim:
+        return _numbered_rows(lines, shape, quoted=False)
+    return _rows_in_detected_dialect(reader, lines, shape)
+
+
+def _rows_in_detected_dialect(reader: Reader, lines: Iterator[str], shape: Shape) -> Iterator[Row]:
+    if reader.source.size is not None:
+        quoted = _uses_quotes(_read_again(reader, shape), shape)
+        yield from _numbered_rows(lines, shape, quoted)
+        return
+
+    # A pipe can be read only once, so both passes read a copy.
+    with tempfile.TemporaryFile("w+", encoding="utf-8", newline="") as copy:
+        copy.writelines(lines)
+        copy.seek(0)
+        quoted = _uses_quotes(copy, shape)
+        copy.seek(0)
+        yield from _numbered_rows(copy, shape, quoted)
+
+
+def _read_again(reader: Reader, shape: Shape) -> Iterator[str]:
+    """The lines of the records, from a pass that adds to neither progress nor skipped records."""
+    silent_reader = Reader(reader.source, reader.reading)
+    return islice(decoded(silent_reader.lines()), shape.above, None)
 
 
 def _uses_quotes(lines: Iterator[str], shape: Shape) -> bool:
-    """TSV has a dialect without quoting. It shows where quotes fail, or join whole records."""
+    """Whether the quotes in a TSV enclose fields, and are not just text.
 
-    def is_whole(line: str) -> bool:
-        fields = line.rstrip("\r\n").split(shape.delimiter)
-        return not line.strip() or (
-            len(fields) >= shape.columns and not any(fields[shape.columns :])
-        )
-
-    return not any(
-        (problem or (taken[1:] and shape.columns > 1)) and all(map(is_whole, taken))
-        for taken, _, problem in _records(lines, shape, quoted=True)
-    )
-
-
-@contextmanager
-def _twice(
-    reader: Reader, lines: Iterator[str], above: int
-) -> Iterator[Callable[[], Iterator[str]]]:
-    """A function that gives `lines`, and gives them again when it is called a second time."""
-    if reader.source.size is not None:
-        silent = Reader(reader.source, reader.reading)
-        passes = [lines, islice(decoded(silent.lines()), above, None)]
-        yield passes.pop
-        return
-    with tempfile.TemporaryFile("w+", encoding="utf-8", newline="") as copy:  # Of a pipe.
-        copy.writelines(lines)
-
-        def again() -> Iterator[str]:
-            copy.seek(0)
-            return copy
-
-        yield again
-
-
-def rows(
-    reader: Reader, lines: Iterator[str], shape: Shape, tsv: bool
-) -> Iterator[tuple[int, list[str], str | None]]:
-    """The line number, fields and problem of each record that is not blank.
-
-    A TSV is read twice, so that one dialect holds for all its rows, whatever their order.
+    They are text if anywhere they break a record, or join several lines into one record, while
+    each of those lines would be a good record without quoting.
     """
-
-    def numbered(lines: Iterator[str], quoted: bool) -> Iterator[tuple[int, list[str], str | None]]:
-        number = shape.above + 1
-        for taken, row, problem in _records(lines, shape, quoted):
-            if problem or len(row) >= shape.columns:
-                yield number, row, problem
-            number += len(taken)
-
-    if not tsv or reader.reading.verbatim:
-        yield from numbered(lines, quoted=not tsv)
-        return
-    with _twice(reader, lines, shape.above) as read:
-        quoted = _uses_quotes(read(), shape)
-        yield from numbered(read(), quoted)
+    rewindable = _RewindableLines(lines)
+    for _, problem in _parse_records(rewindable, shape, quoted=True):
+        # With one column every line looks like a record, so joined lines show nothing.
+        joins_lines = len(rewindable.taken) > 1 and shape.columns > 1
+        if not problem and not joins_lines:
+            continue
+        if all(_fits_without_quoting(line, shape) for line in rewindable.taken):
+            return False
+    return True
 
 
-def _fields(line: str, delimiter: str) -> list[str]:
-    return list(next(_csv.reader([line], delimiter=delimiter)))
+def _fits_without_quoting(line: str, shape: Shape) -> bool:
+    if not line.strip():
+        return True
+    fields = line.rstrip("\r\n").split(shape.delimiter)
+    return _fills_columns(fields, shape.columns)
 
 
-def _by_header(reader: Reader, line: str, number: int, delimiters: str) -> tuple[Shape, int]:
-    wanted = reader.reading.field
-    splits = sorted(((mark, _fields(line, mark)) for mark in delimiters), key=lambda s: -len(s[1]))
-    for mark, names in splits:
-        if (column := find_column(wanted, names)) is not None:
-            padded = len(names) > 1 and all(name == f" {name.strip()}" for name in names[1:])
-            return Shape(mark, len(names), number, padded and not reader.reading.verbatim), column
-    raise reader.error(number, f"{no_field(wanted, splits[0][1])}, or {_SAY_NO_HEADER}")
+def _fills_columns(fields: list[str], columns: int) -> bool:
+    """Whether there is a field for each column, and no text beyond them."""
+    return len(fields) >= columns and not any(fields[columns:])
 
 
-def _common_width(sample: list[str], delimiter: str) -> int:
-    """The number of fields that nearly all rows have, with quoting or without. Otherwise 1."""
-    for quoting in (_csv.QUOTE_MINIMAL, _csv.QUOTE_NONE):
-        found = _csv.reader(sample, delimiter=delimiter, quoting=quoting)
-        widths = Counter(len(row) for row in found if "".join(row).strip())
-        for width, count in widths.most_common(1):
-            if count >= 0.9 * widths.total():
-                return width
-    return 1
+def _numbered_rows(lines: Iterator[str], shape: Shape, quoted: bool) -> Iterator[Row]:
+    rewindable = _RewindableLines(lines)
+    number = shape.above + 1
+    for fields, problem in _parse_records(rewindable, shape, quoted):
+        if problem or len(fields) >= shape.columns:
+            yield number, fields, problem
+        number += len(rewindable.taken)
 
 
-def _by_rows(reader: Reader, sample: list[str], number: int, delimiters: str) -> tuple[Shape, int]:
-    shapes = [Shape(mark, _common_width(sample, mark), number - 1) for mark in delimiters]
-    if len(fitting := [shape for shape in shapes if shape.columns > 1]) > 1:
-        marks = " and ".join(repr(shape.delimiter) for shape in fitting)
-        problem = f"{marks} both fit as the delimiter. Name it in a first line, like sep=;"
-        raise reader.error(number, problem)
-    first_row = Shape(delimiters[0], len(_fields(sample[0], delimiters[0])), number - 1)
-    shape = fitting[0] if fitting else first_row if len(delimiters) == 1 else shapes[0]
-    wanted = reader.reading.field
-    if shape.columns == 1 and wanted == Reading.text_field:
-        return shape, 0
-    if (column := find_column(wanted, [""] * shape.columns)) is None:
-        problem = (
-            f"there is no column {wanted!r}. Give the number of the one with the text, from 1 to "
-            f"{shape.columns} (text_field=, --text-field)"
-        )
-        raise reader.error(number, problem)
-    return shape, column
+def _parse_records(
+    lines: _RewindableLines, shape: Shape, quoted: bool
+) -> Iterator[tuple[list[str], str | None]]:
+    """Each record's fields and its problem, if any. Meanwhile `lines.taken` holds its lines.
 
-
-def table_texts(reader: Reader) -> Iterator[bytes]:
-    tsv, lines = reader.source.format == "tsv", decoded(reader.lines())
-    delimiters = "\t" + _DELIMITERS if tsv else _DELIMITERS
-    for number, line in enumerate(lines, 1):  # noqa: B007
-        if len(hint := line.rstrip("\r\n")) == 5 and hint.lower().startswith("sep="):
-            delimiters = hint[4].replace('"', ",")  # Excel's way to name the delimiter.
-        elif line.strip(_DELIMITERS + " \r\n"):
-            break
-    else:
-        return
-    if reader.reading.header:
-        shape, column = _by_header(reader, line, number, delimiters)
-    else:
-        sample = [line, *islice(lines, _SAMPLE_LINES)]
-        shape, column = _by_rows(reader, sample, number, delimiters[0] if tsv else delimiters)
-        lines = chain(sample, lines)
-    if shape.columns == 1 and (reader.reading.header or not tsv):
-        # One column shows no delimiter, and its texts may hold any of them unquoted.
-        shape = shape._replace(delimiter=_NO_DELIMITER)
-    # A file that was converted to another line end has it inside its quoted fields too.
-    line_end = "" if reader.reading.verbatim else line[len(line.rstrip("\r\n")) :]
-    for number, row, problem in rows(reader, lines, shape, tsv):
-        if problem:
-            reader.bad_record(number, f"{problem}. Mend its quotes and delimiters")
-        elif "\r" in line_end:
-            yield row[column].replace("\r\n", "\n").replace(line_end, "\n").encode()
+    A record that cannot be parsed takes only one line, and parsing goes on with the next.
+    """
+    parser = private_csv.reader(
+        lines,
+        delimiter=shape.delimiter,
+        strict=True,
+        quoting=private_csv.QUOTE_MINIMAL if quoted else private_csv.QUOTE_NONE,
+        skipinitialspace=shape.padded,
+    )
+    columns = shape.columns
+    while True:
+        lines.taken.clear()
+        try:
+            fields = next(parser)
+        except StopIteration:
+            return
+        except private_csv.Error as error:
+            lines.put_back_all_but_first()
+            fields = []
+            # The parser may say that it expected the delimiter. Without one, that is a line end.
+            problem: str | None = f"a broken record ({error})".replace(NO_DELIMITER, "\\n")
         else:
-            yield row[column].encode()
+            problem = None if len(fields) == columns else _width_problem(fields, shape)
+        yield fields, problem
+
+
+def _width_problem(fields: list[str], shape: Shape) -> str | None:
+    """What is wrong with the number of fields, if anything. A blank record may have any number."""
+    if _fills_columns(fields, shape.columns) or is_blank(fields):
+        return None
+    standard = "the header has" if shape.above else "a row must have"
+    return f"{len(fields)} fields, but {standard} {shape.columns}"
+
+
+def is_blank(fields: list[str]) -> bool:
+    """Whether a record holds nothing but whitespace."""
+    return not "".join(fields).strip()

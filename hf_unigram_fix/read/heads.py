@@ -1,4 +1,4 @@
-"""What the first bytes of a file say of it."""
+"""What the *head* of a file, its first bytes, says of its encoding and its content."""
 
 import codecs
 import re
@@ -10,70 +10,88 @@ from .options import Reading
 from .sources import COUNTS, Source
 
 HEAD_BYTES = 4096
-COUNTS_MARK, PARQUET_MARK = b"#hf-unigram-fix-counts", b"PAR1"
-_MARKS = {  # How a file names its own encoding. UTF-32's first mark begins like UTF-16's.
-    (codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE): "utf-32",
-    (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE): "utf-16",
-    (codecs.BOM_UTF8, COUNTS_MARK): "utf-8",
+COUNTS_MARK = b"#hf-unigram-fix-counts"
+NAME_THE_ENCODING = "Name the file's encoding (encoding=, --encoding)"
+
+# How a file names its own encoding. The order matters: UTF-32's first mark begins like UTF-16's.
+_ENCODING_OF_MARK = {
+    codecs.BOM_UTF32_LE: "utf-32",
+    codecs.BOM_UTF32_BE: "utf-32",
+    codecs.BOM_UTF16_LE: "utf-16",
+    codecs.BOM_UTF16_BE: "utf-16",
+    codecs.BOM_UTF8: "utf-8",
+    COUNTS_MARK: "utf-8",
 }
+
 _READ_AS = "Pass file_format='{0}' (--format {0}), or save its texts as lines"
-_JSON_LINE = rb'(\xef\xbb\xbf)?\{ ?"[^"\r\n]*": ?[^\r\n]*(\}[\r\n]|\Z)'
+# The heads of files that hold no readable text, with what such a file is and the remedy.
 _NOT_TEXT = {
     rb"PK\x03\x04": "a zip archive. Unpack it first, or give it as zip://**::PATH",
     rb"(?s).{257}ustar(\x0000|  \x00)": "a tar archive. Unpack it first, or give it as tar://**::PATH",
     rb"PAR1\x15": f"a Parquet file. {_READ_AS.format('parquet')}",
     rb"version https://git-lfs": "a Git LFS pointer. Run `git lfs pull` first",
 }
-NAME_THE_ENCODING = "Name the file's encoding (encoding=, --encoding)"
+_JSON_LINE = (
+    rb"(\xef\xbb\xbf)?"  # Perhaps a byte order mark,
+    rb'\{ ?"[^"\r\n]*": ?'  # then an object with its first key,
+    rb"[^\r\n]*(\}[\r\n]|\Z)"  # which closes at the end of the line, or runs past the head.
+)
 
 
-def spans_lines(head: str) -> bool:
-    """Whether JSON is one array, or indented objects, and so not one record on each line.
-
-    >>> list(map(spans_lines, ['[{"a": 1}]', '{\\n  "a": 1', '{"a": 1}\\n', '[1]\\n[2]']))
-    [True, True, False, False]
-    """
-    array_on_a_line = r"\[[^\r\n]*\][ \t]*[\r\n]\s*[\[{\"]"
-    return re.match(rf"\s*(?!{array_on_a_line})(\[|\{{[ \t]*[\r\n])", head) is not None
+def read_head(source: Source) -> bytes:
+    """The head of the source's file as it is stored, so perhaps compressed."""
+    with source.open() as stream:
+        head: bytes = stream.read(HEAD_BYTES)
+    return head
 
 
 def encoding_of(head: bytes, reading: Reading) -> str:
-    named = codecs.lookup(reading.encoding or "utf-8").name.removesuffix("-sig")
-    return next((name for marks, name in _MARKS.items() if head.startswith(marks)), named)
+    """The encoding of a file, by Python's standard name. A mark in the file beats the option.
+
+    >>> encoding_of(b"abc", Reading(encoding="UTF8")), encoding_of(codecs.BOM_UTF16, Reading())
+    ('utf-8', 'utf-16')
+    """
+    for mark, encoding in _ENCODING_OF_MARK.items():
+        if head.startswith(mark):
+            return encoding
+    codec = codecs.lookup(reading.encoding or "utf-8")
+    return codec.name.removesuffix("-sig")
+
+
+def is_stored_as_utf8(head: bytes, reading: Reading) -> bool:
+    """Whether the file is uncompressed UTF-8, so that a reader can start at any of its lines."""
+    return compression_of(head) is None and encoding_of(head, reading) == "utf-8"
 
 
 def check_head(head: bytes, encoding: str, source: Source, reading: Reading) -> None:
     """Refuse the files that would pass for text, and train a senseless vocabulary."""
     if head.startswith(COUNTS_MARK) and source.format != COUNTS:
         raise InputError(f"{source.name} is a counts file. Give it to `train --counts`.")
-    for magic, what in _NOT_TEXT.items():
-        if re.match(magic, head):
-            raise InputError(f"{source.name} is {what}.")
-    if source.format == "text" and reading.file_format is None and re.match(_JSON_LINE, head):
+    for pattern, explanation in _NOT_TEXT.items():
+        if re.match(pattern, head):
+            raise InputError(f"{source.name} is {explanation}.")
+
+    is_text_by_default = source.is_plain_text and reading.file_format is None
+    if is_text_by_default and re.match(_JSON_LINE, head):
         problem = f"{source.name} begins like JSON Lines, and is read as plain text"
         warnings.warn(f"{problem}. {_READ_AS.format('jsonl')}.", stacklevel=2)
-    unnamed = reading.encoding is None and not reading.verbatim
-    if unnamed and encoding == "utf-8" and head.count(0) > max(len(head) // 4, 3):
+
+    _check_byte_order(head, encoding, source, reading)
+
+
+def _check_byte_order(head: bytes, encoding: str, source: Source, reading: Reading) -> None:
+    """Refuse UTF-16 and UTF-32 if neither a mark nor the options give the byte order."""
+    is_utf8_by_default = encoding == "utf-8" and reading.encoding is None
+    is_full_of_nul = head.count(0) > max(len(head) // 4, 3)  # Over a quarter, and not just a few.
+    if is_utf8_by_default and is_full_of_nul and not reading.verbatim:
         raise InputError(
             f"{source.name} is full of NUL bytes, like UTF-16 without a byte order mark. "
             f"{NAME_THE_ENCODING}, such as utf-16-le."
         )
-    if encoding in ("utf-16", "utf-32") and head and not any(map(head.startswith, _MARKS)):
+
+    has_mark = head.startswith(tuple(_ENCODING_OF_MARK))
+    if encoding in ("utf-16", "utf-32") and head and not has_mark:
         raise InputError(
             f"{source.name} has no byte order mark. {NAME_THE_ENCODING} with its byte "
             f"order: {encoding}-le or {encoding}-be."
         )
-
-
-def can_start_anywhere(source: Source, reading: Reading) -> bool:
-    """Whether a reader can start at any line of the file, or at any row group."""
-    by_lines = source.format == "jsonl" or (source.format == "text" and reading.text_unit != "file")
-    if not (source.seekable and (by_lines or source.format == "parquet")):
-        return False
-    with source.open() as stream:
-        head: bytes = stream.read(HEAD_BYTES)
-    if source.format == "parquet":
-        return head.startswith(PARQUET_MARK)
-    if source.format == "jsonl" and spans_lines(head.decode("utf-8-sig", "ignore")):
-        return False
-    return not compression_of(head) and encoding_of(head, reading) == "utf-8"

@@ -1,4 +1,8 @@
-"""Blocks of texts, as the counter takes them: UTF-8, with the byte 0xFF before each text."""
+"""Joining texts into blocks.
+
+A *block* is how the counter takes texts: an array of UTF-8, with the byte 0xFF before each text,
+and `SLACK` spare bytes at its end. No text in a block is empty, but a block may have no texts.
+"""
 
 from collections.abc import Iterable, Iterator
 
@@ -9,20 +13,22 @@ START_BYTE = 0xFF  # UTF-8 never has it.
 TEXT_START = bytes([START_BYTE])
 
 
-def block_of(texts: Iterable[bytes]) -> Bytes:
-    r"""None of `texts` may be empty.
+def blocks_of(texts: Iterable[bytes]) -> Iterator[Bytes]:
+    r"""Join texts into blocks of about `BLOCK_SIZE` bytes, and leave out the empty texts.
 
-    >>> block_of([b"a b", b"c"])[:6].tobytes()
+    >>> (block,) = blocks_of([b"a b", b"", b"c"])
+    >>> block[:6].tobytes()
     b'\xffa b\xffc'
     """
-    return padded(TEXT_START.join([b"", *texts]))
-
-
-def blocks_of(texts: Iterable[bytes]) -> Iterator[Bytes]:
-    waiting, size = [], 0
-    for text in filter(None, texts):
+    waiting = [b""]  # This entry makes `join` put a mark before the first text too.
+    size = 0
+    for text in texts:
+        if not text:
+            continue
         waiting.append(text)
-        if (size := size + len(text)) >= BLOCK_SIZE:
-            yield block_of(waiting)
-            waiting, size = [], 0
-    yield block_of(waiting)
+        size += len(text)
+        if size >= BLOCK_SIZE:
+            yield padded(TEXT_START.join(waiting))
+            waiting = [b""]
+            size = 0
+    yield padded(TEXT_START.join(waiting))

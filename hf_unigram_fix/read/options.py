@@ -1,17 +1,21 @@
-"""The options for reading files. docs/corpora.md explains each."""
+"""The options for reading files. docs/corpora.md explains each.
+
+`--help` imports this module, so it must load neither NumPy nor Numba.
+"""
 
 from dataclasses import dataclass
 from typing import TypedDict
 
 from ..errors import InputError, check_choice
+from .formats import FILE_FORMATS
 
-FORMATS = ("text", "jsonl", "csv", "tsv", "parquet")
-
-
+FORMATS = tuple(FILE_FORMATS)
 TEXT_UNITS = ("line", "sentence", "file")
 
 
 class ReadingKeywords(TypedDict, total=False):
+    """The fields of `Reading`, as the keywords of a public function."""
+
     text_field: str | int
     header: bool
     text_unit: str | None
@@ -23,24 +27,32 @@ class ReadingKeywords(TypedDict, total=False):
 
 @dataclass(frozen=True)
 class Reading:
-    text_field: str | int = "text"
-    header: bool = True
+    """How the files of a corpus are read."""
+
+    text_field: str | int = "text"  # A name, a path like "a.b", or a column's number from 1.
+    header: bool = True  # Whether the first line of a CSV or TSV names its columns.
     text_unit: str | None = None  # A line, unless a preset says otherwise.
-    encoding: str | None = None
-    verbatim: bool = False
+    encoding: str | None = None  # For files without a byte order mark. By default UTF-8.
+    verbatim: bool = False  # Whether to keep CR, byte order marks and blank lines.
     skip_bad_records: bool = False
-    file_format: str | None = None
+    file_format: str | None = None  # By default, each file's suffix decides.
 
     @property
     def field(self) -> str:
+        """`text_field` as a string, even if it is a column's number."""
         return str(self.text_field)
 
     def __post_init__(self) -> None:
         check_choice("file_format", self.file_format, FORMATS)
         check_choice("text_unit", self.text_unit, TEXT_UNITS)
-        try:
-            "a".encode("utf-8" if self.encoding is None else self.encoding)
-        except (LookupError, ValueError):
-            raise InputError(
-                f"{self.encoding!r} is no text encoding. Use a name like utf-8, cp1252 or gbk."
-            ) from None
+        if self.encoding is not None:
+            _check_encoding(self.encoding)
+
+
+def _check_encoding(encoding: str) -> None:
+    try:
+        "a".encode(encoding)  # `codecs.lookup` would also accept codecs such as base64.
+    except (LookupError, ValueError):
+        raise InputError(
+            f"{encoding!r} is no text encoding. Use a name like utf-8, cp1252 or gbk."
+        ) from None

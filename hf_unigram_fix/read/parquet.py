@@ -1,118 +1,214 @@
-"""The texts of Parquet files."""
+"""The reader of Parquet files.
+
+pyarrow is optional and slow to import, so it is imported when a file is read, and passed on to the
+functions here as `arrow`.
+"""
 
 import os
 import shutil
 import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..errors import InputError, require
 from ..kernels.arrays import Bytes, padded
-from .fields import find_column, first_step, no_field, texts_at
-from .heads import PARQUET_MARK
-from .joining import TEXT_START, block_of, blocks_of
+from .fields import find_column, missing_field_message, split_path, texts_at
+from .heads import read_head
+from .joining import TEXT_START, blocks_of
+from .options import Reading
+from .sources import Source
 from .streams import Reader
 
-_BATCH_BYTES, _MOST_ROWS = 1 << 19, 1 << 13
+_PARQUET_MARK = b"PAR1"
+_READ_BUFFER_BYTES = 1 << 20
+_BATCH_BYTES = 1 << 19  # A batch of rows should take about this much,
+_MOST_BATCH_ROWS = 1 << 13  # but has no more rows than this.
+# The words in the names of Arrow's types for text, such as "large_string" and "binary_view".
+_TEXT_TYPE_WORDS = {"string", "binary", "null"}
 
 
-def _seekable(reader: Reader, stack: ExitStack) -> tuple[Any, bool]:
-    """Parquet is read from its end, so a pipe or an archive is unpacked to a temporary file.
+class _TextColumn(NamedTuple):
+    """Where the texts are in a table."""
 
-    Also returns whether the file is such a copy.
+    name: str
+    inner_path: str | None  # The path inside a column of lists or objects. None for a flat column.
+
+
+class _RowGroup(NamedTuple):
+    """A row group, and how to read it."""
+
+    number: int  # Its index in the file.
+    rows_before: int  # How many rows the earlier groups have.
+    batch_rows: int  # How many of its rows to read at a time.
+
+
+def parquet_blocks(reader: Reader) -> Iterator[Bytes]:
+    """The blocks of a Parquet file, or of the row groups in a range of one."""
+    arrow = require("pyarrow", "parquet")
+    parquet = require("pyarrow.parquet", "parquet")
+    source = reader.source
+    with ExitStack() as stack:
+        stream, is_copy = _open_seekable(reader, stack)
+        file_size = stream.seek(0, os.SEEK_END)
+        stop = file_size if is_copy else source.start + (source.size or file_size)
+
+        rows_done = 0
+        try:
+            file = parquet.ParquetFile(
+                stream, buffer_size=_READ_BUFFER_BYTES, page_checksum_verification=True
+            )
+            column = _find_text_column(reader, arrow, file.schema_arrow)
+            for group in _row_groups_in_range(file.metadata, source.start, stop, file_size):
+                rows_done = group.rows_before
+                batches = file.iter_batches(
+                    batch_size=group.batch_rows,
+                    row_groups=[group.number],
+                    columns=[column.name],
+                    use_threads=False,
+                )
+                for batch in batches:
+                    yield from _batch_blocks(reader, arrow, batch, column, rows_done)
+                    rows_done += batch.num_rows
+        except (arrow.ArrowException, OSError, UnicodeDecodeError) as error:
+            raise InputError(
+                f"{source.name}: the Parquet data is cut off or damaged after row {rows_done:,} "
+                f"({str(error).strip()}). Fetch or write the file again."
+            ) from error
+
+        # Making a copy has reported its bytes already.
+        reader.advance(0 if is_copy else stop - source.start)
+
+
+def can_cut_into_ranges(source: Source, reading: Reading) -> bool:
+    """Whether the file is Parquet as it is stored, and not compressed as a whole."""
+    return read_head(source).startswith(_PARQUET_MARK)
+
+
+def _open_seekable(reader: Reader, stack: ExitStack) -> tuple[Any, bool]:
+    """The open file, and whether it is a temporary copy.
+
+    Parquet is read from its end, so a pipe or an archive is unpacked to such a copy.
     """
     if reader.source.seekable:
         file = stack.enter_context(reader.source.open())
-        if file.read(len(PARQUET_MARK)) == PARQUET_MARK:
+        if file.read(len(_PARQUET_MARK)) == _PARQUET_MARK:
             return file, False
     copy = stack.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
     shutil.copyfileobj(reader.binary(), copy)
     return copy, True
 
 
-def _row_groups(metadata: Any, start: int, stop: int, size: int) -> Iterator[tuple[int, int, int]]:
-    """The groups of the range from `start` to `stop`, where a group's place in the `size` bytes
-    goes by its first row. With each, the rows before it, and how many make a batch."""
-    groups = list(map(metadata.row_group, range(metadata.num_row_groups)))
-    before, total = 0, sum(group.num_rows for group in groups)
+def _row_groups_in_range(
+    metadata: Any, start: int, stop: int, file_size: int
+) -> Iterator[_RowGroup]:
+    """The row groups that belong to the bytes from `start` to `stop`.
+
+    A group belongs where its first row would be, if all rows took an equal part of the file.
+    """
+    groups = [metadata.row_group(number) for number in range(metadata.num_row_groups)]
+    total_rows = sum(group.num_rows for group in groups)
+    rows_before = 0
     for number, group in enumerate(groups):
-        if group.num_rows and start <= before * size // total < stop:
-            rows = group.num_rows * _BATCH_BYTES // max(group.total_byte_size, 1)
-            yield number, before, min(max(rows, 1), _MOST_ROWS)
-        before += group.num_rows
+        if group.num_rows == 0:
+            continue
+        place = rows_before * file_size // total_rows
+        if start <= place < stop:
+            rows_that_fit = group.num_rows * _BATCH_BYTES // max(group.total_byte_size, 1)
+            batch_rows = min(max(rows_that_fit, 1), _MOST_BATCH_ROWS)
+            yield _RowGroup(number, rows_before, batch_rows)
+        rows_before += group.num_rows
 
 
-def _column(reader: Reader, arrow: Any, schema: Any) -> tuple[str, str | None]:
-    """The column with the text, and the path inside it, which is None for a flat one."""
-    name, wanted = reader.source.name, reader.reading.field
-    column = find_column(wanted, schema.names)
-    step = first_step(wanted, schema.names) if column is None else (schema.names[column], "")
-    if step is None:
-        raise InputError(f"{name}: {no_field(wanted, schema.names)}.")
-    kind = schema.field(schema.names.index(step[0])).type
-    if arrow.types.is_nested(kind):
-        return step
-    plain = kind.value_type if arrow.types.is_dictionary(kind) else kind
-    if step[1] or not {"string", "binary", "null"} & set(str(plain).split("_")):
-        expected = f"an object with {step[1]!r}" if step[1] else "text"
-        raise InputError(
-            f"{name}: the field {step[0]!r} holds {kind}, not {expected}. Name another."
-        )
-    return step[0], None
+def _find_text_column(reader: Reader, arrow: Any, schema: Any) -> _TextColumn:
+    """The column that the option `text_field` names. Refuses a column that can hold no text."""
+    name, inner_path = _split_field(reader, schema.names)
+    column_type = schema.field(schema.names.index(name)).type
+    if arrow.types.is_nested(column_type):
+        return _TextColumn(name, inner_path)
+
+    if inner_path:
+        expected = f"an object with {inner_path!r}"
+    elif not _is_text_type(arrow, column_type):
+        expected = "text"
+    else:
+        return _TextColumn(name, inner_path=None)
+    raise InputError(
+        f"{reader.source.name}: the field {name!r} holds {column_type}, not {expected}. "
+        "Name another."
+    )
 
 
-def _flat_block(values: Any, arrow: Any) -> Bytes | None:
-    """The block of a column of strings, made by Arrow alone. None if one is not UTF-8."""
-    compute = require("pyarrow.compute", "parquet")
+def _split_field(reader: Reader, names: list[str]) -> tuple[str, str]:
+    """The option `text_field` as the name of a column, and the path inside that column."""
+    field = reader.reading.field
+    column = find_column(field, names)
+    if column is not None:
+        return names[column], ""
+    name_and_path = split_path(field, names)
+    if name_and_path is None:
+        raise InputError(f"{reader.source.name}: {missing_field_message(field, names)}.")
+    return name_and_path
+
+
+def _is_text_type(arrow: Any, column_type: Any) -> bool:
+    if arrow.types.is_dictionary(column_type):
+        column_type = column_type.value_type
+    return any(word in _TEXT_TYPE_WORDS for word in str(column_type).split("_"))
+
+
+def _batch_blocks(
+    reader: Reader, arrow: Any, batch: Any, column: _TextColumn, rows_before: int
+) -> Iterator[Bytes]:
+    """The blocks of one batch of rows. Only nested or damaged values go through Python."""
+    values = batch.column(0)
+    if column.inner_path is None:
+        values = values.cast(arrow.large_binary())
+        if _is_all_utf8(arrow, values):
+            yield _join_with_arrow(arrow, values)
+            return
+    yield from blocks_of(_row_texts(reader, values, column.inner_path, rows_before))
+
+
+def _is_all_utf8(arrow: Any, values: Any) -> bool:
     try:
         values.view(arrow.large_string()).validate(full=True)
     except arrow.ArrowInvalid:
-        return None
-    if not len(texts := values.filter(compute.binary_length(values).cast(arrow.bool_()))):
-        return block_of([])
-    nothing, mark = (arrow.scalar(one, texts.type) for one in (b"", TEXT_START))
-    _, offsets, data = compute.binary_join_element_wise(nothing, texts, mark).buffers()
-    return padded(data[: np.frombuffer(offsets, np.int64)[len(texts)]])
+        return False
+    return True
 
 
-def _texts(reader: Reader, values: Any, path: str | None, before: int) -> Iterator[bytes]:
-    for row, value in enumerate(values.to_pylist(), before + 1):
+def _join_with_arrow(arrow: Any, values: Any) -> Bytes:
+    """The block of an array of the type `large_binary`, made without a Python object for a row."""
+    compute = require("pyarrow.compute", "parquet")
+    has_text = compute.binary_length(values).cast(arrow.bool_())
+    texts = values.filter(has_text)  # This drops the nulls too.
+    if len(texts) == 0:
+        return padded(b"")
+
+    # Each text is joined to an empty one before it, with the mark between the two. Arrow stores
+    # the results end to end, which makes a block.
+    empty = arrow.scalar(b"", texts.type)
+    mark = arrow.scalar(TEXT_START, texts.type)
+    _, offsets, data = compute.binary_join_element_wise(empty, texts, mark).buffers()
+    size = np.frombuffer(offsets, np.int64)[len(texts)]
+    return padded(data[:size])
+
+
+def _row_texts(
+    reader: Reader, values: Any, inner_path: str | None, rows_before: int
+) -> Iterator[bytes]:
+    """The texts of the rows, one by one, so that a bad record can be named by its row."""
+    for row, value in enumerate(values.to_pylist(), rows_before + 1):
         try:
-            if path is not None:
-                yield from texts_at(value, path, reader.reading.field)
-            elif value and value.decode():
+            if inner_path is not None:
+                yield from texts_at(value, inner_path, reader.reading.field)
+            elif value:
+                value.decode()  # Raises unless the value is UTF-8.
                 yield value
         except UnicodeDecodeError:
-            reader.bad_record(row, "the text is not UTF-8. Mend the record", "row")
+            reader.bad_record(row, "the text is not UTF-8. Mend the record", unit="row")
         except ValueError as problem:
-            reader.bad_record(row, str(problem), "row")
-
-
-def parquet_blocks(reader: Reader) -> Iterator[Bytes]:
-    arrow, parquet = require("pyarrow", "parquet"), require("pyarrow.parquet", "parquet")
-    source, done = reader.source, 0
-    with ExitStack() as stack:
-        stream, is_copy = _seekable(reader, stack)
-        size = stream.seek(0, os.SEEK_END)
-        stop = size if is_copy else source.start + (source.size or size)
-        try:
-            file = parquet.ParquetFile(stream, buffer_size=1 << 20, page_checksum_verification=True)
-            field, path = _column(reader, arrow, file.schema_arrow)
-            for group, done, rows in _row_groups(file.metadata, source.start, stop, size):
-                for batch in file.iter_batches(rows, [group], [field], use_threads=False):
-                    values, block = batch.column(0), None
-                    if path is None:
-                        block = _flat_block(values := values.cast(arrow.large_binary()), arrow)
-                    yield from (
-                        blocks_of(_texts(reader, values, path, done)) if block is None else [block]
-                    )
-                    done += len(values)
-        except (arrow.ArrowException, OSError, UnicodeDecodeError) as error:
-            raise InputError(
-                f"{source.name}: the Parquet data is cut off or damaged after row {done:,} "
-                f"({str(error).strip()}). Fetch or write the file again."
-            ) from error
-        reader.advance(0 if is_copy else stop - source.start)
+            reader.bad_record(row, str(problem), unit="row")

@@ -1,25 +1,44 @@
-"""Cutting large files into ranges, which threads or workers read side by side."""
+"""Cutting large files into ranges, which threads or workers read side by side.
+
+A *range* is a stretch of a file's bytes, cut without regard to their content. Its reader takes the
+lines, or the row groups, that begin inside it. So the ranges of a file give each text once.
+"""
 
 from collections.abc import Iterable
 from dataclasses import replace
 
-from .heads import can_start_anywhere
+from .formats import FILE_FORMATS, load_function
 from .options import Reading
 from .sources import Source
 
-# Each range of a remote file opens a connection, and each range of Parquet reads its footer.
+# The smallest range where starting on one is costly: each range of a remote file opens a
+# connection, and some formats have a cost of their own.
 LEAST_COSTLY_RANGE = 32 << 20
-
-
-def _ranges(source: Source, reading: Reading, size: int) -> list[Source]:
-    if source.remote or source.format == "parquet":
-        size = max(size, LEAST_COSTLY_RANGE)
-    if (total := source.size or 0) <= size or not can_start_anywhere(source, reading):
-        return [source]
-    starts = range(0, total, size)
-    return [replace(source, start=start, size=min(size, total - start)) for start in starts]
 
 
 def in_ranges(sources: Iterable[Source], reading: Reading, size: int) -> list[Source]:
     """The sources, cut into ranges of about `size` bytes where their format allows it."""
-    return [part for source in sources for part in _ranges(source, reading, size)]
+    ranges = []
+    for source in sources:
+        ranges += _cut_source(source, reading, size)
+    return ranges
+
+
+def _cut_source(source: Source, reading: Reading, range_size: int) -> list[Source]:
+    file_format = FILE_FORMATS[source.format]
+    if file_format.range_check is None or not source.seekable:
+        return [source]
+
+    if source.remote or file_format.has_costly_ranges:
+        range_size = max(range_size, LEAST_COSTLY_RANGE)
+    file_size = source.size or 0
+    if file_size <= range_size:
+        return [source]
+
+    can_cut_into_ranges = load_function(file_format.range_check)
+    if not can_cut_into_ranges(source, reading):
+        return [source]
+    return [
+        replace(source, start=start, size=min(range_size, file_size - start))
+        for start in range(0, file_size, range_size)
+    ]

@@ -1,4 +1,7 @@
-"""From the paths that a user gives to the stretches of files that one thread reads."""
+"""From the paths, folders, globs and URLs that a user gives to sources.
+
+A *source* is what one thread reads in one pass: a file, or a range of one.
+"""
 
 import glob
 import os
@@ -13,20 +16,27 @@ from typing import Any
 
 from ..errors import InputError
 from ..files import PathLike
-from .options import FORMATS
+from .formats import PLAIN_TEXT, format_for_suffix
 from .remote import RemoteFile, is_url, remote_files
 
 Files = PathLike | Iterable[PathLike]
-
-IsOutput = Callable[[str], bool]
+IsOutput = Callable[[str], bool]  # Tells whether an earlier run wrote the file at this path.
 
 STDIN = "-"
-COUNTS = "counts"  # The format of a source that is read for counts, not for texts.
-_BY_SUFFIX = dict.fromkeys((".json", ".ndjson", ".jl", ".jsonlines", ".ldjson"), "jsonl")
-_BY_SUFFIX |= {".pq": "parquet", ".tab": "tsv"}
-_BY_SUFFIX |= {f".{name}": name for name in FORMATS}
-COMPRESSIONS = {".gz": "gzip", ".xz": "xz", ".bz2": "bzip2", ".zst": "zstd", ".zstd": "zstd"}
-COMPRESSIONS |= {".gzip": "gzip", ".bzip2": "bzip2"}
+# Stands as the format of a source that is read for counts. It gives no texts, and so has no row in
+# the table of formats.
+COUNTS = "counts"
+# The compression that a suffix stands for. Reading goes by a file's content instead.
+COMPRESSIONS = {
+    ".gz": "gzip",
+    ".gzip": "gzip",
+    ".xz": "xz",
+    ".bz2": "bzip2",
+    ".bzip2": "bzip2",
+    ".zst": "zstd",
+    ".zstd": "zstd",
+}
+_SHARD_NUMBER = re.compile(r"-\d+-of-\d+$")
 
 
 @dataclass(frozen=True)
@@ -34,114 +44,191 @@ class Source:
     """A file, or a range of one: the lines, or in Parquet the row groups, that begin there."""
 
     path: str
-    format: str
+    format: str  # A name in `FILE_FORMATS`, or `COUNTS`.
     size: int | None  # In bytes as it is stored. Unknown for a pipe.
-    start: int = 0
+    start: int = 0  # Where the range begins in the file.
     remote: RemoteFile | None = None
 
     @property
     def name(self) -> str:
+        """What messages call the source."""
         return "standard input" if self.path == STDIN else self.path
 
     @property
     def local_path(self) -> str:
-        """What to hold an output against. A URL may name a file of this machine."""
+        """The path to compare with an output's path. A URL may name a file of this machine."""
         return self.path.removeprefix("file://")
 
     @property
+    def is_plain_text(self) -> bool:
+        """Whether the source is running text. All other formats hold records with fields."""
+        return self.format == PLAIN_TEXT
+
+    @property
     def seekable(self) -> bool:
-        return self.remote.seekable if self.remote else self.size is not None
+        if self.remote:
+            return self.remote.seekable
+        return self.size is not None
 
     def open(self) -> AbstractContextManager[Any]:
-        """The whole file, as it is stored."""
+        """Open the whole file, as it is stored."""
         if self.remote:
             return self.remote.open()
-        return nullcontext(sys.stdin.buffer) if self.path == STDIN else open(self.path, "rb")
+        if self.path == STDIN:
+            return nullcontext(sys.stdin.buffer)
+        return open(self.path, "rb")
 
 
-def _format_of(path: str) -> str:
+def no_output(path: str) -> bool:
+    """The `IsOutput` of a task that writes nothing."""
+    return False
+
+
+def as_given(files: Files | None) -> list[Files | None]:
+    """Each file, folder or glob on its own, for a task that treats each as a corpus.
+
+    None and an empty list become one entry too, so that opening that corpus checks them.
+
+    >>> as_given(["a", "b"]), as_given("a"), as_given(None), as_given([])
+    (['a', 'b'], ['a'], [None], [[]])
+    """
+    if files is None or isinstance(files, str | os.PathLike):
+        return [files]
+    entries: list[Files | None] = list(files)
+    if not entries:
+        return [[]]
+    return entries
+
+
+def find_sources(
+    files: Files, file_format: str | None = None, is_output: IsOutput = no_output
+) -> list[Source]:
+    """One source for each file, with folders and globs expanded. Checks that all can be read.
+
+    A folder or a glob leaves out the files that an earlier run wrote, which `is_output` tells.
+    Without a `file_format`, each file's suffix decides its format.
+    """
+    if isinstance(files, str | os.PathLike):
+        files = [files]
+
+    sources = []
+    for entry in files:
+        if not isinstance(entry, str | os.PathLike):
+            raise TypeError(f"files must hold paths, not {type(entry).__name__}.")
+        name = os.fspath(entry)
+        if is_url(name) and not os.path.exists(name):
+            matches = _remote_sources(name, is_output)
+        else:
+            matches = _local_sources(name, is_output)
+
+        if file_format is None:
+            _warn_of_plain_files_among_records(name, matches)
+        for source in matches:
+            sources.append(replace(source, format=file_format or source.format))
+
+    if not sources:
+        raise InputError("The list of files is empty. Name at least one file, folder or glob.")
+    return sources
+
+
+def _warn_of_plain_files_among_records(name: str, sources: list[Source]) -> None:
+    """A dataset's folder often has a README, which the user hardly means to train on."""
+    plain_files = [source.name for source in sources if source.is_plain_text]
+    if 0 < len(plain_files) < len(sources):
+        warnings.warn(
+            f"{name} has plain files among its records, such as {plain_files[0]}. They are read as "
+            "text. To leave them out, use a glob like '*.jsonl'.",
+            stacklevel=3,
+        )
+
+
+def _format_for_path(path: str) -> str:
+    """The format that a file's suffix names, behind any compression or number of a shard.
+
+    >>> _format_for_path("a.CSV.gz"), _format_for_path("a.jsonl-00001-of-00002")
+    ('csv', 'jsonl')
+    """
     stem, suffix = os.path.splitext(path.lower())
     if suffix in COMPRESSIONS:
-        suffix = os.path.splitext(stem)[1]
-    return _BY_SUFFIX.get(re.sub(r"-\d+-of-\d+$", "", suffix), "text")
+        _, suffix = os.path.splitext(stem)
+    return format_for_suffix(_SHARD_NUMBER.sub("", suffix))
 
 
-def _in_folder(folder: str) -> Iterator[str]:
-    def fail(error: OSError) -> None:
-        raise error
+def _remote_sources(url: str, is_output: IsOutput) -> list[Source]:
+    sources = []
+    for file in remote_files(url):
+        path_without_query, _, _ = file.path.partition("?")
+        file_format = _format_for_path(path_without_query)
+        source = Source(path=file.name, format=file_format, size=file.size, remote=file)
+        is_named_outright = source.path == url
+        if is_named_outright or not is_output(source.local_path):
+            sources.append(source)
+    return sources
 
-    visited = set()  # Links may lead in a circle.
-    for place, folders, names in os.walk(folder, onerror=fail, followlinks=True):
-        if (real := os.path.realpath(place)) in visited:
-            folders.clear()
-            continue
-        visited.add(real)
-        folders[:] = sorted(name for name in folders if not name.startswith("."))
-        yield from (os.path.join(place, name) for name in sorted(names) if not name.startswith("."))
+
+def _local_sources(name: str, is_output: IsOutput) -> list[Source]:
+    return [
+        Source(path=path, format=_format_for_path(path), size=_stored_size(path))
+        for path in _expand(name, is_output)
+    ]
 
 
 def _expand(name: str, is_output: IsOutput) -> list[str]:
+    """The paths of the files that `name` stands for, each once.
+
+    A name that exists is taken literally, even if it has a "~" or the characters of a glob.
+    """
     if name == STDIN:
         return [name]
     path = name if os.path.exists(name) else os.path.expanduser(name)
     matches = [path] if os.path.exists(path) else sorted(glob.glob(path, recursive=True))
     if not matches:
         raise FileNotFoundError(f"{name} does not exist, and matches no file. Check the path.")
-    found = (file for one in matches for file in (_in_folder(one) if os.path.isdir(one) else [one]))
-    files = [file for file in dict.fromkeys(found) if file == path or not is_output(file)]
+
+    candidates: list[str] = []
+    for match in matches:
+        if os.path.isdir(match):
+            candidates.extend(_files_in_folder(match))
+        else:
+            candidates.append(match)
+
+    files = []
+    for file in dict.fromkeys(candidates):  # "**" matches both a folder and the files in it.
+        is_named_outright = file == path
+        if is_named_outright or not is_output(file):
+            files.append(file)
     if not files:
         raise InputError(f"{name} holds no files. Name the folder that has the corpus.")
     return files
 
 
-def _size_of(path: str) -> int | None:
-    if path == STDIN or (Path(path).exists() and not Path(path).is_file()):
+def _files_in_folder(root: str) -> Iterator[str]:
+    """The files in a folder and its subfolders, in a fixed order, without the hidden ones."""
+
+    def fail(error: OSError) -> None:
+        raise error
+
+    visited = set()  # Links may lead in a circle.
+    for folder, subfolders, names in os.walk(root, onerror=fail, followlinks=True):
+        real_path = os.path.realpath(folder)
+        if real_path in visited:
+            subfolders.clear()
+            continue
+        visited.add(real_path)
+        subfolders[:] = _sorted_visible(subfolders)  # `os.walk` enters what is left in this list.
+        for name in _sorted_visible(names):
+            yield os.path.join(folder, name)
+
+
+def _sorted_visible(names: list[str]) -> list[str]:
+    return sorted(name for name in names if not name.startswith("."))
+
+
+def _stored_size(path: str) -> int | None:
+    """The size of a file, or None for a pipe. Opens the file, to fail early if it is unreadable."""
+    if path == STDIN:
+        return None
+    if Path(path).exists() and not Path(path).is_file():
         return None
     with open(path, "rb") as stream:
         return os.fstat(stream.fileno()).st_size
-
-
-def _sources_of(name: str, is_output: IsOutput) -> list[Source]:
-    if is_url(name) and not os.path.exists(name):
-        found = (
-            Source(file.name, _format_of(file.path.partition("?")[0]), file.size, remote=file)
-            for file in remote_files(name)
-        )
-        return [one for one in found if one.path == name or not is_output(one.local_path)]
-    return [Source(path, _format_of(path), _size_of(path)) for path in _expand(name, is_output)]
-
-
-def as_given(files: Files | None) -> list[Files | None]:
-    """Each file, folder or glob on its own. What is no list of those stays whole."""
-    if files is None or isinstance(files, str | os.PathLike):
-        return [files]
-    return list[Files | None](files) or [[]]
-
-
-def no_output(path: str) -> bool:
-    return False
-
-
-def find_sources(
-    files: Files, file_format: str | None = None, is_output: IsOutput = no_output
-) -> list[Source]:
-    """Open folders and globs, and check that every file can be read.
-
-    A folder or a glob leaves out the files that an earlier run wrote, which `is_output` tells.
-    """
-    sources = []
-    for given in [files] if isinstance(files, str | os.PathLike) else files:
-        if not isinstance(given, str | os.PathLike):
-            raise TypeError(f"files must hold paths, not {type(given).__name__}.")
-        found = _sources_of(name := os.fspath(given), is_output)
-        texts = [source.name for source in found if source.format == "text"]
-        if file_format is None and 0 < len(texts) < len(found):
-            warnings.warn(
-                f"{name} has plain files among its records, such as {texts[0]}. They are read as "
-                "text. To leave them out, use a glob like '*.jsonl'.",
-                stacklevel=2,
-            )
-        sources += [replace(source, format=file_format or source.format) for source in found]
-    if not sources:
-        raise InputError("The list of files is empty. Name at least one file, folder or glob.")
-    return sources

@@ -1,4 +1,8 @@
-"""From a source to blocks of whole lines in valid UTF-8, whatever its compression and encoding."""
+"""From a source to whole lines in valid UTF-8, whatever its compression and encoding.
+
+The reader of each format gets a `Reader`. It takes `Reader.lines` if the format is text, or
+`Reader.binary` if it is not, and reports damage with `Reader.bad_record` or `Reader.error`.
+"""
 
 import codecs
 import io
@@ -10,38 +14,28 @@ from typing import Any, BinaryIO, NamedTuple
 import numpy as np
 
 from ..errors import InputError
-from .archives import compression_of, unpacked
-from .heads import HEAD_BYTES, NAME_THE_ENCODING, check_head, encoding_of, spans_lines
+from .archives import compression_of, unpack
+from .heads import HEAD_BYTES, NAME_THE_ENCODING, check_head, encoding_of
 from .options import Reading
 from .sources import Source
 
 MAX_LINE_LENGTH = 1 << 30
 BLOCK_SIZE = 1 << 17  # With larger blocks the heap fragments, and memory creeps up with the file.
 
+_MARK_DAMAGE = __name__  # The name under which `_mark_damage` is a codec error handler.
+_DAMAGE_BASE = 0xDC00  # An undecodable byte becomes the lone surrogate this far above its value.
+
 
 def _mark_damage(error: Any) -> tuple[str, int]:
-    """Like "surrogateescape", which refuses the bytes under 0x80 that can be damage in UTF-16."""
-    return chr(0xDC00 + error.object[error.start]), error.end
+    """Decode damage as a lone surrogate, so that it can be reported later with its line.
+
+    "surrogateescape" does the same, but refuses the bytes under 0x80 that can be damage in UTF-16.
+    """
+    first_bad_byte = error.object[error.start]
+    return chr(_DAMAGE_BASE + first_bad_byte), error.end
 
 
-codecs.register_error(__name__, _mark_damage)
-
-
-class _BlockFile(io.RawIOBase):
-    """Blocks of bytes as a file. It fills every request, so `peek` sees a whole buffer."""
-
-    def __init__(self, blocks: Iterator[bytes]) -> None:
-        self._blocks, self._block = blocks, io.BytesIO()
-
-    def readable(self) -> bool:
-        return True
-
-    def readinto(self, buffer: Any) -> int:
-        done = self._block.readinto(buffer)
-        while done < len(buffer) and (block := next(self._blocks, None)) is not None:
-            self._block = io.BytesIO(block)
-            done += self._block.readinto(memoryview(buffer)[done:])
-        return done
+codecs.register_error(_MARK_DAMAGE, _mark_damage)
 
 
 class BadContent(InputError):
@@ -49,14 +43,10 @@ class BadContent(InputError):
 
 
 class Lines(NamedTuple):
+    """Some whole lines in valid UTF-8, with their line ends."""
+
     data: bytes
     first: int  # The number of the first line, counted from the start of the source.
-
-
-def _line_ends(data: bytes) -> int:
-    returns = data.count(b"\r") - data.count(b"\r\n") if b"\r" in data else 0
-    # NumPy counts one byte value several times as fast as `bytes.count`.
-    return int(np.count_nonzero(np.frombuffer(data, np.uint8) == 0x0A)) + returns
 
 
 @dataclass
@@ -69,103 +59,195 @@ class Reader:
     skipped: int = 0
 
     def error(self, line: int, problem: str, unit: str = "line") -> InputError:
-        """In a range, `line` counts from the range's start."""
+        """The error for a fault at a line, or at another `unit` such as a row.
+
+        In a range, `line` counts from the range's start.
+        """
         return BadContent(f"{self.source.name}, {unit} {line}: {problem}.")
 
     def bad_record(self, line: int, problem: str, unit: str = "line") -> None:
+        """Count a damaged record as skipped if the options allow that, and otherwise raise."""
         if not self.reading.skip_bad_records:
             remedy = "or skip such records (skip_bad_records=True, --skip-bad-records)"
             raise self.error(line, f"{problem}, {remedy}", unit)
         self.skipped += 1
 
-    def _stored(self) -> Iterator[bytes]:
-        """The lines that begin in the source's range. Each begins after the end of another."""
-        start, size = self.source.start, self.source.size or sys.maxsize  # /proc has the size 0.
-        begun, at, stop = not start, max(start - 1, 0), start + size
-        with self.source.open() as file:
-            if start:
-                file.seek(at)
-            while (begun or at < stop) and (block := file.read(BLOCK_SIZE)):
-                first = 0 if begun else block.find(b"\n") + 1
-                last = block.find(b"\n", max(stop - 1 - at, 0)) + 1
-                self.advance(max(min(at + len(block), stop) - max(at, start), 0))
-                if begun := begun or first > 0:
-                    yield block[first : last or None]
-                if last:
-                    return
-                at += len(block)
+    def binary(self) -> io.BufferedReader:
+        """The source's bytes, unpacked."""
+        file = as_file(self._stored())
+        if self.source.start > 0:
+            return file  # A compressed file is never cut into ranges.
+        compression = compression_of(file.peek())
+        if compression is None:
+            return file
+        return as_file(self._unpack(file, compression))
 
-    def _unpacked(self, file: BinaryIO, compression: str) -> Iterator[bytes]:
-        done = 0
+    def open_text(self) -> tuple[io.BufferedReader, str]:
+        """The unpacked bytes and their encoding. Refuses a file that does not begin like text."""
+        stream = self.binary()
+        if self.source.start > 0:
+            return stream, "utf-8"  # No other encoding is cut into ranges.
+
+        head = stream.peek()[:HEAD_BYTES]
+        encoding = encoding_of(head, self.reading)
+        check_head(head, encoding, self.source, self.reading)
+        keeps_bom = self.reading.verbatim and self.source.is_plain_text
+        if head.startswith(codecs.BOM_UTF8) and not keeps_bom:
+            stream.read(len(codecs.BOM_UTF8))
+        return stream, encoding
+
+    def lines(self) -> Iterator[Lines]:
+        """The source's lines, about `BLOCK_SIZE` characters at a time."""
+        stream, encoding = self.open_text()
+        yield from self.lines_from(stream, encoding)
+
+    def lines_from(self, stream: io.BufferedReader, encoding: str) -> Iterator[Lines]:
+        """The same as `lines`, for a caller that has called `open_text` itself."""
+        file = io.TextIOWrapper(
+            stream,
+            # Latin-1 maps each byte to itself, so UTF-8 passes through without being encoded again.
+            encoding="latin-1" if encoding == "utf-8" else encoding,
+            errors=_MARK_DAMAGE,
+            # Neither value changes a line end. With "", a lone CR ends a line too.
+            newline="\n" if self.reading.verbatim else "",
+        )
+        first_line = 1
+        while text := self._read_whole_lines(file, first_line):
+            data = self._to_valid_utf8(text, encoding, first_line)
+            yield Lines(data, first_line)
+            first_line += _count_line_ends(data)
+
+    def _stored(self) -> Iterator[bytes]:
+        r"""The stored bytes of the lines that begin in the source's range.
+
+        A line begins after a "\n". So the range's bytes start after the first "\n" from
+        `start - 1` on, and end with the first "\n" from `stop - 1` on.
+        """
+        start = self.source.start
+        stop = start + (self.source.size or sys.maxsize)  # The files of /proc have the size 0.
+        at = max(start - 1, 0)  # Where `data` begins in the file.
+        has_begun = start == 0
+        with self.source.open() as file:
+            if start > 0:
+                file.seek(at)
+            while has_begun or at < stop:
+                data = file.read(BLOCK_SIZE)
+                if not data:
+                    return
+                bytes_in_range = min(at + len(data), stop) - max(at, start)
+                self.advance(max(bytes_in_range, 0))
+
+                skip = 0
+                if not has_begun and b"\n" in data:
+                    skip = data.index(b"\n") + 1
+                    has_begun = True
+                last_line_end = data.find(b"\n", max(stop - 1 - at, 0))
+                if last_line_end >= 0:
+                    yield data[skip : last_line_end + 1]
+                    return
+                if has_begun:
+                    yield data[skip:]
+                at += len(data)
+
+    def _unpack(self, file: BinaryIO, compression: str) -> Iterator[bytes]:
+        """The content of a compressed file. Damage raises an error that says how far it got."""
+        bytes_done = 0
         try:
-            for block in unpacked(file, compression, BLOCK_SIZE):
-                done += len(block)
-                yield block
+            for content in unpack(file, compression, BLOCK_SIZE):
+                bytes_done += len(content)
+                yield content
         except InputError:
             raise
         except Exception as error:  # Each library has its own error for damage.
             raise InputError(
                 f"{self.source.name}: the {compression} data is cut off or damaged after "
-                f"byte {done:,} of its content ({error}). Fetch or pack the file again."
+                f"byte {bytes_done:,} of its content ({error}). Fetch or pack the file again."
             ) from error
 
-    def binary(self) -> io.BufferedReader:
-        """The source's bytes, unpacked."""
-        file: io.BufferedReader = io.BufferedReader(_BlockFile(self._stored()))
-        if self.source.start or not (compression := compression_of(file.peek())):
-            return file
-        return io.BufferedReader(_BlockFile(self._unpacked(file, compression)))
+    def _read_whole_lines(self, file: io.TextIOWrapper, first_line: int) -> str:
+        """The next `BLOCK_SIZE` characters and the rest of their last line. Empty at the end."""
+        text = file.read(BLOCK_SIZE)
+        if not text:
+            return ""
+        rest_of_line = file.readline(MAX_LINE_LENGTH)
+        if len(rest_of_line) == MAX_LINE_LENGTH:
+            number = first_line + _count_line_ends(text.encode(errors="replace"))
+            problem = f"the line is longer than {MAX_LINE_LENGTH:,} bytes. Break it up"
+            raise self.error(number, problem)
+        return text + rest_of_line
 
-    def _opened(self) -> tuple[io.BufferedReader, str]:
-        """The source's bytes, and their encoding."""
-        file, encoding = self.binary(), "utf-8"
-        if not self.source.start:
-            encoding = encoding_of(head := file.peek()[:HEAD_BYTES], self.reading)
-            check_head(head, encoding, self.source, self.reading)
-            keeps_bom = self.reading.verbatim and self.source.format == "text"
-            if head.startswith(codecs.BOM_UTF8) and not keeps_bom:
-                file.read(len(codecs.BOM_UTF8))
-        return file, encoding
-
-    def json(self) -> io.BufferedReader | Iterator[Lines]:
-        """The lines of JSON Lines. Other JSON may be one endless line, so it is a UTF-8 stream."""
-        stream, encoding = self._opened()
-        head = stream.peek()[:HEAD_BYTES].decode(encoding, "ignore")
-        if self.source.start or not spans_lines(head):
-            return self._lines(stream, encoding)
+    def _to_valid_utf8(self, text: str, encoding: str, first_line: int) -> bytes:
+        """The lines as UTF-8. Only if they hold damage are they looked at one by one."""
         if encoding == "utf-8":
-            return stream
-        text = io.TextIOWrapper(stream, encoding)
-        return io.BufferedReader(_BlockFile(iter(lambda: text.read(BLOCK_SIZE).encode(), b"")))
-
-    def lines(self) -> Iterator[Lines]:
-        yield from self._lines(*self._opened())
-
-    def _lines(self, stream: io.BufferedReader, encoding: str) -> Iterator[Lines]:
-        first = 1
-        # Latin-1 maps each byte to itself, so UTF-8 passes through it without being encoded again.
-        decode, encode = ("latin-1", "latin-1") if encoding == "utf-8" else (encoding, "utf-8")
-        newline = "\n" if self.reading.verbatim else ""
-        file = io.TextIOWrapper(stream, decode, errors=__name__, newline=newline)
-        while text := file.read(BLOCK_SIZE):
-            if len(rest := file.readline(MAX_LINE_LENGTH)) == MAX_LINE_LENGTH:
-                problem = f"the line is longer than {MAX_LINE_LENGTH:,} bytes. Break it up"
-                raise self.error(first + _line_ends(text.encode(errors="replace")), problem)
+            data = text.encode("latin-1")  # These are the file's own bytes, not yet checked.
             try:
-                (data := (text + rest).encode(encode)).decode()
-            except UnicodeError:
-                text = data.decode(errors=__name__) if encoding == "utf-8" else text + rest
-                lines = enumerate(io.StringIO(text, newline=""), first)
-                data = b"".join(self._checked(line, number) for number, line in lines)
-            yield Lines(data, first)
-            first += _line_ends(data)
+                data.decode()
+            except UnicodeDecodeError:
+                return self._encode_each_line(data.decode(errors=_MARK_DAMAGE), first_line)
+            return data
+        try:
+            return text.encode()
+        except UnicodeEncodeError:
+            return self._encode_each_line(text, first_line)
 
-    def _checked(self, line: str, number: int) -> bytes:
-        """The line as UTF-8. A skipped one leaves a blank line, so that the numbers stay right."""
+    def _encode_each_line(self, text: str, first_line: int) -> bytes:
+        """Encode lines whose damage is marked, and report each damaged line as a bad record."""
+        lines = enumerate(io.StringIO(text, newline=""), first_line)
+        return b"".join(self._encode_line(line, number) for number, line in lines)
+
+    def _encode_line(self, line: str, number: int) -> bytes:
         try:
             return line.encode()
         except UnicodeEncodeError as error:
-            byte, column = ord(line[error.start]) & 0xFF, error.start + 1
-        problem = f"an undecodable byte (0x{byte:02X}) in column {column}. {NAME_THE_ENCODING}"
-        self.bad_record(number, problem)
-        return b"" if self.reading.verbatim else line[len(line.rstrip("\r\n")) :].encode()
+            damage_at = error.start
+        byte = ord(line[damage_at]) & 0xFF
+        problem = f"an undecodable byte (0x{byte:02X}) in column {damage_at + 1}"
+        self.bad_record(number, f"{problem}. {NAME_THE_ENCODING}")
+        if self.reading.verbatim:
+            return b""  # A blank line would be a text.
+        return line_end_of(line).encode()  # A blank line keeps the later numbers right.
+
+
+def line_end_of(line: str) -> str:
+    r"""The CR and LF characters with which `line` ends.
+
+    >>> line_end_of("a\r\n"), line_end_of("a")
+    ('\r\n', '')
+    """
+    content = line.rstrip("\r\n")
+    return line[len(content) :]
+
+
+def _count_line_ends(data: bytes) -> int:
+    """How many LF, CRLF and lone CR there are."""
+    # NumPy counts one byte value several times as fast as `bytes.count`.
+    count = int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord("\n")))
+    if b"\r" in data:
+        count += data.count(b"\r") - data.count(b"\r\n")
+    return count
+
+
+def as_file(parts: Iterator[bytes]) -> io.BufferedReader:
+    """A file whose content is `parts`, end to end."""
+    return io.BufferedReader(_JoinedParts(parts))
+
+
+class _JoinedParts(io.RawIOBase):
+    """The raw stream under `as_file`. It fills every request, so `peek` sees a whole buffer."""
+
+    def __init__(self, parts: Iterator[bytes]) -> None:
+        self._parts = parts
+        self._current = io.BytesIO()
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        filled = self._current.readinto(buffer)
+        while filled < len(buffer):
+            part = next(self._parts, None)
+            if part is None:
+                break
+            self._current = io.BytesIO(part)
+            filled += self._current.readinto(memoryview(buffer)[filled:])
+        return filled

@@ -14,11 +14,15 @@ from .streams import Reader
 
 
 class FileCorpus(NamedTuple):
+    """Files, and how to read them."""
+
     sources: list[Source]
     reading: Reading
 
 
 class TextCorpus(NamedTuple):
+    """Texts in Python. They may be an iterator, which can be read only once."""
+
     texts: Texts
     length: int | None  # How many items there are, for the progress bar.
 
@@ -34,12 +38,17 @@ def open_corpus(
     is_output: IsOutput = no_output,
     counts: bool = False,
 ) -> Corpus:
-    """Check the paths and the reading options among `keywords`. Nothing is read yet."""
+    """The corpus of either `files` or `texts`. Nothing is read yet.
+
+    This checks the paths, and the reading options among `keywords`. With `counts`, the files hold
+    word counts and not texts.
+    """
     reading = options_from(Reading, keywords)
     if files is not None and texts is None:
         file_format = COUNTS if counts else reading.file_format
         sources = find_sources(files, file_format, is_output)
-        if reading.text_field != Reading.text_field and {one.format for one in sources} == {"text"}:
+        names_a_field = reading.text_field != Reading.text_field
+        if names_a_field and all(source.is_plain_text for source in sources):
             warnings.warn(
                 f"The field {reading.field!r} has no effect, since {sources[0].name} is read as "
                 "plain text. Name its format (file_format=, --format).",
@@ -52,13 +61,10 @@ def open_corpus(
 
 
 def paths_of(corpus: Corpus) -> list[str]:
-    sources = corpus.sources if isinstance(corpus, FileCorpus) else []
-    return [source.local_path for source in sources]
-
-
-def _batches(blocks: Iterable[Bytes]) -> Iterator[list[str]]:
-    for block in blocks:
-        yield [text.decode() for text in block[:-SLACK].tobytes().split(TEXT_START)[1:]]
+    """The paths of the corpus's files, which an output must not overwrite."""
+    if isinstance(corpus, FileCorpus):
+        return [source.local_path for source in corpus.sources]
+    return []
 
 
 def read_blocks(
@@ -76,11 +82,23 @@ def read_blocks(
 def read_texts(corpus: Corpus) -> Iterator[list[str]]:
     """The texts of the corpus, in batches."""
     if isinstance(corpus, TextCorpus):
-        yield from _batches(iterator_blocks(corpus.texts, lambda done: None))
-        return
-    yield from _batches(read_blocks(corpus))
+        yield from _decode_blocks(iterator_blocks(corpus.texts, lambda done: None))
+    else:
+        yield from _decode_blocks(read_blocks(corpus))
+
+
+def _decode_blocks(blocks: Iterable[Bytes]) -> Iterator[list[str]]:
+    for block in blocks:
+        yield [text.decode() for text in _split_block(block)]
+
+
+def _split_block(block: Bytes) -> list[bytes]:
+    parts = block[:-SLACK].tobytes().split(TEXT_START)
+    return parts[1:]  # Nothing stands before the first mark.
 
 
 def warn_of_skipped(count: int) -> None:
+    """Tell the user how many bad records were skipped, if any were."""
     if count:
-        warnings.warn(f"Skipped {count:,} bad record{'s' * (count > 1)}.", stacklevel=3)
+        records = "records" if count > 1 else "record"
+        warnings.warn(f"Skipped {count:,} bad {records}.", stacklevel=3)

@@ -4,7 +4,7 @@ import json
 import random
 
 from hf_unigram_fix.kernels.arrays import SLACK
-from hf_unigram_fix.read.json_lines import usual_block
+from hf_unigram_fix.read.json_lines import extract_block
 
 LETTERS = [*'ab "\\/\b\f\n\r\t\0\x1f\x7fé\u07ff\u0800語\uffff😀{}[],:', "text", "0123456789" * 2]
 DAMAGE = [*'"\\{}[],: \t\n0-+.eEu\x01', "\\ud83d", "\\ude00", "\\u00", "null", '"text":', "NaN", ""]
@@ -37,7 +37,7 @@ def by_python(data):
 
 
 def ours(data):
-    block = usual_block(data, "text")
+    block = extract_block(data, "text")
     return None if block is None else block[:-SLACK].tobytes()
 
 

@@ -114,7 +114,7 @@ def test_a_record_is_one_text_under_any_unit_and_verbatim_keeps_all(counts_of):
 
 
 def test_a_long_file_is_cut_at_the_same_places_however_it_is_saved(counts_of, monkeypatch):
-    monkeypatch.setattr("hf_unigram_fix.read.blocks.FILE_TEXT_BYTES", 3000)
+    monkeypatch.setattr("hf_unigram_fix.read.plain_text.FILE_TEXT_BYTES", 3000)
     whole = counts_of("a.txt", "".join(LINES).encode(), text_unit="file")
     assert len(whole) > 3 and sum(map(len, whole)) == len("".join(LINES))
     monkeypatch.setattr("hf_unigram_fix.read.streams.BLOCK_SIZE", 61)

@@ -1,0 +1,164 @@
+"""The reader of CSV and TSV files. It finds a table's delimiter, and the column with the texts."""
+
+from collections import Counter
+from collections.abc import Iterator
+from itertools import chain, islice
+from typing import NamedTuple
+
+from ..kernels.arrays import Bytes
+from .csv_files import NO_DELIMITER, Shape, decoded, is_blank, private_csv, rows
+from .fields import find_column, missing_field_message
+from .joining import blocks_of
+from .options import Reading
+from .streams import Reader, line_end_of
+
+_DELIMITERS = ",;\t|"  # The usual ones, in order of preference.
+_DELIMITER_HINT = "sep="  # Excel names the delimiter in a first line like "sep=;".
+_SAMPLE_LINES = 200  # Without a header, these show the delimiter of a CSV.
+_NEARLY_ALL = 0.9  # The share of the sample's rows that must agree on the number of fields.
+
+
+class _TableStart(NamedTuple):
+    """The first line of a table that has content: its header, or else its first record."""
+
+    line: str
+    number: int
+    delimiters: str  # The characters that may be the delimiter, in order of preference.
+
+
+def csv_blocks(reader: Reader) -> Iterator[Bytes]:
+    return blocks_of(_table_texts(reader, tsv=False))
+
+
+def tsv_blocks(reader: Reader) -> Iterator[Bytes]:
+    return blocks_of(_table_texts(reader, tsv=True))
+
+
+def _table_texts(reader: Reader, tsv: bool) -> Iterator[bytes]:
+    """The text of each record, from the column that the option `text_field` names."""
+    reading = reader.reading
+    lines = decoded(reader.lines())
+    start = _find_table_start(lines, tsv)
+    if start is None:
+        return
+
+    if reading.header:
+        shape, column = _read_header(reader, start)
+    else:
+        sample = [start.line, *islice(lines, _SAMPLE_LINES)]
+        shape = _guess_shape(reader, start, sample, tsv)
+        column = _find_numbered_column(reader, start, shape)
+        lines = chain(sample, lines)
+    if shape.columns == 1 and (reading.header or not tsv):
+        # One column shows no delimiter, and its texts may hold any of them unquoted.
+        shape = shape._replace(delimiter=NO_DELIMITER)
+
+    # A file that was converted to another line end has it inside its quoted fields too.
+    line_end = line_end_of(start.line)
+    restores_line_ends = "\r" in line_end and not reading.verbatim
+    for number, fields, problem in rows(reader, lines, shape, tsv):
+        if problem:
+            reader.bad_record(number, f"{problem}. Mend its quotes and delimiters")
+        elif restores_line_ends:
+            yield fields[column].replace("\r\n", "\n").replace(line_end, "\n").encode()
+        else:
+            yield fields[column].encode()
+
+
+def _find_table_start(lines: Iterator[str], tsv: bool) -> _TableStart | None:
+    """Take lines up to the first with content, and heed a hint on the way. None if all is blank."""
+    delimiters = "\t" + _DELIMITERS if tsv else _DELIMITERS
+    for number, line in enumerate(lines, 1):
+        content = line.rstrip("\r\n")
+        has_hint_length = len(content) == len(_DELIMITER_HINT) + 1
+        if has_hint_length and content.lower().startswith(_DELIMITER_HINT):
+            delimiters = content[-1].replace('"', ",")  # A quote cannot be the delimiter.
+        elif line.strip(_DELIMITERS + " \r\n"):
+            return _TableStart(line, number, delimiters)
+    return None
+
+
+def _read_header(reader: Reader, header: _TableStart) -> tuple[Shape, int]:
+    """The shape of a table with a header, and the index of its text column.
+
+    Of the delimiters under which the header has the wanted field, the one with most columns wins.
+    """
+    field = reader.reading.field
+    names_by_delimiter = {
+        delimiter: _split_line(header.line, delimiter) for delimiter in header.delimiters
+    }
+    widest_first = sorted(
+        names_by_delimiter, key=lambda delimiter: len(names_by_delimiter[delimiter]), reverse=True
+    )
+    for delimiter in widest_first:
+        names = names_by_delimiter[delimiter]
+        column = find_column(field, names)
+        if column is not None:
+            padded = _is_padded(names) and not reader.reading.verbatim
+            shape = Shape(delimiter, columns=len(names), above=header.number, padded=padded)
+            return shape, column
+
+    problem = missing_field_message(field, names_by_delimiter[widest_first[0]])
+    remedy = "say that the table has no header (header=False, --no-header)"
+    raise reader.error(header.number, f"{problem}, or {remedy}")
+
+
+def _is_padded(names: list[str]) -> bool:
+    """Whether one space follows each delimiter of a header, as in "id, text"."""
+    return len(names) > 1 and all(name == " " + name.strip() for name in names[1:])
+
+
+def _guess_shape(reader: Reader, start: _TableStart, sample: list[str], tsv: bool) -> Shape:
+    """The shape of a table without a header, by the delimiter that splits `sample` evenly."""
+    delimiters = start.delimiters[0] if tsv else start.delimiters  # A TSV's is not guessed.
+    above = start.number - 1
+    fitting = []
+    for delimiter in delimiters:
+        columns = _common_width(sample, delimiter)
+        if columns > 1:
+            fitting.append(Shape(delimiter, columns, above))
+
+    if len(fitting) > 1:
+        rivals = " and ".join(repr(shape.delimiter) for shape in fitting)
+        problem = f"{rivals} both fit as the delimiter. Name it in a first line, like sep=;"
+        raise reader.error(start.number, problem)
+    if fitting:
+        return fitting[0]
+    if len(delimiters) == 1:
+        # The delimiter is certain though the rows disagree, so the first row sets the width.
+        first_row = _split_line(start.line, delimiters[0])
+        return Shape(delimiters[0], columns=len(first_row), above=above)
+    return Shape(delimiters[0], columns=1, above=above)
+
+
+def _common_width(sample: list[str], delimiter: str) -> int:
+    """The number of fields that nearly all rows have, with quoting or without. Otherwise 1."""
+    for quoting in (private_csv.QUOTE_MINIMAL, private_csv.QUOTE_NONE):
+        records = private_csv.reader(sample, delimiter=delimiter, quoting=quoting)
+        widths = Counter(len(fields) for fields in records if not is_blank(fields))
+        for width, count in widths.items():
+            if count >= _NEARLY_ALL * widths.total():
+                return width
+    return 1
+
+
+def _find_numbered_column(reader: Reader, start: _TableStart, shape: Shape) -> int:
+    """The index of the text column in a table without a header. A lone column needs no number."""
+    field = reader.reading.field
+    if shape.columns == 1 and field == Reading.text_field:
+        return 0
+    no_names = [""] * shape.columns
+    column = find_column(field, no_names)
+    if column is None:
+        problem = (
+            f"there is no column {field!r}. Give the number of the one with the text, from 1 to "
+            f"{shape.columns} (text_field=, --text-field)"
+        )
+        raise reader.error(start.number, problem)
+    return column
+
+
+def _split_line(line: str, delimiter: str) -> list[str]:
+    parser = private_csv.reader([line], delimiter=delimiter)
+    fields: list[str] = next(parser)
+    return fields

@@ -1,0 +1,140 @@
+"""The reader of plain text. By the option `text_unit`, one text is a line or a whole file."""
+
+import codecs
+import re
+from collections.abc import Iterator
+
+import numpy as np
+
+from ..kernels.arrays import SLACK, Bytes, padded
+from ..kernels.intrinsics import equal_bits, index, load8, store8, trailing_zeros
+from ..kernels.jit import kernel
+from .heads import is_stored_as_utf8, read_head
+from .joining import START_BYTE, TEXT_START, blocks_of
+from .options import Reading
+from .sources import Source
+from .streams import Reader
+
+FILE_TEXT_BYTES = 1 << 22  # A file that is one text is cut after about this many bytes.
+_BEFORE_UNINDENTED_LINE = re.compile(rb"\n\S")
+
+_LF = ord("\n")
+_CR = ord("\r")
+_SPACE = ord(" ")
+_TAB = ord("\t")
+_BOM = int.from_bytes(codecs.BOM_UTF8, "little")
+_BOM_SIZE = len(codecs.BOM_UTF8)
+_BOM_MASK = (1 << 8 * _BOM_SIZE) - 1
+_WINDOW = 16  # How many bytes `equal_bits` compares at once.
+
+
+def plain_text_blocks(reader: Reader) -> Iterator[Bytes]:
+    """The blocks of a plain text file, or of a range of one."""
+    reading = reader.reading
+    if reading.text_unit == "file":
+        yield from blocks_of(_whole_file_texts(reader))
+        return
+
+    line_end = b"" if reading.text_unit == "sentence" else b"\n"
+    for lines in reader.lines():
+        if reading.verbatim:
+            yield _verbatim_block(lines.data, line_end)
+        else:
+            yield _cleaned_block(lines.data, line_end)
+
+
+def can_cut_into_ranges(source: Source, reading: Reading) -> bool:
+    """Whether each line is a text, and a reader can start at any line."""
+    if reading.text_unit == "file":
+        return False
+    return is_stored_as_utf8(read_head(source), reading)
+
+
+def _verbatim_block(data: bytes, line_end: bytes) -> Bytes:
+    r"""The block with a text for each line as it stands, with `line_end` in place of its "\n".
+
+    >>> _verbatim_block(b"a\r\n\nb", b"\n")[:-SLACK].tobytes()
+    b'\xffa\r\n\xff\n\xffb'
+    """
+    if not line_end:
+        # An empty line would be an empty text.
+        data = re.sub(b"\n\n+", b"\n", data).lstrip(b"\n")
+    data = TEXT_START + data.replace(b"\n", line_end + TEXT_START)
+    data = data.rstrip(TEXT_START)  # No text follows the last line end.
+    return padded(data)
+
+
+def _cleaned_block(data: bytes, line_end: bytes) -> Bytes:
+    r"""The block with a text for each line that is not blank. `line_end` is "\n" or nothing.
+
+    >>> _cleaned_block(b"a\r\n \nb", b"\n")[:-SLACK].tobytes()
+    b'\xffa\n\xffb\n'
+    """
+    # At worst each byte is a line, and gets a start byte. The last line may need its end too.
+    block = np.empty(2 * len(data) + 2 + SLACK, np.uint8)
+    size = _copy_lines(padded(data), len(data), len(line_end), block)
+    return block[: size + SLACK]
+
+
+@kernel
+def _copy_lines(data: Bytes, size: int, line_end_size: int, block: Bytes) -> int:
+    r"""Write the lines of `data[:size]` to `block` as texts, and return how many bytes they take.
+
+    Each line loses its byte order mark, and ends in "\n" if `line_end_size` is 1 and not 0. Blank
+    lines are left out. CR and LF each end a line, so CRLF is a line end and then a blank line.
+    """
+    at = 0
+    written = 0
+    while at < size:
+        if load8(data, at) & _BOM_MASK == _BOM:
+            at += _BOM_SIZE
+        block[index(written)] = START_BYTE
+        end = written + 1
+
+        # Copy a window at a time, and keep its bytes up to the line's end. Each mask has a bit for
+        # each byte of the window. This is up to 4 times as fast as a loop over single bytes.
+        is_blank = True
+        length = _WINDOW
+        while length == _WINDOW:
+            line_ends = equal_bits(data, at, _LF) | equal_bits(data, at, _CR)
+            length = min(trailing_zeros(line_ends), _WINDOW, size - at)
+            in_line = (1 << length) - 1
+            spaces = equal_bits(data, at, _SPACE) | equal_bits(data, at, _TAB)
+            if in_line & ~spaces:
+                is_blank = False
+            store8(block, end, load8(data, at))
+            store8(block, end + 8, load8(data, at + 8))
+            at += length
+            end += length
+
+        block[index(end)] = _LF
+        at += 1
+        if not is_blank:  # Otherwise the next line overwrites this one.
+            written = end + line_end_size
+    return written
+
+
+def _whole_file_texts(reader: Reader) -> Iterator[bytes]:
+    """The file as one text, with its blank lines. A long file is cut before unindented lines."""
+    verbatim = reader.reading.verbatim
+    text = bytearray()
+    for lines in reader.lines():
+        # The text so far has no place to cut, except perhaps after its last byte.
+        search_from = max(len(text) - 1, FILE_TEXT_BYTES)
+        text += lines.data if verbatim else _clean_lines(lines.data)
+        while match := _BEFORE_UNINDENTED_LINE.search(text, search_from):
+            cut = match.start() + 1
+            yield bytes(text[:cut])
+            text = text[cut:]
+            search_from = FILE_TEXT_BYTES
+
+    if text and not verbatim and not text.endswith(b"\n"):
+        text += b"\n"
+    yield bytes(text)
+
+
+def _clean_lines(data: bytes) -> bytes:
+    r"""The lines with "\n" for every line end, and without a byte order mark at their starts."""
+    data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    data = data.removeprefix(codecs.BOM_UTF8)
+    return data.replace(b"\n" + codecs.BOM_UTF8, b"\n")
