@@ -1,182 +1,206 @@
-r"""A regular expression as a table, which finds the matches that a backtracking engine finds.
+r"""Turns a regular expression into a table that finds the matches of a backtracking engine.
 
-A state is the list of the ways that a backtracking engine could still try, in its order. So the
-first alternative wins, and not the longest. What a set like `\p{L}` holds is not decided here: the
-caller asks `tokenizers`, and gives each character as the sets that it is in.
+Thompson's construction makes a graph of *nodes* from the syntax tree, and the subset construction
+makes a deterministic automaton from that graph. A *state* lists the nodes that a backtracking
+engine could still try, in the order in which it would try them. So the first alternative wins, and
+not the longest.
+
+The automaton never sees a character, only its *membership*: the numbers of the pattern's character
+sets that hold it. What a set like `\p{L}` holds is not decided here. The caller asks `tokenizers`.
 """
 
-import re
 from collections.abc import Sequence
+from enum import Enum, auto
 from typing import NamedTuple
 
 import numpy as np
 
 from ..kernels.arrays import Ids
+from .errors import NoShortcut
+from .regex_syntax import Alternatives, Character, Concatenation, Lookahead, Repeat, Tree, parse
 
-_MOST_GROUPS, _MOST_SETS, _MOST_NODES, _MOST_STATES = 64, 64, 1000, 1000
-_ESCAPE = r"\\(?:[pP]\{\w+\}|x\{\w+\}|x[0-7]\w|u\w{4}|[sSdDwWrntfv]|[ -/:-@\[-`{-~])"
-_SET = re.compile(rf"\[\^?(?:{_ESCAPE}|[^\\\[\]])+\]|{_ESCAPE}|[^\\\[\]()|?*+{{}}^$]")
-_LOOK = re.compile(rf"\(\?([=!])({_SET.pattern})\)")
-_GROUP = re.compile(r"\((?:\?(i?):|\?<\w+>|(?!\?))")
-_REPEAT = re.compile(r"[?*+]|\{([0-9]{1,2})(?:(,)([0-9]{0,2}))?\}")
-# Where case is ignored, a set beyond ASCII may hold "ß", and so match the two characters "ss".
-_MAY_FOLD = re.compile(r"(?s)\(\?i:.*(?:[^\0-\x7f]|\\[xupPwWSD]|\[\^)")
-_SIGNS: dict[str, tuple[int, int | None]] = {"?": (0, 1), "*": (0, None), "+": (1, None)}
-_ACCEPT = 0  # The node at which a match is complete.
-DEAD, INITIAL = 0, 1  # States.
+Membership = frozenset[int]
+END_OF_TEXT: Membership = frozenset()  # The end of the text acts as a character that no set holds.
 
-Sets = frozenset[int]  # A character, as the numbers of the sets that hold it.
-END: Sets = frozenset()  # The end of the text, which is in none.
+# The first two rows of a table.
+DEAD_STATE = 0  # No match can go on from here.
+INITIAL_STATE = 1
 
+# A larger pattern is left to `tokenizers`.
+_MOST_SETS = 64
+_MOST_NODES = 1000
+_MOST_STATES = 1000
 
-class NoShortcut(Exception):
-    """This step or pattern is left to `tokenizers`."""
+_ACCEPTING_NODE = 0
+_NO_SET = -1
 
-
-class _Tree(NamedTuple):
-    kind: str  # "take", "ahead" or "not ahead" with a set. "all", "any" or "repeat" with members.
-    members: Sequence["_Tree"] = ()
-    characters: str = ""
-    least: int = 1
-    most: int | None = 1
-
-    @property
-    def may_be_empty(self) -> bool:
-        empty = [member.may_be_empty for member in self.members]
-        return self.kind != "take" and (
-            not self.least or (any if self.kind == "any" else all)(empty)
-        )
+_State = tuple[int, ...]  # The numbers of some nodes, the preferred one first.
 
 
-def _parse(pattern: str, at: int, any_case: bool) -> tuple[_Tree, int]:
-    """The alternatives from `at` to the end of their group, and the place of that end."""
-    wrap, rows = "(?i:{})" if any_case else "{}", [list[_Tree]()]
-    while at < len(pattern) and pattern[at] != ")":
-        if pattern[at] == "|":
-            rows, at = [*rows, []], at + 1
-            continue
-        if found := _LOOK.match(pattern, at):
-            kind = "ahead" if found[1] == "=" else "not ahead"
-            item, at = _Tree(kind, (), wrap.format(found[2])), found.end()
-        elif found := _GROUP.match(pattern, at):
-            item, at = _parse(pattern, found.end(), any_case or bool(found[1]))
-            at += 1
-        elif found := _SET.match(pattern, at):
-            item, at = _Tree("take", (), wrap.format(found[0])), found.end()
-        else:
-            raise NoShortcut
-        if found := _REPEAT.match(pattern, at):
-            least, comma, most = found.groups()
-            least, most = _SIGNS.get(found[0]) or (
-                int(least),
-                int(most or least) if most or not comma else None,
-            )
-            if item.may_be_empty or (most is not None and most < least):  # Engines differ on these.
-                raise NoShortcut
-            item, at = _Tree("repeat", [item], "", least, most), found.end()
-        rows[-1].append(item)
-    return _Tree("any", [_Tree("all", row) for row in rows]), at
+class _Action(Enum):
+    """What happens at a node."""
+
+    TAKE = auto()  # Take the next character, which must be in the node's set.
+    LOOK_FOR = auto()  # Go on if the next character is in the set, without taking it.
+    LOOK_AGAINST = auto()  # Go on if it is not in the set.
+    FORK = auto()  # Try each successor in turn.
+    ACCEPT = auto()  # A match is complete.
 
 
 class _Node(NamedTuple):
-    kind: str  # As in `_Tree`, or "fork".
-    characters: int  # The number of a set.
-    ways: list[int]  # The nodes that follow, the preferred one first.
+    action: _Action
+    set_number: int  # The character set that the action tests, or _NO_SET.
+    successors: list[int]  # The nodes that follow, the preferred one first.
+
+    def lets_pass(self, character: Membership) -> bool:
+        """Whether the successors are tried when `character` comes next."""
+        if self.action is _Action.FORK:
+            return True
+        if self.action is _Action.LOOK_AGAINST:
+            return self.set_number not in character
+        return self.set_number in character
+
+
+class _Transition(NamedTuple):
+    state: _State  # The state after a character.
+    ends_match: bool  # Whether a match is complete before that character.
 
 
 class Pattern:
-    r"""A pattern of sets, groups, alternatives, greedy repeats and one-character looks ahead.
+    r"""The automaton of a regular expression. It raises `NoShortcut` for one that it cannot run.
 
     >>> pattern = Pattern(r" ?\w+|\s+(?!\S)")
-    >>> pattern.sets
+    >>> pattern.character_sets
     [' ', '\\w', '\\s', '\\S']
     >>> space, letter = frozenset({0, 2}), frozenset({1, 3})
     >>> pattern.always_cuts(letter, space), pattern.always_cuts(space, space)
     (True, False)
     """
 
-    def __init__(self, text: str) -> None:
-        if text.count("(") > _MOST_GROUPS:
+    def __init__(self, regex: str) -> None:
+        tree, self.character_sets = parse(regex)
+        if len(self.character_sets) > _MOST_SETS:
             raise NoShortcut
-        tree, end = _parse(text, 0, any_case=False)
-        if end != len(text) or tree.may_be_empty:
-            raise NoShortcut
-        self.sets: list[str] = []  # Each is a pattern for one character.
-        self._number_sets(tree)
-        self._nodes = [_Node("accept", -1, [])]
-        self._start = (self._link(tree, _ACCEPT),)
+        self._nodes = [_Node(_Action.ACCEPT, _NO_SET, successors=[])]
+        first_node = self._add_tree(tree, then=_ACCEPTING_NODE)
+        self._initial_state: _State = (first_node,)
 
-    def _number_sets(self, tree: _Tree) -> None:
-        if _MAY_FOLD.match(tree.characters):
-            raise NoShortcut
-        if tree.characters and tree.characters not in self.sets:
-            self.sets.append(tree.characters)
-        for member in tree.members:
-            self._number_sets(member)
+    def table(self, memberships: Sequence[Membership]) -> Ids:
+        """The transition table, with a row for each state and a column for each membership.
 
-    def _add(self, kind: str, ways: list[int], characters: str = "") -> int:
-        if len(self._nodes) > _MOST_NODES or len(self.sets) > _MOST_SETS:
-            raise NoShortcut
-        self._nodes.append(_Node(kind, self.sets.index(characters) if characters else -1, ways))
-        return len(self._nodes) - 1
-
-    def _link(self, tree: _Tree, then: int) -> int:
-        """The first node of `tree`, whose last nodes lead to `then`."""
-        if tree.characters:
-            return self._add(tree.kind, [then], tree.characters)
-        if tree.kind == "any":
-            return self._add("fork", [self._link(member, then) for member in tree.members])
-        out = then
-        if tree.most is None:
-            then = self._add("fork", ways := [out])
-            ways.insert(0, self._link(tree.members[0], then))
-        for _ in range((tree.most or 0) - tree.least):
-            then = self._add("fork", [self._link(tree.members[0], then), out])
-        for member in reversed([*tree.members] * tree.least):
-            then = self._link(member, then)
-        return then
-
-    def _step(self, state: tuple[int, ...], character: Sets) -> tuple[tuple[int, ...], bool]:
-        """The state after `character`, and whether a match is complete before it."""
-        waiting, seen, after = list(reversed(state)), set(), list[int]()
-        while waiting and waiting[-1] != _ACCEPT:  # A match ends all ways that are tried later.
-            if (number := waiting.pop()) not in seen:
-                seen.add(number)
-                kind, characters, ways = self._nodes[number]
-                if kind == "take":
-                    after += ways * (characters in character)
-                elif kind == "fork" or (characters in character) == (kind == "ahead"):
-                    waiting += reversed(ways)
-        return tuple(dict.fromkeys(after)), bool(waiting)
-
-    def table(self, classes: Sequence[Sets]) -> Ids:
-        """By state and class: twice the next state, plus one if a match is complete."""
-        states, rows = [(), self._start], []
-        numbers = {state: number for number, state in enumerate(states)}
-        for state in states:
+        An entry is `next_state << 1`, plus 1 if a match is complete before the character.
+        """
+        states: list[_State] = [(), self._initial_state]  # DEAD_STATE and INITIAL_STATE.
+        state_numbers = {state: number for number, state in enumerate(states)}
+        entries = []
+        for state in states:  # The list grows as new states are reached.
             if len(states) > _MOST_STATES:
                 raise NoShortcut
-            for character in classes:
-                after, complete = self._step(state, character)
-                if numbers.setdefault(after, len(states)) == len(states):
-                    states.append(after)
-                rows.append(2 * numbers[after] + complete)
-        return np.array(rows, np.int32).reshape(len(states), len(classes))
+            for character in memberships:
+                next_state, ends_match = self._advance(state, character)
+                if next_state not in state_numbers:
+                    state_numbers[next_state] = len(states)
+                    states.append(next_state)
+                entries.append(state_numbers[next_state] << 1 | ends_match)
+        return np.array(entries, np.int32).reshape(len(states), len(memberships))
 
-    def always_cuts(self, left: Sets, right: Sets) -> bool:
-        """Whether, in any text, a match begins or ends between these two characters, and the
-        matches before them are those of a text that ends there."""
-        for kind, characters, (then, *_) in self._nodes[1:]:
-            if kind == "take" and characters in left:
-                ending = self._step((then,), END)[1]
-                if self._step((then,), right) != ((), ending):
+    def always_cuts(self, left: Membership, right: Membership) -> bool:
+        """Whether any text can be cut between these two characters without changing its split.
+
+        That needs two things. Whatever has taken `left` must treat `right` like the end of the
+        text, so that no match crosses the cut or depends on what is behind it. And one of the two
+        characters must always be in a match, so that no gap between matches crosses the cut.
+        """
+        for node in self._nodes:
+            if node.action is _Action.TAKE and node.set_number in left:
+                after_left = tuple(node.successors)
+                if self._advance(after_left, right) != self._advance(after_left, END_OF_TEXT):
                     return False
         return self._always_matches(left) or self._always_matches(right)
 
-    def _always_matches(self, character: Sets) -> bool:
-        waiting, seen = list(self._step(self._start, character)[0]), set()
+    def _always_matches(self, character: Membership) -> bool:
+        """Whether the pattern matches this character alone, whatever follows it."""
+        waiting = list(self._advance(self._initial_state, character).state)
+        seen = set()
         while waiting:
-            if (number := waiting.pop()) not in seen:
-                seen.add(number)
-                waiting += self._nodes[number].ways * (self._nodes[number].kind == "fork")
-        return _ACCEPT in seen
+            number = waiting.pop()
+            if number in seen:
+                continue
+            seen.add(number)
+            node = self._nodes[number]
+            if node.action is _Action.FORK:  # Any other node depends on the next character.
+                waiting += node.successors
+        return _ACCEPTING_NODE in seen
+
+    def _advance(self, state: _State, character: Membership) -> _Transition:
+        """Where `character` leads from `state`. A depth-first search keeps the engine's order."""
+        stack = list(reversed(state))
+        seen = set()
+        reached: list[int] = []
+        ends_match = False
+        while stack:
+            number = stack.pop()
+            if number == _ACCEPTING_NODE:
+                ends_match = True
+                break  # After a match, the engine never tries the nodes that it likes less.
+            if number in seen:
+                continue
+            seen.add(number)
+            node = self._nodes[number]
+            if not node.lets_pass(character):
+                continue
+            if node.action is _Action.TAKE:
+                reached += node.successors
+            else:
+                stack += reversed(node.successors)
+        without_repeats = tuple(dict.fromkeys(reached))
+        return _Transition(without_repeats, ends_match)
+
+    def _add_tree(self, tree: Tree, then: int) -> int:
+        """Add nodes that match `tree` and go on to the node `then`, and return the first of them.
+
+        A node must know its successors, so the graph is built from the end to the start.
+        """
+        match tree:
+            case Character(character_set):
+                return self._add_test(_Action.TAKE, character_set, then)
+            case Lookahead(character_set, negated):
+                action = _Action.LOOK_AGAINST if negated else _Action.LOOK_FOR
+                return self._add_test(action, character_set, then)
+            case Concatenation(members):
+                first = then
+                for member in reversed(members):
+                    first = self._add_tree(member, then=first)
+                return first
+            case Alternatives(members):
+                return self._add_fork([self._add_tree(member, then) for member in members])
+            case Repeat():
+                return self._add_repeat(tree, then)
+
+    def _add_repeat(self, repeat: Repeat, then: int) -> int:
+        """Spell out a repeat: `a{2,}` as `aaa*`, and `a{1,3}` as `a(aa?)?`."""
+        if repeat.most is None:
+            first = self._add_fork([then])
+            once_more = self._add_tree(repeat.member, then=first)
+            self._nodes[first].successors.insert(0, once_more)  # Greedy, so it is preferred.
+        else:
+            first = then
+            for _ in range(repeat.most - repeat.least):
+                once_more = self._add_tree(repeat.member, then=first)
+                first = self._add_fork([once_more, then])
+        for _ in range(repeat.least):
+            first = self._add_tree(repeat.member, then=first)
+        return first
+
+    def _add_test(self, action: _Action, character_set: str, then: int) -> int:
+        set_number = self.character_sets.index(character_set)
+        return self._add_node(_Node(action, set_number, successors=[then]))
+
+    def _add_fork(self, successors: list[int]) -> int:
+        return self._add_node(_Node(_Action.FORK, _NO_SET, successors))
+
+    def _add_node(self, node: _Node) -> int:
+        if len(self._nodes) > _MOST_NODES:
+            raise NoShortcut
+        self._nodes.append(node)
+        return len(self._nodes) - 1

@@ -1,13 +1,14 @@
-"""From blocks of text to words, by way of distinct chunks.
+"""Cuts blocks of text into chunks, and turns counted chunks into counted words.
 
-In a block, the byte 0xFF, which UTF-8 never has, stands before each text. A chunk begins with that
-byte or with a space, and `cuts.py` says which spaces may begin one. Equal chunks give equal words,
-so each distinct chunk is turned into words once.
+In a *block*, the START_BYTE, which UTF-8 never has, stands before each text. A chunk begins with
+that byte or with a space, and `cuts.py` says which spaces may begin one: those after a *safe byte*.
+Equal chunks give equal words, so each distinct chunk is turned into words once.
 """
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from itertools import pairwise
+from string import ascii_lowercase
 
 import numpy as np
 
@@ -20,102 +21,157 @@ from ..kernels.jit import kernel
 from ..kernels.strings import take
 from ..kernels.workers import slices
 from ..read.joining import START_BYTE
-from .cuts import find_cuts
+from .cuts import ByteSet, find_cuts
 from .shortcut import Shortcut
 
-_SPACE = 0x20
-_JOINED = 64  # The pipeline has a cost for each text, so this many chunks are joined into one.
-_SHORTCUT_BYTES = 1 << 19  # A batch of this size stays in the cache between its edits.
-_BATCH_BYTES = 1 << 20  # The pipeline gets this much at a time, so that Ctrl-C is noticed.
+_SPACE = ord(" ")
+_VECTOR_BYTES = 16  # `equal_bits` compares this many bytes at once.
+_WINDOW_BYTES = 3 * _VECTOR_BYTES  # A bit for each byte of a window fits in a signed integer.
+
+_SHORTCUT_BATCH_BYTES = 1 << 19  # A batch of this size stays in the cache between its edits.
+_PIPELINE_BATCH_BYTES = 1 << 20  # The real pipeline gets this much at a time, so Ctrl-C is noticed.
+_CHUNKS_PER_TEXT = 64  # The real pipeline has a cost for each text, so chunks are joined.
+_LARGEST_COUNT = 2**63 - 1
 
 
 @kernel
-def _find_chunks(data: Bytes, size: int, after: Flags, starts: Ints) -> int:
-    found = 0
-    for first in range(0, size, 48):
-        spaces = marks = 0
-        for shift in range(0, 48, 16):
-            at = min(first + shift, size)
+def _find_chunks(data: Bytes, size: int, is_safe_byte: Flags, starts: Ints) -> int:
+    """Fill `starts` with the start of each chunk and then `size`, and return the number of chunks.
+
+    Vector comparisons mark the spaces and START_BYTEs of a window as the bits of an integer, and
+    only those places are visited. That is over three times as fast as a loop over the bytes.
+    """
+    count = 0
+    for window in range(0, size, _WINDOW_BYTES):
+        spaces = 0
+        text_starts = 0
+        for shift in range(0, _WINDOW_BYTES, _VECTOR_BYTES):
+            at = min(window + shift, size)  # Read no further than the slack behind the data.
             spaces |= equal_bits(data, at, _SPACE) << shift
-            marks |= equal_bits(data, at, START_BYTE) << shift
-        if not after[_SPACE]:  # Then only the first space of a run can begin a chunk.
+            text_starts |= equal_bits(data, at, START_BYTE) << shift
+        if not is_safe_byte[_SPACE]:
+            # Only the first space of a run can begin a chunk. Dropping the others here saves a
+            # third of the time on indented source code.
             spaces &= ~(spaces << 1)
-        bits = (spaces | marks) & (1 << min(size - first, 48)) - 1
-        while bits:
-            at = first + trailing_zeros(bits)
-            starts[index(found)] = at
-            found += (data[index(at)] == START_BYTE) | after[data[index(max(at - 1, 0))]]
-            bits &= bits - 1
-    starts[found] = size
-    return found
+        within_data = (1 << min(size - window, _WINDOW_BYTES)) - 1
+        candidates = (spaces | text_starts) & within_data
+        while candidates:
+            at = window + trailing_zeros(candidates)
+            previous_byte = data[index(max(at - 1, 0))]
+            begins_chunk = (data[index(at)] == START_BYTE) | is_safe_byte[previous_byte]
+            # Each candidate is written, and the next overwrites it unless it was counted. That
+            # takes up to 30% less time than an `if`.
+            starts[index(count)] = at
+            count += begins_chunk
+            candidates &= candidates - 1  # Clear the lowest bit.
+    starts[count] = size
+    return count
 
 
 class Chunker:
     """Cuts blocks into chunks, and chunks into words, for one pipeline."""
 
     def __init__(self, pipeline: Pipeline) -> None:
-        after = find_cuts(pipeline.description)
-        # A chunk from inside a text must not look like the start of one. So the pipeline gets it
-        # behind this letter, whose own words are subtracted afterwards.
-        self._lead = next((chr(byte) for byte in range(0x61, 0x7B) if byte in after), "")
-        self._after = np.zeros(256, np.bool_)
-        self._after[list(after) if self._lead else []] = True
-        self._reader = word_reader(pipeline)
+        safe_bytes = find_cuts(pipeline.description)
+        self._lead = _choose_lead(safe_bytes)
+        self._is_safe_byte = np.zeros(256, np.bool_)
+        if self._lead:  # Without a lead, texts stay whole.
+            self._is_safe_byte[list(safe_bytes)] = True
+        self._word_reader = word_reader(pipeline)
         self._shortcut = Shortcut(pipeline.description)
 
     def chunks(self, blocks: Iterable[Bytes]) -> Iterator[Packed]:
-        """The chunks of each block. They share one buffer, so use each before taking the next."""
+        """The chunks of each block. All use one buffer, so use each before taking the next."""
         starts = np.empty(0, np.int64)
         for block in blocks:
             if len(starts) < len(block):
                 starts = np.empty(2 * len(block), np.int64)
-            found = _find_chunks(block, len(block) - SLACK, self._after, starts)
-            yield Packed(block, starts[: found + 1])
+            count = _find_chunks(block, len(block) - SLACK, self._is_safe_byte, starts)
+            yield Packed(block, starts[: count + 1])
 
     def words_of(self, chunks: Packed, counts: Ints) -> Counted:
-        table = StringCounter()
-        for words, others in self.by_shortcut(chunks, counts):
-            for found in (words, *self.by_pipeline(*others)):
-                table.add(*found)
-        return table.contents()
+        """The distinct words of some chunks, by the shortcut or else by the real pipeline."""
+        counter = StringCounter()
+        for shortcut_words, declined_chunks in self.by_shortcut(chunks, counts):
+            counter.add(*shortcut_words)
+            for pipeline_words in self.by_pipeline(*declined_chunks):
+                counter.add(*pipeline_words)
+        return counter.contents()
 
     def by_shortcut(self, chunks: Packed, counts: Ints) -> Iterator[tuple[Counted, Counted]]:
-        """In batches: the words of the chunks that need no pipeline, and the chunks that do."""
-        for first, last in slices(chunks.offsets, _SHORTCUT_BYTES):
+        """Batch by batch: the words that the shortcut gives, and the chunks that it declines."""
+        for first, last in slices(chunks.offsets, _SHORTCUT_BATCH_BYTES):
             yield self._shortcut.split(chunks.part(first, last), counts[first:last])
 
     def by_pipeline(self, chunks: Packed, counts: Ints) -> Iterator[Counted]:
-        for batch, count in _batches(chunks, counts):
-            words = self._run(batch)
-            if max(words.values(), default=0) * count >= 1 << 63:
+        """Batch by batch: the words that the real pipeline gives."""
+        for batch, chunk_count in _batches_of_equal_count(chunks, counts):
+            words = self._run_pipeline(batch)
+            if max(words.values(), default=0) * chunk_count > _LARGEST_COUNT:
                 raise too_large_a_count()
-            yield pack_strings(words), np.fromiter(words.values(), np.int64, len(words)) * count
+            word_counts = np.fromiter(words.values(), np.int64, len(words))
+            word_counts *= chunk_count
+            yield pack_strings(words), word_counts
 
-    def _run(self, chunks: list[bytes]) -> Counter[str]:
-        texts, leads, open_text = [], 0, []
+    def _run_pipeline(self, chunks: list[bytes]) -> Counter[str]:
+        """Count the words of these chunks, each taken once, with the real pipeline."""
+        texts, lead_count = self._as_texts(chunks)
+        words = Counter(self._word_reader.count(texts))
+        if lead_count:
+            for word, count in self._word_reader.count([self._lead]).items():
+                words[word] -= count * lead_count
+                if words[word] == 0:
+                    del words[word]
+        return words
+
+    def _as_texts(self, chunks: list[bytes]) -> tuple[list[str], int]:
+        """Texts that hold these chunks, and how many of the texts begin with the lead.
+
+        The first chunk of a text becomes a text by itself. The others are joined behind the lead,
+        as long as a cut would be safe at each joint.
+        """
+        texts = []
+        lead_count = 0
+        waiting = []
         for chunk in chunks:
             if chunk[0] == START_BYTE:
                 texts.append(chunk[1:].decode())
                 continue
-            open_text.append(chunk)
-            if len(open_text) == _JOINED or not self._after[chunk[-1]]:
-                texts.append(self._lead + b"".join(open_text).decode())
-                leads, open_text = leads + 1, []
-        if open_text:
-            texts.append(self._lead + b"".join(open_text).decode())
-            leads += 1
-        words = Counter(self._reader.count(texts))
-        for word, count in self._reader.count([self._lead]).items() if leads else ():
-            words[word] -= count * leads
-            if not words[word]:
-                del words[word]
-        return words
+            waiting.append(chunk)
+            if len(waiting) == _CHUNKS_PER_TEXT or not self._is_safe_byte[chunk[-1]]:
+                texts.append(self._lead + b"".join(waiting).decode())
+                lead_count += 1
+                waiting = []
+        if waiting:
+            texts.append(self._lead + b"".join(waiting).decode())
+            lead_count += 1
+        return texts, lead_count
 
 
-def _batches(chunks: Packed, counts: Ints) -> Iterator[tuple[list[bytes], int]]:
-    """The pipeline takes no weights, so chunks go to it in batches of one count."""
+def _choose_lead(safe_bytes: ByteSet) -> str:
+    """A letter after which a cut is safe, or "" if there is none.
+
+    To the real pipeline, a chunk from inside a text must not look like the start of one. So the
+    pipeline gets the chunk behind this *lead*, whose own words are subtracted afterwards.
+    """
+    for letter in ascii_lowercase:
+        if ord(letter) in safe_bytes:
+            return letter
+    return ""
+
+
+def _batches_of_equal_count(chunks: Packed, counts: Ints) -> Iterator[tuple[list[bytes], int]]:
+    """Batches of chunks that all have one count, and that count. The pipeline takes no weights."""
     order = np.argsort(counts, kind="stable")
-    chunks, counts = take(chunks, order), counts[order]
-    changes = np.diff(counts, prepend=-1) | np.diff(chunks.offsets[:-1] // _BATCH_BYTES, prepend=0)
-    for first, last in pairwise([*np.flatnonzero(changes).tolist(), chunks.size]):
+    chunks = take(chunks, order)
+    counts = counts[order]
+    for first, last in pairwise(_batch_edges(chunks, counts)):
         yield chunks.part(first, last).split(), int(counts[first])
+
+
+def _batch_edges(chunks: Packed, counts: Ints) -> list[int]:
+    """The first chunk of each batch, and then the number of chunks."""
+    has_new_count = np.diff(counts, prepend=-1) != 0
+    passes_size_limit = np.diff(chunks.offsets[:-1] // _PIPELINE_BATCH_BYTES, prepend=0) != 0
+    firsts = np.flatnonzero(has_new_count | passes_size_limit)
+    return [*firsts.tolist(), chunks.size]

@@ -1,5 +1,10 @@
-"""The compiled edits that a shortcut is made of. Each takes a whole batch of chunks."""
+"""The edits that a shortcut is made of. Each changes a whole batch of chunks with compiled code.
 
+A *part* is what the edits so far have made of a chunk. Until the first `Split`, each chunk is one
+part. After the last edit, the parts are the words.
+"""
+
+from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Literal
@@ -9,109 +14,138 @@ import numpy as np
 from ..kernels.arrays import Flags, Ints, Packed, end_to_end, pack_strings
 from ..kernels.search import Finder
 from ..kernels.strings import take
-from .matching import Matcher
+from .matching import GAP, MATCH, Matcher, Neighbours, Segments
 from .rewriting import Rewriter
 
-# Per behaviour of a Split: the neighbours that stay together, each as whether it is a match.
-BEHAVIOURS: dict[str, Sequence[tuple[bool, bool]]] = {
+# For each behavior of a Split in `tokenizers`: the neighbours that stay together in one part.
+_JOINED_BY_BEHAVIOR: dict[str, Sequence[Neighbours]] = {
     "Isolated": [],
     "Removed": [],
-    "Contiguous": [(True, True)],
-    "MergedWithPrevious": [(False, True)],
-    "MergedWithNext": [(True, False)],
+    "Contiguous": [(MATCH, MATCH)],
+    "MergedWithPrevious": [(GAP, MATCH)],
+    "MergedWithNext": [(MATCH, GAP)],
 }
 
 
 @dataclass
 class Batch:
-    """What has become of some chunks so far."""
+    """Some chunks on their way through the edits."""
 
     parts: Packed
-    owners: Ints  # Per part: its chunk. Until the first split, the parts are the chunks.
-    opening: Flags  # Per chunk: whether it begins a text.
-    doubtful: Flags  # Per chunk: whether it needs the real pipeline after all.
+    chunk_of_part: Ints  # Per part: the number of the chunk that it comes from.
+    begins_text: Flags  # Per chunk: whether it is the first of its text.
+    declined: Flags  # Per chunk: whether it needs the real pipeline after all.
 
-    def keep(self, chosen: Flags) -> None:
-        if not chosen.all():
-            kept = np.flatnonzero(chosen)
-            self.parts, self.owners = take(self.parts, kept), self.owners[kept]
+    def keep_parts(self, wanted: Flags) -> None:
+        if wanted.all():
+            return
+        kept = np.flatnonzero(wanted)
+        self.parts = take(self.parts, kept)
+        self.chunk_of_part = self.chunk_of_part[kept]
+
+    def decline_parts(self, unsure: Flags) -> None:
+        """Leave each chunk that has one of these parts to the real pipeline."""
+        self.declined[self.chunk_of_part[unsure]] = True
 
 
-class Edit:
+class Edit(ABC):
     def learn(self, characters: list[str]) -> set[str]:
-        """Prepare for these characters, and return those that the edit can make of them."""
+        """Prepare for these characters, and return those that the next edit must prepare for."""
         return set(characters)
 
+    @abstractmethod
     def apply(self, batch: Batch) -> None:
-        raise NotImplementedError
+        """Change `batch` in place. All characters in it must have been learned."""
 
 
-class FindTokens(Edit):
-    """Leaves the chunks that hold one of `tokens` to the real pipeline."""
+class DeclineTokens(Edit):
+    """Declines the chunks that may hold one of `tokens`."""
 
     def __init__(self, tokens: Iterable[str]) -> None:
         self._finder = Finder(tokens)
 
     def apply(self, batch: Batch) -> None:
-        batch.doubtful[batch.owners[self._finder.may_hold(batch.parts)]] = True
+        batch.decline_parts(self._finder.may_hold(batch.parts))
 
 
 @dataclass
 class Rewrite(Edit):
+    """Replaces characters one by one, after it has put the rewriter's prefix before some parts."""
+
     rewriter: Rewriter
-    prefixed: Literal["always", "first", "never"] = "never"
+    # Which parts get the prefix, in Metaspace's terms. "first" means the first chunk of each text,
+    # and so works only before any `Split`.
+    prepend_scheme: Literal["always", "first", "never"] = "never"
 
     def learn(self, characters: list[str]) -> set[str]:
         return self.rewriter.learn([*characters, *self.rewriter.prefix])
 
     def apply(self, batch: Batch) -> None:
-        always = np.full(batch.parts.size, self.prefixed == "always")
-        wanted = batch.opening if self.prefixed == "first" else always
-        batch.parts, doubtful = self.rewriter.rewrite(batch.parts, wanted)
-        batch.doubtful[batch.owners[doubtful]] = True
+        if self.prepend_scheme == "first":
+            wants_prefix = batch.begins_text
+        else:
+            wants_prefix = np.full(batch.parts.size, self.prepend_scheme == "always")
+        batch.parts, declined = self.rewriter.rewrite(batch.parts, wants_prefix)
+        batch.decline_parts(declined)
 
 
 @dataclass
 class Replace(Edit):
+    """Replaces the matches of a pattern with `content`. It comes before any `Split`."""
+
     matcher: Matcher
     content: str
-    where: Literal["anywhere", "start", "end"] = "anywhere"  # Of a text.
+    where: Literal["anywhere", "start", "end"] = "anywhere"  # Where in a text a match counts.
 
     def learn(self, characters: list[str]) -> set[str]:
         self.matcher.learn(characters)
         return {*characters, *self.content}
 
     def apply(self, batch: Batch) -> None:
-        offsets, matched, firsts = self.matcher.segments(batch.parts)
+        segments = self.matcher.segments(batch.parts)
+        is_replaced = segments.is_match
         if self.where != "anywhere":
-            # Only a text's last chunk can end in whitespace, where a step like this is used.
-            at_edge, filled = np.zeros_like(matched), np.diff(firsts) > 0
-            if self.where == "start":
-                at_edge[firsts[:-1][filled & batch.opening]] = True
-            else:
-                at_edge[firsts[1:][filled] - 1] = True
-            matched &= at_edge
-        choices = end_to_end([Packed(batch.parts.data, offsets), pack_strings([self.content])])
-        replaced = take(choices, np.where(matched, len(matched), np.arange(len(matched))))
-        batch.parts = Packed(replaced.data, replaced.offsets[firsts])
+            is_replaced &= self._is_at_edge(segments, batch.begins_text)
+
+        # With `content` as one more string behind the segments, `take` can assemble the result.
+        count = len(is_replaced)
+        old_segments = Packed(batch.parts.data, segments.offsets)
+        choices = end_to_end([old_segments, pack_strings([self.content])])
+        new_segments = take(choices, np.where(is_replaced, count, np.arange(count)))
+        batch.parts = Packed(new_segments.data, new_segments.offsets[segments.firsts])
+
+    def _is_at_edge(self, segments: Segments, begins_text: Flags) -> Flags:
+        """Per segment: whether it stands at the edge of a text that `where` names."""
+        starts, stops = segments.firsts[:-1], segments.firsts[1:]
+        has_segments = stops > starts
+        is_at_edge = np.zeros_like(segments.is_match)
+        if self.where == "start":
+            is_at_edge[starts[has_segments & begins_text]] = True
+        else:
+            # Only whitespace is replaced at the end. In a pipeline with such a step, `cuts.py`
+            # lets no chunk end in whitespace but the last of a text. So any chunk's end will do.
+            is_at_edge[stops[has_segments] - 1] = True
+        return is_at_edge
 
 
 @dataclass
 class Split(Edit):
+    """Cuts parts at the matches of a pattern, like the Split of `tokenizers`."""
+
     matcher: Matcher
-    behaviour: str = "Isolated"
-    invert: bool = False
+    behavior: str = "Isolated"
+    invert: bool = False  # Whether matches and gaps change roles.
 
     def learn(self, characters: list[str]) -> set[str]:
         self.matcher.learn(characters)
         return set(characters)
 
     def apply(self, batch: Batch) -> None:
-        joined = BEHAVIOURS[self.behaviour]
-        if self.invert and self.behaviour != "Contiguous":
+        joined = _JOINED_BY_BEHAVIOR[self.behavior]
+        if self.invert:
             joined = [(right, left) for left, right in joined]
-        offsets, matched, firsts = self.matcher.segments(batch.parts, joined)
-        batch.parts = Packed(batch.parts.data, offsets)
-        batch.owners = np.repeat(batch.owners, np.diff(firsts))
-        if self.behaviour == "Removed":
-            batch.keep(matched == self.invert)
+        segments = self.matcher.segments(batch.parts, joined)
+        batch.parts = Packed(batch.parts.data, segments.offsets)
+        batch.chunk_of_part = np.repeat(batch.chunk_of_part, np.diff(segments.firsts))
+        if self.behavior == "Removed":
+            batch.keep_parts(segments.is_match if self.invert else ~segments.is_match)

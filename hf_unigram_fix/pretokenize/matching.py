@@ -1,5 +1,10 @@
-"""Cutting packed strings at the matches of a pattern."""
+"""Cuts packed strings into *segments*: the matches of a pattern, and the gaps between them.
 
+Characters that are in the same character sets of the pattern form a *class*. The kernel looks up
+the class of each character, and then the automaton's next state for that class.
+"""
+
+import sys
 from collections.abc import Sequence
 from functools import lru_cache
 from typing import NamedTuple
@@ -11,95 +16,151 @@ from ..kernels.arrays import Bytes, Flags, Ids, Ints, Packed, code_points
 from ..kernels.intrinsics import index, wide
 from ..kernels.jit import kernel
 from ..kernels.strings import code_point_at
-from .automaton import DEAD, END, INITIAL, NoShortcut, Pattern, Sets
+from .automaton import DEAD_STATE, END_OF_TEXT, INITIAL_STATE, Membership, Pattern
+from .errors import NoShortcut
 
 ASCII = [chr(point) for point in range(0x80)]
-_CLASSES = 256
-_member_finder = lru_cache(maxsize=256)(member_finder)
+
+# What a stretch of a string is. In the kernel, a gap grows character by character.
+GAP = 0
+MATCH = 1
+_NOTHING = 2  # What precedes the first stretch of a string.
+Neighbours = tuple[int, int]  # Two stretches side by side, each a GAP or a MATCH.
+
+_MOST_CLASSES = 256  # The number of a class is stored in one byte.
+_END_OF_TEXT_CLASS = 0
+
+# Each finder builds a tokenizer, and patterns have many character sets in common.
+_cached_member_finder = lru_cache(maxsize=256)(member_finder)
 
 
 class Segments(NamedTuple):
-    """The matches in some strings, and the gaps between them."""
+    """The segments of some strings. They lie end to end, as the strings do."""
 
-    offsets: Ints  # Per segment: its first byte.
-    matched: Flags  # Per segment: whether it begins with a match.
-    firsts: Ints  # Per string: its first segment.
+    offsets: Ints  # Per segment: its first byte. One more entry ends the last segment.
+    is_match: Flags  # Per segment: whether it begins with a match.
+    firsts: Ints  # Per string: its first segment. One more entry is the number of segments.
 
 
 @kernel
-def _scan(strings: Packed, classes: Bytes, table: Ids, joins: Flags, found: Segments) -> None:
-    data, count = strings.data, 0
-    for string in range(len(strings.offsets) - 1):
-        at, stop = strings.offsets[index(string)], strings.offsets[index(string + 1)]
-        found.firsts[index(string)], before = count, 2
-        while at < stop:
-            state, cursor, end = index(INITIAL), at, at
-            while state != DEAD and cursor < stop:
-                point, length = code_point_at(data, cursor)
+def _find_segments(
+    strings: Packed, classes: Bytes, table: Ids, stay_together: Flags, out: Segments
+) -> None:
+    """Fill `out` with the segments of `strings`.
+
+    `classes` has the class of each code point, and `table` comes from `Pattern.table`. A stretch
+    joins the segment before it if `stay_together[previous stretch, this stretch]` is set.
+    """
+    data = strings.data
+    string_count = len(strings.offsets) - 1
+    segment_count = 0
+    for string in range(string_count):
+        start, stop = strings.offsets[index(string)], strings.offsets[index(string + 1)]
+        out.firsts[index(string)] = segment_count
+        previous = _NOTHING
+        while start < stop:
+            # Run the automaton from `start`. The last match that it completes is the one wanted.
+            state = index(INITIAL_STATE)
+            at = start
+            match_end = start
+            while state != DEAD_STATE and at < stop:
+                point, length = code_point_at(data, at)
                 entry = table[state, classes[index(point)]]
-                # Most states lead to themselves for a while, and then no lookup waits for another.
-                while entry >> 1 == wide(state) and cursor + length < stop:
-                    byte = data[index(cursor + length)]
+                # Most states lead to themselves for a while. Over such a run of ASCII, no lookup
+                # waits for the one before it, which saves 10% to 25% of the time on English.
+                while entry >> 1 == wide(state) and at + length < stop:
+                    byte = data[index(at + length)]
                     if byte >= 0x80 or table[state, classes[byte]] != entry:
                         break
-                    cursor, length = cursor + length, 1
+                    at += length
+                    length = 1
                 state = index(entry >> 1)
-                end = cursor if entry & 1 else end
-                cursor += length
-            if table[state, 0] & 1:  # The class of the end of the text.
-                end = stop
-            matched = wide(end > at)
-            found.offsets[index(count)], found.matched[index(count)] = at, matched
-            count += not joins[index(before), index(matched)]
-            at, before = max(end, at + 1), matched
-            while at < stop and data[index(at)] & 0xC0 == 0x80:
-                at += 1
-    found.firsts[len(strings.offsets) - 1] = count
-    found.offsets[count] = strings.offsets[len(strings.offsets) - 1]
+                if entry & 1:
+                    match_end = at
+                at += length
+            if table[state, _END_OF_TEXT_CLASS] & 1:
+                match_end = stop
+
+            stretch = MATCH if match_end > start else GAP
+            if not stay_together[index(previous), index(stretch)]:
+                out.offsets[index(segment_count)] = start
+                out.is_match[index(segment_count)] = stretch == MATCH
+                segment_count += 1
+            previous = stretch
+
+            # Go on behind the match, or else behind one character and its continuation bytes.
+            start = max(match_end, start + 1)
+            while start < stop and data[index(start)] & 0xC0 == 0x80:
+                start += 1
+    out.firsts[string_count] = segment_count
+    out.offsets[segment_count] = strings.offsets[string_count]
+
+
+def find_memberships(pattern: Pattern, characters: Sequence[str]) -> list[Membership]:
+    r"""For each character, the character sets of `pattern` that hold it, as `tokenizers` sees it.
+
+    >>> find_memberships(Pattern(r"\p{N}|[1a]"), ["1", "½", "?"])
+    [frozenset({0, 1}), frozenset({0}), frozenset()]
+    """
+    members_by_set = []
+    for character_set in pattern.character_sets:
+        find_members = _cached_member_finder(character_set)
+        members_by_set.append(find_members(characters))
+
+    memberships = []
+    for character in characters:
+        numbers = [number for number, members in enumerate(members_by_set) if character in members]
+        memberships.append(frozenset(numbers))
+    return memberships
 
 
 class Matcher:
-    r"""Finds the matches of one pattern, among the characters that it was told to `learn`.
+    r"""Finds the matches of one pattern, in strings whose characters it has learned.
 
     >>> from ..kernels.arrays import pack_strings
-    >>> (matcher := Matcher(r"\p{N}{1,2}")).learn(ASCII)
+    >>> matcher = Matcher(r"\p{N}{1,2}")
+    >>> matcher.learn(ASCII)
     >>> strings = pack_strings(["ab123", "4"])
     >>> Packed(strings.data, matcher.segments(strings).offsets).strings()
     ['ab', '12', '3', '4']
     """
 
-    def __init__(self, text: str) -> None:
-        self.pattern = Pattern(text)
-        self._numbers, self._classes = {END: 0}, np.zeros(0x110000, np.uint8)
-        self._table = self.pattern.table([END])
-
-    def sets_of(self, characters: Sequence[str]) -> list[Sets]:
-        members = [_member_finder(one)(characters) for one in self.pattern.sets]
-        return [
-            frozenset(number for number, some in enumerate(members) if character in some)
-            for character in characters
-        ]
+    def __init__(self, regex: str) -> None:
+        self._pattern = Pattern(regex)
+        self._class_of_membership = {END_OF_TEXT: _END_OF_TEXT_CLASS}
+        self._class_of_point = np.zeros(sys.maxunicode + 1, np.uint8)
+        self._table = self._pattern.table([END_OF_TEXT])
 
     def learn(self, characters: Sequence[str]) -> None:
-        """Classes keep their numbers, so other threads can go on with the characters they have."""
-        numbers = [
-            self._numbers.setdefault(one, len(self._numbers)) for one in self.sets_of(characters)
-        ]
-        if len(self._numbers) > _CLASSES:
-            raise NoShortcut
-        if len(self._numbers) > self._table.shape[1]:
-            self._table = self.pattern.table(list(self._numbers))
-        self._classes[code_points("".join(characters))] = numbers
+        """Give each character its class, and the table a column for each new class.
 
-    def segments(self, strings: Packed, joined: Sequence[tuple[bool, bool]] = ()) -> Segments:
-        """Neighbours stay together if `joined` lists them, each as whether it is a match."""
-        joins = np.zeros((3, 2), np.bool_)  # The last row is for the start of a string.
-        for left, right in ((False, False), *joined):
-            joins[int(left), int(right)] = True
-        room = int(strings.offsets[-1] - strings.offsets[0]) + 1
-        found = Segments(
-            np.empty(room, np.int64), np.empty(room, np.bool_), np.empty_like(strings.offsets)
+        Classes keep their numbers, so other threads can go on with the characters that they have.
+        """
+        known = self._class_of_membership
+        classes = []
+        for membership in find_memberships(self._pattern, characters):
+            if membership not in known:
+                known[membership] = len(known)
+            classes.append(known[membership])
+        if len(known) > _MOST_CLASSES:
+            raise NoShortcut
+        if len(known) > self._table.shape[1]:
+            self._table = self._pattern.table(list(known))
+        self._class_of_point[code_points("".join(characters))] = classes
+
+    def segments(self, strings: Packed, joined: Sequence[Neighbours] = ()) -> Segments:
+        """The segments of `strings`. The neighbours that `joined` lists form one segment."""
+        stay_together = np.zeros((_NOTHING + 1, 2), np.bool_)
+        stay_together[GAP, GAP] = True
+        for left, right in joined:
+            stay_together[left, right] = True
+
+        room = int(strings.offsets[-1] - strings.offsets[0]) + 1  # Each byte may be a segment.
+        out = Segments(
+            offsets=np.empty(room, np.int64),
+            is_match=np.empty(room, np.bool_),
+            firsts=np.empty_like(strings.offsets),
         )
-        _scan(strings, self._classes, self._table, joins, found)
-        count = found.firsts[-1]
-        return Segments(found.offsets[: count + 1], found.matched[:count], found.firsts)
+        _find_segments(strings, self._class_of_point, self._table, stay_together, out)
+        count = out.firsts[-1]
+        return Segments(out.offsets[: count + 1], out.is_match[:count], out.firsts)

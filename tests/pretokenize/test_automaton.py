@@ -7,8 +7,9 @@ import pytest
 
 from hf_unigram_fix.hf.pipeline import Pipeline
 from hf_unigram_fix.kernels.arrays import pack
-from hf_unigram_fix.pretokenize.automaton import NoShortcut, Pattern
+from hf_unigram_fix.pretokenize.automaton import Pattern
 from hf_unigram_fix.pretokenize.cuts import find_cuts
+from hf_unigram_fix.pretokenize.errors import NoShortcut
 from hf_unigram_fix.pretokenize.shortcut import Shortcut
 
 from ..pipelines import general_path, split, tokenizer_of, words_by_shortcut
