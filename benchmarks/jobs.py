@@ -24,6 +24,7 @@ SENTENCEPIECE = {  # Only its BPE takes automatic coverage from Python.
     "bpe": {"model_type": "bpe", "auto_character_coverage": True},
 }
 COMMANDS = {"command": "unigram", "bpe-command": "bpe"}
+# The pattern of Qwen's Split. The tests use it too.
 QWEN = (
     r"(?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\r\n\p{L}\p{N}]?\p{L}+|\p{N}| ?[^\s\p{L}\p{N}]+[\r\n]*"
     r"|\s*[\r\n]+|\s+(?!\S)|\s+"

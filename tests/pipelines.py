@@ -6,6 +6,7 @@ import random
 
 from tokenizers import Tokenizer
 
+from benchmarks.jobs import QWEN
 from hf_unigram_fix.hf.pipeline import Pipeline
 from hf_unigram_fix.hf.word_readers import word_reader
 from hf_unigram_fix.kernels.counter import StringCounter
@@ -14,7 +15,8 @@ from hf_unigram_fix.read.blocks import iterator_blocks
 
 from .support import METASPACE, added, prose, train_sentencepiece
 
-PARTS = [
+# What random texts are made of. Spaces are listed several times, so that they are common.
+FRAGMENTS = [
     *"  \t\n\r\0\x01\x85\xa0\u3000\u0301\u0600▁.,'1aAbxΣéぁ語¨😀",
     " ",
     " ",
@@ -43,38 +45,45 @@ BERT = {
 }
 STRIP = {"type": "Strip", "strip_left": True, "strip_right": True}
 
-
+# The Split patterns of published models, and the parts that they have in common.
 _TAIL = r"| ?[^\s\p{L}\p{N}]+[\r\n]*|\s*[\r\n]+|\s+(?!\S)|\s+"
 _ENDINGS = r"(?i:'s|'t|'re|'ve|'m|'ll|'d)"
-_UPPER, _LOWER = r"[\p{Lu}\p{Lt}\p{Lm}\p{Lo}\p{M}]", r"[\p{Ll}\p{Lm}\p{Lo}\p{M}]"
+_UPPER = r"[\p{Lu}\p{Lt}\p{Lm}\p{Lo}\p{M}]"
+_LOWER = r"[\p{Ll}\p{Lm}\p{Lo}\p{M}]"
 _LEAD = r"[^\r\n\p{L}\p{N}]?"
 PATTERNS = {
-    "qwen": rf"{_ENDINGS}|{_LEAD}\p{{L}}+|\p{{N}}{_TAIL}",
+    "qwen": QWEN,
     "llama 3": rf"{_ENDINGS}|{_LEAD}\p{{L}}+|\p{{N}}{{1,3}}{_TAIL}",
     "o200k": rf"{_LEAD}{_UPPER}*{_LOWER}+{_ENDINGS}?|"
     rf"{_LEAD}{_UPPER}+{_LOWER}*{_ENDINGS}?|\p{{N}}{{1,3}}{_TAIL}",
 }
 
 
-def replace(pattern, content, kind="String"):
-    return {"type": "Replace", "pattern": {kind: pattern}, "content": content}
+def replace(pattern, content, pattern_type="String"):
+    return {"type": "Replace", "pattern": {pattern_type: pattern}, "content": content}
 
 
-def split(pattern, behavior, kind="String"):
-    return {"type": "Split", "pattern": {kind: pattern}, "behavior": behavior, "invert": False}
+def split(pattern, behavior, pattern_type="String"):
+    return {
+        "type": "Split",
+        "pattern": {pattern_type: pattern},
+        "behavior": behavior,
+        "invert": False,
+    }
 
 
-def after(*members):
+def in_sequence(*members):
     return {"type": "Sequence", "pretokenizers": list(members)}
 
 
-def nmt():
-    charsmap = train_sentencepiece(
-        prose()[:500], vocab_size=200
-    ).normalizer_spec.precompiled_charsmap
+def nmt_nfkc():
+    """A Precompiled step with SentencePiece's default charsmap."""
+    model = train_sentencepiece(prose()[:500], vocab_size=200)
+    charsmap = model.normalizer_spec.precompiled_charsmap
     return {"type": "Precompiled", "precompiled_charsmap": base64.b64encode(charsmap).decode()}
 
 
+# Each value is a function, so that no model is trained on import.
 NORMALIZERS = {
     "none": lambda: [],
     "nfkc": lambda: [{"type": "NFKC"}, {"type": "Lowercase"}],
@@ -83,7 +92,7 @@ NORMALIZERS = {
     "prepend": lambda: [PREPEND],
     "llama": lambda: [PREPEND, replace(" ", "▁")],
     "albert": lambda: [replace("``", '"'), {"type": "NFKD"}, {"type": "StripAccents"}, PREPEND],
-    "t5": lambda: [nmt(), STRIP, replace(" {2,}", " ", "Regex")],
+    "t5": lambda: [nmt_nfkc(), STRIP, replace(" {2,}", " ", "Regex")],
     "marks": lambda: [replace(" ", "▁")],
     "across": lambda: [replace("a b", "x")],
 }
@@ -97,9 +106,9 @@ PRE_TOKENIZERS = {
     "bert": {"type": "BertPreTokenizer"},
     "bytes": BYTE_LEVEL,
     "spaced bytes": BYTE_LEVEL | {"add_prefix_space": True},
-    "t5": after({"type": "WhitespaceSplit"}, METASPACE),
-    "digits": after(METASPACE, {"type": "Digits", "individual_digits": True}),
-    "punctuation": after(
+    "t5": in_sequence({"type": "WhitespaceSplit"}, METASPACE),
+    "digits": in_sequence(METASPACE, {"type": "Digits", "individual_digits": True}),
+    "punctuation": in_sequence(
         {"type": "Punctuation", "behavior": "Isolated"}, {"type": "WhitespaceSplit"}
     ),
     "mark": split("▁", "MergedWithNext"),
@@ -107,7 +116,7 @@ PRE_TOKENIZERS = {
     "pairs": split(r"\S+ \S+", "Isolated", "Regex"),
     "gaps": split(r" ?\w+", "Isolated", "Regex"),
     **{
-        name: after(split(pattern, "Isolated", "Regex"), BYTE_LEVEL | {"use_regex": False})
+        name: in_sequence(split(pattern, "Isolated", "Regex"), BYTE_LEVEL | {"use_regex": False})
         for name, pattern in PATTERNS.items()
     },
 }
@@ -121,27 +130,45 @@ ADDED = [
 
 
 def tokenizer_of(normalizers, pre_tokenizer, tokens=()):
-    model = {"type": "BPE", "vocab": {"<unk>": 0}, "merges": []}
+    """A tokenizer with this pipeline and these added tokens, and a model that knows no piece."""
     normalizer = {"type": "Sequence", "normalizers": normalizers} if normalizers else None
-    whole = {"version": "1.0", "added_tokens": tokens, "normalizer": normalizer}
-    return Tokenizer.from_str(json.dumps(whole | {"pre_tokenizer": pre_tokenizer, "model": model}))
+    description = {
+        "version": "1.0",
+        "added_tokens": tokens,
+        "normalizer": normalizer,
+        "pre_tokenizer": pre_tokenizer,
+        "model": {"type": "BPE", "vocab": {"<unk>": 0}, "merges": []},
+    }
+    return Tokenizer.from_str(json.dumps(description))
 
 
 def random_texts(seed, count=400):
+    """`count` short texts, and then the first 50 again, so that not all counts are 1."""
     generator = random.Random(seed)
-    texts = ["".join(generator.choices(PARTS, k=generator.randint(0, 14))) for _ in range(count)]
+    texts = []
+    for _ in range(count):
+        length = generator.randint(0, 14)
+        texts.append("".join(generator.choices(FRAGMENTS, k=length)))
     return texts + texts[:50]
 
 
 def general_path(tokenizer, texts):
-    return dict(word_reader(Pipeline.from_tokenizer(tokenizer)).count(texts))
+    """The count of each word, from the real pipeline on whole texts."""
+    reader = word_reader(Pipeline.from_tokenizer(tokenizer))
+    return dict(reader.count(texts))
 
 
 def words_by_shortcut(tokenizer, texts):
-    """All words, and the share of the distinct chunks that needed the real pipeline."""
-    chunker, chunks = Chunker(Pipeline.from_tokenizer(tokenizer)), StringCounter()
-    for found in chunker.chunks(iterator_blocks(texts, lambda done: None)):
-        chunks.add(found)
-    words, counts = chunker.words_of(*chunks.contents())
-    declined = sum(others[0].size for _, others in chunker.by_shortcut(*chunks.contents()))
-    return dict(zip(words.strings(), counts.tolist(), strict=True)), declined / len(chunks)
+    """The count of each word, and the share of the distinct chunks that the shortcut declined."""
+    chunker = Chunker(Pipeline.from_tokenizer(tokenizer))
+    distinct_chunks = StringCounter()
+    for chunks in chunker.chunks(iterator_blocks(texts, lambda done: None)):
+        distinct_chunks.add(chunks)
+
+    words, counts = chunker.words_of(*distinct_chunks.contents())
+    word_counts = dict(zip(words.strings(), counts.tolist(), strict=True))
+
+    declined_count = 0
+    for _, (declined_chunks, _) in chunker.by_shortcut(*distinct_chunks.contents()):
+        declined_count += declined_chunks.size
+    return word_counts, declined_count / len(distinct_chunks)
