@@ -1,11 +1,15 @@
-"""Keeping one freak word or count from deciding the memory and the precision of training."""
+"""Keeping one giant word or count from deciding the memory and the precision of training.
+
+The training engine needs some 60 bytes for each byte of a word, and adds up in 64 bits. So a very
+long word is cut into *stretches*, which are trained on as words, and a very large count is capped.
+"""
 
 import warnings
 from itertools import chain, pairwise
 
 import numpy as np
 
-from ..kernels.arrays import pack
+from ..kernels.arrays import pack, pack_strings
 from .tally import Tally, add_up
 
 STRETCH_BYTES = 1 << 14  # A longer word is cut into stretches of about this length.
@@ -13,37 +17,67 @@ MOST_STRETCHES = 128  # Of one word, this many distinct stretches are trained on
 COUNT_RATIO = 1 << 36  # No count is more than this many times the median count.
 
 
-def _stretches(alone: Tally) -> Tally:
-    (word,) = alone.words.split()
-    cuts = [*range(0, len(word), STRETCH_BYTES), len(word)]
-    for place in range(1, len(cuts) - 1):
-        while word[cuts[place]] & 0xC0 == 0x80:  # Inside a character.
-            cuts[place] -= 1
-    parts = [word[start:stop] for start, stop in pairwise(cuts)]
-    stretches = alone.regrouped(pack(parts), [len(parts)])
+def within_bounds(tally: Tally) -> Tally:
+    """The tally with its giant counts capped, and its giant words cut into stretches."""
+    tally = _cap_counts(tally)
+    is_long = np.diff(tally.words.offsets) > STRETCH_BYTES
+    if not is_long.any():
+        return tally
+    short_words = tally.subset(np.flatnonzero(~is_long))
+    # Each long word is copied and cut only when `add_up` gets to it.
+    long_words = (tally.subset(np.array([word])) for word in np.flatnonzero(is_long))
+    stretches = map(_cut_into_stretches, long_words)
+    return add_up(chain([short_words], stretches))
+
+
+def _cap_counts(tally: Tally) -> Tally:
+    """Cap the counts at COUNT_RATIO times their median. A weight shrinks with its count."""
+    if not tally:
+        return tally
+    largest = int(tally.counts.max())
+    if largest <= COUNT_RATIO:
+        return tally
+    median = int(np.median(tally.counts))
+    cap = min(median * COUNT_RATIO, largest)  # The product alone may not fit in 64 bits.
+    counts = np.minimum(tally.counts, cap)
+    weights = None
+    if tally.weights is not None:
+        weights = tally.weights * (counts / tally.counts)
+    return Tally(tally.words, counts, pipeline=tally.pipeline, weights=weights)
+
+
+def _cut_into_stretches(long_word: Tally) -> Tally:
+    """The stretches of the only word of a tally, or a sample if they are too many.
+
+    A sample comes with the word's other characters as words, so that the alphabet loses none.
+    """
+    (word,) = long_word.words.split()
+    parts = [word[start:stop] for start, stop in pairwise(_stretch_edges(word))]
+    stretches = long_word.count_parts(pack(parts), [len(parts)])
     if len(stretches) <= MOST_STRETCHES:
         return stretches
+
     warnings.warn(
         f"One word has {len(word):,} bytes and begins {word[:20].decode(errors='ignore')!r}. "
         f"Training takes its characters, and {MOST_STRETCHES * STRETCH_BYTES:,} bytes from evenly "
         "spaced places. If it is real text, break it into lines.",
         stacklevel=2,
     )
-    sample = stretches.subset(np.arange(MOST_STRETCHES) * len(stretches) // MOST_STRETCHES)
-    unseen = sorted(set(word.decode()) - set("".join(sample.words.strings())))
-    characters = pack([character.encode() for character in unseen])
-    return add_up([sample, alone.regrouped(characters, [len(unseen)])])
+    evenly_spaced = np.arange(MOST_STRETCHES) * len(stretches) // MOST_STRETCHES
+    sample = stretches.subset(evenly_spaced)
+
+    sampled_characters = set("".join(sample.words.strings()))
+    missing = sorted(set(word.decode()) - sampled_characters)
+    missing_characters = long_word.count_parts(pack_strings(missing), [len(missing)])
+    return add_up([sample, missing_characters])
 
 
-def within_bounds(tally: Tally) -> Tally:
-    """The engine needs some 60 bytes for each byte of a word, and adds up in 64 bits."""
-    if len(tally) and tally.counts.max() > COUNT_RATIO:
-        most = min(int(np.median(tally.counts)) * COUNT_RATIO, int(tally.counts.max()))
-        counts = np.minimum(tally.counts, most)
-        weights = None if tally.weights is None else tally.weights * (counts / tally.counts)
-        tally = Tally(tally.words, counts, tally.pipeline, 0, weights)
-    too_long = np.diff(tally.words.offsets) > STRETCH_BYTES
-    if not too_long.any():
-        return tally
-    long = map(tally.subset, np.flatnonzero(too_long)[:, None])
-    return add_up(chain([tally.subset(np.flatnonzero(~too_long))], map(_stretches, long)))
+def _stretch_edges(word: bytes) -> list[int]:
+    """The byte at which each stretch begins, and then the end. No edge is inside a character."""
+    edges = [0]
+    for edge in range(STRETCH_BYTES, len(word), STRETCH_BYTES):
+        while word[edge] & 0xC0 == 0x80:  # This is a continuation byte of UTF-8.
+            edge -= 1
+        edges.append(edge)
+    edges.append(len(word))
+    return edges

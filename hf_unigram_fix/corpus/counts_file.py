@@ -1,14 +1,19 @@
-"""The counts file, whose format docs/corpora.md defines."""
+"""Writing and reading the counts file, whose format docs/corpora.md defines.
+
+The first line is the *header*: a mark, the format's version and a JSON object, with tabs between
+them. Each further line has a word, its count and, in version 2, its weight. The header holds the
+sums of those lines, so that a file that was cut off is never taken for whole.
+"""
 
 import json
 import math
 import os
 import re
 from collections.abc import Iterator
-from contextlib import nullcontext
+from contextlib import contextmanager, suppress
 from itertools import chain
 from pathlib import Path
-from typing import Any, cast
+from typing import IO, Any, NamedTuple
 
 import numpy as np
 
@@ -24,143 +29,238 @@ from ..read.sources import COMPRESSIONS, COUNTS, Source
 from ..read.streams import Lines, Reader
 from .counts_compat import as_words_of
 from .limits import Limits
-from .tally import Tally, add_up
+from .tally import COUNT_LIMIT, Tally, add_up
 from .word_list import load_word_list
 
-PLAIN, WEIGHTED = 1, 2  # The versions of the format. Only weighted counts need the second.
+# The versions of the format. Only weighted counts need the second.
+_PLAIN_VERSION = 1
+_WEIGHTED_VERSION = 2
+
+# The backslash comes first, so that those of the other escapes are not doubled.
 _ESCAPES = {b"\\": rb"\\", b"\t": rb"\t", b"\n": rb"\n", b"\r": rb"\r"}
 _UNESCAPES = {escaped: raw for raw, escaped in _ESCAPES.items()}
-_BATCH = 1 << 16
-_AGAIN = "Copy the file again, or count again"
+_ESCAPE_PATTERN = re.compile(rb"\\.?")
+_WEIGHT_PATTERN = re.compile(rb"\d+\.?\d*(e[-+]\d+)?")
+_MOST_COUNT_DIGITS = 19
+_WORDS_PER_WRITE = 1 << 16
+_ADVICE = "Copy the file again, or count again"
+
+
+class _Header(NamedTuple):
+    version: int
+    pipeline: str | None  # The name of the pipeline that made the words, if it was known.
+    words: int  # The number of lines that follow.
+    total: int  # The sum of their counts.
+    left_out_bytes: int  # How much of the text `min_count` and `max_words` left out.
+    weight: float | None  # The sum of the weights, which only version 2 has.
 
 
 def save_counts(counts: Tally, path: PathLike) -> None:
+    """Write a counts file, which is compressed if its name says so."""
     check_output(path, folder=False)
-    facts = {
-        "pipeline": counts.pipeline,
-        "words": len(counts),
-        "total": sum(counts.counts.tolist()),
-        "left_out_bytes": counts.left_out_bytes,
+    header = _format_header(counts)
+    order = counts.ranking()
+    with _open_for_writing(path) as file:
+        file.write(header)
+        for start in range(0, len(order), _WORDS_PER_WRITE):
+            batch = counts.subset(order[start : start + _WORDS_PER_WRITE])
+            file.write(_format_lines(batch))
+
+
+@contextmanager
+def _open_for_writing(path: PathLike) -> Iterator[IO[bytes]]:
+    compression = COMPRESSIONS.get(Path(path).suffix.lower())
+    if compression:
+        module = compression_module(compression)
+        with replacing(path) as file, module.open(file, "wb") as compressed_file:
+            yield compressed_file
+    else:
+        with replacing(path) as file:
+            yield file
+
+
+def _format_header(tally: Tally) -> bytes:
+    version = _PLAIN_VERSION
+    fields: dict[str, Any] = {
+        "pipeline": tally.pipeline,
+        "words": len(tally),
+        "total": _total_count(tally),
+        "left_out_bytes": tally.left_out_bytes,
     }
-    if counts.weights is not None:
-        facts["weight"] = math.fsum(counts.weights)
-    version = PLAIN if counts.weights is None else WEIGHTED
-    order, compression = counts.ranking(), COMPRESSIONS.get(Path(path).suffix.lower())
-    opener = (
-        compression_module(compression).open
-        if compression
-        else lambda file, mode: nullcontext(file)
-    )
-    with replacing(path) as file, opener(file, "wb") as out:
-        out.write(b"%b\t%d\t%b\n" % (COUNTS_MARK, version, json.dumps(facts).encode()))
-        for start in range(0, len(order), _BATCH):
-            batch = counts.subset(order[start : start + _BATCH])
-            words = TEXT_START.join(batch.words.split())
-            for raw, escaped in _ESCAPES.items():
-                words = words.replace(raw, escaped)
-            columns = [words.split(TEXT_START), batch.counts.tolist()]
-            columns += [] if batch.weights is None else [batch.weights.tolist()]
-            layout = b"%b\t%d\n" if batch.weights is None else b"%b\t%d\t%r\n"
-            out.write(b"".join(layout % row for row in zip(*columns, strict=True)))
+    if tally.weights is not None:
+        version = _WEIGHTED_VERSION
+        fields["weight"] = math.fsum(tally.weights)
+    return b"%b\t%d\t%b\n" % (COUNTS_MARK, version, json.dumps(fields).encode())
 
 
-def _facts(reader: Reader, line: bytes) -> dict[str, Any]:
-    _, version, text = (*line.split(b"\t", 2), b"", b"")[:3]
-    if version not in (b"%d" % PLAIN, b"%d" % WEIGHTED):
-        problem = (
-            f"counts format {version.decode()[:20]!r}, and this release reads up to {WEIGHTED}"
-        )
-        raise reader.error(1, f"{problem}. Upgrade hf-unigram-fix")
-    try:
-        facts: dict[str, Any] = json.loads(text)
-        numbers = [facts[key] for key in ("words", "total", "left_out_bytes")]
-        if isinstance(facts["pipeline"], str | None) and all(
-            type(n) is int and n >= 0 for n in numbers
-        ):
-            return facts | {"version": int(version)}
-    except (ValueError, KeyError, TypeError, RecursionError):
-        pass
-    raise reader.error(1, f"the header is damaged. {_AGAIN}")
+def _format_lines(tally: Tally) -> bytes:
+    # All words are escaped at once, joined by a byte that UTF-8 never has.
+    joined = TEXT_START.join(tally.words.split())
+    for raw, escaped in _ESCAPES.items():
+        joined = joined.replace(raw, escaped)
+    words = joined.split(TEXT_START)
+
+    columns = [words, tally.counts.tolist()]
+    line_format = b"%b\t%d\n"
+    if tally.weights is not None:
+        columns.append(tally.weights.tolist())
+        line_format = b"%b\t%d\t%r\n"
+    return b"".join(line_format % row for row in zip(*columns, strict=True))
 
 
-def _weight(text: bytes) -> float:
-    """0 if the text is no weight."""
-    weight = float(text) if re.fullmatch(rb"\d+\.?\d*(e[-+]\d+)?", text.strip()) else 0.0
-    return weight if math.isfinite(weight) else 0.0
-
-
-def _rows(reader: Reader, blocks: Iterator[Lines], weighted: bool) -> Iterator[Tally]:
-    for data, first in blocks:
-        words, counts, weights = [], [], []
-        for number, line in enumerate(data.splitlines(), first):
-            if not line.strip() or number == 1:
-                continue
-            word, _, count = line.rpartition(b"\t")
-            if weighted:
-                weight, (word, _, count) = _weight(count), word.rpartition(b"\t")
-                if not weight:
-                    raise reader.error(number, f"the weight is damaged. {_AGAIN}")
-            count = count.strip()
-            if not (word and count.isdigit() and len(count) < 20 and int(count) < 1 << 63):
-                problem = f"expected a word, a tab and a count, and found {line.decode()[:40]!r}"
-                raise reader.error(number, f"{problem}. {_AGAIN}")
-            if b"\\" in word:
-                try:
-                    word = re.sub(rb"\\.?", lambda match: _UNESCAPES[match[0]], word)
-                except KeyError:
-                    raise reader.error(number, f"an unknown escape. {_AGAIN}") from None
-            if int(count):
-                words.append(word)
-                counts.append(int(count))
-                weights += [weight] if weighted else []
-        found = np.array(weights) if weighted else None
-        yield Tally(pack(words), np.array(counts, np.int64), weights=found)
+def _total_count(tally: Tally) -> int:
+    """The sum of the counts. Python adds them up, because the sum may not fit in 64 bits."""
+    return sum(tally.counts.tolist())
 
 
 def is_counts_file(path: str) -> bool:
-    reader = Reader(Source(path, COUNTS, os.path.getsize(path)), Reading())
+    """Whether a local file, once it is decompressed, begins with the mark of a counts file."""
+    source = Source(path, COUNTS, os.path.getsize(path))
+    reader = Reader(source, Reading())
     return reader.binary().read(len(COUNTS_MARK)) == COUNTS_MARK
 
 
 def pipeline_named_in(source: Source, reading: Reading) -> str | None:
     """The pipeline of a counts file. A word list has none, and a pipe cannot be looked into."""
     reader = Reader(source, reading)
-    head = next(reader.lines(), None) if source.size is not None else None
-    if head is None or not head.data.startswith(COUNTS_MARK):
+    if source.size is None:
         return None
-    return cast(str | None, _facts(reader, head.data.splitlines()[0])["pipeline"])
-
-
-def _load(source: Source, pipeline: Pipeline | None, reading: Reading) -> Tally:
-    reader = Reader(source, reading)
-    blocks = reader.lines()
-    head = next(blocks, Lines(b"", 1))
-    if not head.data.startswith(COUNTS_MARK):
-        if pipeline is None:
-            raise InputError(
-                f"{source.name} has no counts header. If it is a plain list of raw words, give "
-                "the tokenizer too: WordCounts.load(path, tokenizer)."
-            )
-        return load_word_list(reader, chain([head], blocks), pipeline)
-
-    facts = _facts(reader, head.data.splitlines()[0])
-    counts = add_up(_rows(reader, chain([head], blocks), facts["version"] == WEIGHTED))
-    counts.pipeline, counts.left_out_bytes = facts["pipeline"], facts["left_out_bytes"]
-    if (len(counts), total := sum(counts.counts.tolist())) != (facts["words"], facts["total"]):
-        raise InputError(
-            f"{source.name} is cut off or was edited: it has {len(counts):,} words that occur "
-            f"{total:,} times, and its header says {facts['words']:,} and {facts['total']:,}. "
-            f"{_AGAIN}."
-        )
-    if counts.weights is not None and math.fsum(counts.weights) != facts.get("weight"):
-        raise InputError(
-            f"{source.name} is cut off or was edited: its weights have another sum. {_AGAIN}."
-        )
-    return as_words_of(pipeline, counts, f"The counts in {source.name}") if pipeline else counts
+    first_block = next(reader.lines(), None)
+    if first_block is None or not first_block.data.startswith(COUNTS_MARK):
+        return None
+    return _parse_header(reader, first_block).pipeline
 
 
 def load_counts(
     sources: list[Source], pipeline: Pipeline | None, reading: Reading, limits: Limits
 ) -> Tally:
     """The sum of counts files, and of plain lists of raw words."""
-    return limits.apply_to_sum(_load(source, pipeline, reading) for source in sources)
+    return limits.apply_to_sum(_load_source(source, pipeline, reading) for source in sources)
+
+
+def _load_source(source: Source, pipeline: Pipeline | None, reading: Reading) -> Tally:
+    reader = Reader(source, reading)
+    later_blocks = reader.lines()
+    first_block = next(later_blocks, Lines(b"", 1))
+    blocks = chain([first_block], later_blocks)
+
+    if not first_block.data.startswith(COUNTS_MARK):
+        if pipeline is None:
+            raise InputError(
+                f"{source.name} has no counts header. If it is a plain list of raw words, give "
+                "the tokenizer too: WordCounts.load(path, tokenizer)."
+            )
+        return load_word_list(reader, blocks, pipeline)
+
+    header = _parse_header(reader, first_block)
+    has_weights = header.version == _WEIGHTED_VERSION
+    tally = add_up(_parse_lines(reader, block, has_weights) for block in blocks)
+    tally.pipeline = header.pipeline
+    tally.left_out_bytes = header.left_out_bytes
+    _check_sums(tally, header, source.name)
+    if pipeline is None:
+        return tally
+    return as_words_of(pipeline, tally, f"The counts in {source.name}")
+
+
+def _parse_header(reader: Reader, first_block: Lines) -> _Header:
+    line = first_block.data.splitlines()[0]
+    _, _, after_mark = line.partition(b"\t")
+    version, _, json_text = after_mark.partition(b"\t")
+    if version not in (b"%d" % _PLAIN_VERSION, b"%d" % _WEIGHTED_VERSION):
+        raise reader.error(
+            1,
+            f"counts format {version.decode()[:20]!r}, and this release reads up to "
+            f"{_WEIGHTED_VERSION}. Upgrade hf-unigram-fix",
+        )
+    with suppress(ValueError, KeyError, TypeError, RecursionError):
+        fields: dict[str, Any] = json.loads(json_text)
+        header = _Header(
+            version=int(version),
+            pipeline=fields["pipeline"],
+            words=fields["words"],
+            total=fields["total"],
+            left_out_bytes=fields["left_out_bytes"],
+            weight=fields.get("weight"),
+        )
+        if _is_well_formed(header):
+            return header
+    raise reader.error(1, f"the header is damaged. {_ADVICE}")
+
+
+def _is_well_formed(header: _Header) -> bool:
+    for number in (header.words, header.total, header.left_out_bytes):
+        if type(number) is not int or number < 0:
+            return False
+    return isinstance(header.pipeline, str | None)
+
+
+def _parse_lines(reader: Reader, block: Lines, has_weights: bool) -> Tally:
+    """The words of one block. The header, blank lines and counts of 0 are passed over."""
+    data, first_line_number = block
+    words = []
+    counts = []
+    weights = []
+    for line_number, line in enumerate(data.splitlines(), first_line_number):
+        if line_number == 1 or not line.strip():
+            continue
+
+        word_and_count = line
+        if has_weights:
+            word_and_count, _, weight_field = line.rpartition(b"\t")
+            weight = _parse_weight(weight_field)
+            if weight is None:
+                raise reader.error(line_number, f"the weight is damaged. {_ADVICE}")
+
+        word, _, count_field = word_and_count.rpartition(b"\t")
+        digits = count_field.strip()
+        is_number = digits.isdigit() and len(digits) <= _MOST_COUNT_DIGITS
+        if not (word and is_number and int(digits) < COUNT_LIMIT):
+            problem = f"expected a word, a tab and a count, and found {line.decode()[:40]!r}"
+            raise reader.error(line_number, f"{problem}. {_ADVICE}")
+
+        if b"\\" in word:
+            try:
+                word = _ESCAPE_PATTERN.sub(lambda escape: _UNESCAPES[escape[0]], word)
+            except KeyError:
+                raise reader.error(line_number, f"an unknown escape. {_ADVICE}") from None
+
+        count = int(digits)
+        if count > 0:
+            words.append(word)
+            counts.append(count)
+            if has_weights:
+                weights.append(weight)
+
+    return Tally(
+        words=pack(words),
+        counts=np.array(counts, np.int64),
+        weights=np.array(weights) if has_weights else None,
+    )
+
+
+def _parse_weight(field: bytes) -> float | None:
+    """The positive, finite number that the field holds, or None if it holds none.
+
+    >>> _parse_weight(b"2.5e-03"), _parse_weight(b"0.0"), _parse_weight(b"inf")
+    (0.0025, None, None)
+    """
+    if not _WEIGHT_PATTERN.fullmatch(field.strip()):
+        return None
+    weight = float(field)
+    return weight if 0 < weight < math.inf else None
+
+
+def _check_sums(tally: Tally, header: _Header, file_name: str) -> None:
+    """Raise InputError if the lines of a file do not add up to what its header says."""
+    total = _total_count(tally)
+    if len(tally) != header.words or total != header.total:
+        raise InputError(
+            f"{file_name} is cut off or was edited: it has {len(tally):,} words that occur "
+            f"{total:,} times, and its header says {header.words:,} and {header.total:,}. "
+            f"{_ADVICE}."
+        )
+    if tally.weights is not None and math.fsum(tally.weights) != header.weight:
+        raise InputError(
+            f"{file_name} is cut off or was edited: its weights have another sum. {_ADVICE}."
+        )

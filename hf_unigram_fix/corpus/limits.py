@@ -1,42 +1,19 @@
-"""Keeping the most frequent words, exactly, when all of them would not fit in memory.
+"""Keeping the most frequent words, exactly, even when all words would not fit in memory.
 
-Words are dealt into shares by a hash. A share holds every occurrence of its words, so shares can
-be added up and cut down one at a time, and the result does not depend on the order of the texts.
+The *limits* are the options `min_count` and `max_words`. They can only be applied to a word's final
+count. A partition (`partitions.py`) holds every occurrence of its words, so partitions can be added
+up and cut down one at a time, and the result does not depend on the order of the texts.
 """
 
-import pickle
-import tempfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from contextlib import ExitStack
 from dataclasses import dataclass
-from itertools import pairwise
 
 import numpy as np
 
-from ..kernels.arrays import Ints, Packed, offsets_of
-from ..kernels.hashing import fingerprint
-from ..kernels.jit import kernel
 from .options import Counting
+from .partitions import Spill
 from .tally import Tally, add_up
-
-_SHARES = 256
-
-
-@kernel
-def _deal(words: Packed, shares: int, owners: Ints) -> None:
-    for word in range(len(owners)):
-        start = words.offsets[word]
-        key = fingerprint(words.data, start, words.offsets[word + 1] - start)
-        owners[word] = key % 1_000_000_007 % shares
-
-
-def deal(counts: Tally, shares: int) -> list[Tally]:
-    owners = np.empty(len(counts), np.int64)
-    _deal(counts.words, shares, owners)
-    order, offsets = np.argsort(owners), offsets_of(np.bincount(owners, minlength=shares))
-    dealt = [counts.subset(order[start:stop]) for start, stop in pairwise(offsets)]
-    dealt[0].left_out_bytes = counts.left_out_bytes
-    return dealt
 
 
 @dataclass(frozen=True)
@@ -49,52 +26,42 @@ class Limits:
     def __bool__(self) -> bool:
         return self.min_count > 1 or self.max_words is not None
 
-    def apply(self, counts: Tally) -> Tally:
-        kept = np.flatnonzero(counts.counts >= self.min_count)
-        if self.max_words is not None and len(kept) > self.max_words:
-            ranked = counts.ranking()
-            kept = ranked[counts.counts[ranked] >= self.min_count][: self.max_words]
-        if len(kept) == len(counts):
-            return counts
-        fewer = counts.subset(kept)
-        fewer.left_out_bytes = counts.left_out_bytes + counts.text_bytes - fewer.text_bytes
-        return fewer
+    def apply(self, tally: Tally) -> Tally:
+        """The words within the limits. The others are added to `left_out_bytes`.
 
-    def apply_to_sum(self, parts: Iterable[Tally]) -> Tally:
-        """With limits, only one of `parts` is in memory at a time."""
+        `min_count` goes by how often a word was seen, and `max_words` by `Tally.ranking`.
+        """
+        kept = np.flatnonzero(tally.counts >= self.min_count)
+        if self.max_words is not None and len(kept) > self.max_words:
+            ranking = tally.ranking()
+            is_frequent = tally.counts[ranking] >= self.min_count
+            kept = ranking[is_frequent][: self.max_words]
+        if len(kept) == len(tally):
+            return tally
+        limited = tally.subset(kept)
+        limited.left_out_bytes = tally.left_out_bytes + tally.text_bytes - limited.text_bytes
+        return limited
+
+    def apply_to_sum(self, tallies: Iterable[Tally]) -> Tally:
+        """Add up the tallies and apply the limits. With limits, one is in memory at a time."""
         if not self:
-            return add_up(parts)
+            return add_up(tallies)
         with ExitStack() as stack:
             spill = Spill(stack)
-            for part in parts:
-                spill.add(part)
-            return self.apply_to_shares(spill.shares())
+            for tally in tallies:
+                spill.add(tally)
+            return self.apply_to_partitions(spill.partitions())
 
-    def apply_to_shares(self, shares: Iterable[Tally]) -> Tally:
-        parts: list[Tally] = []
-        for share in shares:
-            parts.append(self.apply(share))
-            if self.max_words is not None and sum(map(len, parts)) > 2 * self.max_words:
-                parts = [self.apply(add_up(parts))]
-        return self.apply(add_up(parts))
+    def apply_to_partitions(self, partitions: Iterable[Tally]) -> Tally:
+        """As `apply_to_sum`, for tallies that have no word in common.
 
-
-class Spill:
-    """Counts that wait in a temporary file, dealt into shares."""
-
-    def __init__(self, stack: ExitStack) -> None:
-        self._file = stack.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
-        self._places: list[list[int]] = [[] for _ in range(_SHARES)]
-
-    def add(self, counts: Tally) -> None:
-        for places, share in zip(self._places, deal(counts, _SHARES), strict=True):
-            places.append(self._file.tell())
-            pickle.dump(share, self._file)
-
-    def shares(self) -> Iterator[Tally]:
-        return (add_up(map(self._read, places)) for places in self._places)
-
-    def _read(self, place: int) -> Tally:
-        self._file.seek(place)
-        share: Tally = pickle.load(self._file)
-        return share
+        A word that misses the limits within some partitions misses them in the whole too. So the
+        survivors are cut down whenever they are more than twice `max_words`.
+        """
+        survivors: list[Tally] = []
+        for partition in partitions:
+            survivors.append(self.apply(partition))
+            surviving_words = sum(map(len, survivors))
+            if self.max_words is not None and surviving_words > 2 * self.max_words:
+                survivors = [self.apply(add_up(survivors))]
+        return self.apply(add_up(survivors))

@@ -1,4 +1,9 @@
-"""Counting on the threads of this process."""
+"""Counting on the threads of this process.
+
+Counting has two stages, because turning a chunk into words costs more than counting it. Each thread
+first counts chunks in a counter of its own. When that counter is full, the thread turns each
+distinct chunk into words once, and adds the words to a counter that all threads use.
+"""
 
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -6,25 +11,23 @@ from contextlib import ExitStack
 from typing import NamedTuple
 
 from ..hf.pipeline import Pipeline
-from ..kernels.arrays import Bytes
+from ..kernels.arrays import Bytes, Counted
 from ..kernels.counter import StringCounter
 from ..kernels.workers import Workers
 from ..pretokenize.chunks import Chunker
 from ..read.blocks import file_blocks
 from ..read.streams import Reader
 from ..read.texts import FileCorpus
-from .limits import Limits, Spill
+from .limits import Limits
+from .partitions import Spill
 from .piece_rules import EarlyCut
 from .tally import Tally
 
-# A counter of this size is full. Its chunks are then turned into words, and if there are limits,
-# a full counter of words is moved to the disk.
-FULL_ENTRIES, FULL_BYTES = 750_000, 48 << 20
-_THREAD_SHARE = 0.45  # Every thread has a counter of its own, which is full at this share.
-
-
-def _is_full(table: StringCounter, share: float = 1.0) -> bool:
-    return len(table) > share * FULL_ENTRIES or table.string_bytes > share * FULL_BYTES
+# A counter with more strings or more bytes than this is full. Its chunks are then turned into
+# words. A full counter of words is moved to the disk if there are limits, and else grows on.
+FULL_ENTRIES = 750_000
+FULL_BYTES = 48 << 20
+_THREAD_SHARE = 0.45  # A thread's own counter is full at this share of those sizes.
 
 
 class Plan(NamedTuple):
@@ -32,72 +35,7 @@ class Plan(NamedTuple):
 
     pipeline: Pipeline
     limits: Limits = Limits()
-    cut: EarlyCut | None = None
-
-
-class _Collector:
-    """Takes the chunks that the threads have counted, and keeps their words."""
-
-    def __init__(self, plan: Plan, stack: ExitStack, stopping: threading.Event) -> None:
-        self.chunker, self._name = Chunker(plan.pipeline), plan.pipeline.name
-        self._limits, self._cut = plan.limits, plan.cut
-        self._stack, self._stopping, self._lock = stack, stopping, threading.Lock()
-        self._words = StringCounter()
-        # The chunks that need the pipeline. It is slow, so equal ones are collected first.
-        self._waiting = StringCounter()
-        self._spill: Spill | None = None
-
-    def take(self, chunks: StringCounter) -> None:
-        for words, others in self.chunker.by_shortcut(*chunks.contents()):
-            words = self._cut(*words) if self._cut else words
-            with self._lock:
-                self._words.add(*words)
-                self._waiting.add(*others)
-                if _is_full(self._waiting):
-                    self._run_pipeline()
-                if self._limits and _is_full(self._words):
-                    self._spill = self._spill or Spill(self._stack)
-                    self._spill.add(Tally(*self._words.contents(), self._name))
-                    self._words = StringCounter()
-
-    def _run_pipeline(self) -> None:
-        for words in self.chunker.by_pipeline(*self._waiting.contents()):
-            if self._stopping.is_set():
-                break
-            self._words.add(*(self._cut(*words) if self._cut else words))
-        self._waiting = StringCounter()
-
-    def result(self) -> Tally:
-        self._run_pipeline()
-        counts = Tally(*self._words.contents(), self._name)
-        if self._spill is None:
-            return self._limits.apply(counts)
-        self._spill.add(counts)
-        return self._limits.apply_to_shares(self._spill.shares())
-
-
-def count_blocks(
-    plan: Plan,
-    threads: int | None,
-    files: Sequence[Iterable[Bytes]] = (),
-    pipes: Sequence[Iterable[Bytes]] = (),
-) -> Tally:
-    """Any thread reads one of `files`. Only the calling one reads `pipes`. All threads count."""
-
-    def work(blocks: Iterator[Bytes]) -> None:
-        chunks = StringCounter()
-        for found in collector.chunker.chunks(blocks):
-            chunks.add(found)
-            if _is_full(chunks, _THREAD_SHARE):
-                collector.take(chunks)
-                chunks.clear()
-        if not workers.stopping.is_set():
-            collector.take(chunks)
-
-    with ExitStack() as stack, Workers(threads) as workers:
-        collector = _Collector(plan, stack, workers.stopping)
-        workers.spread(work, files, pipes)
-        return collector.result()
+    early_cut: EarlyCut | None = None  # Applied to each word before it is counted.
 
 
 def count_sources(
@@ -106,8 +44,108 @@ def count_sources(
     threads: int | None,
     advance: Callable[[int], None] = lambda size: None,
 ) -> tuple[Tally, int]:
-    """The counts, and the number of bad records skipped."""
+    """The tally of some files, and the number of bad records that were skipped.
+
+    `advance` is told how many more bytes have been read.
+    """
     readers = [Reader(source, corpus.reading, advance) for source in corpus.sources]
     files = [file_blocks(reader) for reader in readers if reader.source.size is not None]
     pipes = [file_blocks(reader) for reader in readers if reader.source.size is None]
-    return count_blocks(plan, threads, files, pipes), sum(reader.skipped for reader in readers)
+    tally = count_blocks(plan, threads, files, pipes)
+    skipped = sum(reader.skipped for reader in readers)
+    return tally, skipped
+
+
+def count_blocks(
+    plan: Plan,
+    threads: int | None,
+    files: Sequence[Iterable[Bytes]] = (),
+    pipes: Sequence[Iterable[Bytes]] = (),
+) -> Tally:
+    """The tally of some streams of blocks of text. All threads count.
+
+    Any thread may read one of `files`. Reading one of `pipes` can block, so that is left to the
+    calling thread, which Ctrl-C wakes.
+    """
+    with ExitStack() as stack, Workers(threads) as workers:
+        collector = _WordCollector(plan, stack, workers.stopping)
+        workers.spread(collector.count, files, pipes)
+        return collector.finish()
+
+
+class _WordCollector:
+    """What the threads of one count have in common. Each calls `count`, and then one `finish`."""
+
+    def __init__(self, plan: Plan, stack: ExitStack, stopping: threading.Event) -> None:
+        self._chunker = Chunker(plan.pipeline)
+        self._pipeline_name = plan.pipeline.name
+        self._limits = plan.limits
+        self._early_cut = plan.early_cut
+        self._stack = stack  # It owns the file of the spill.
+        self._stopping = stopping  # It is set when a thread fails or is interrupted.
+
+        self._lock = threading.Lock()  # It guards the three attributes below.
+        self._words = StringCounter()
+        # The chunks that need the pipeline. It is slow, so equal ones are collected first.
+        self._waiting_chunks = StringCounter()
+        self._spill: Spill | None = None
+
+    def count(self, blocks: Iterator[Bytes]) -> None:
+        """Count the blocks that fall to one thread."""
+        chunk_counter = StringCounter()
+        for chunks in self._chunker.chunks(blocks):
+            chunk_counter.add(chunks)
+            if _is_full(chunk_counter, _THREAD_SHARE):
+                self._turn_into_words(chunk_counter)
+                chunk_counter.clear()
+        if not self._stopping.is_set():
+            self._turn_into_words(chunk_counter)
+
+    def finish(self) -> Tally:
+        """The words of all threads, within the limits."""
+        self._run_pipeline()
+        tally = self._words_in_memory()
+        if self._spill is None:
+            return self._limits.apply(tally)
+        self._spill.add(tally)
+        return self._limits.apply_to_partitions(self._spill.partitions())
+
+    def _turn_into_words(self, chunk_counter: StringCounter) -> None:
+        """Count the words that the shortcut gives, and leave the other chunks to the pipeline."""
+        for words, slow_chunks in self._chunker.by_shortcut(*chunk_counter.contents()):
+            words = self._cut_early(words)
+            with self._lock:
+                self._words.add(*words)
+                self._waiting_chunks.add(*slow_chunks)
+                if _is_full(self._waiting_chunks):
+                    self._run_pipeline()
+                if self._limits and _is_full(self._words):
+                    self._spill_words()
+
+    def _run_pipeline(self) -> None:
+        """Turn the waiting chunks into words, with the tokenizer's own pipeline."""
+        for words in self._chunker.by_pipeline(*self._waiting_chunks.contents()):
+            if self._stopping.is_set():
+                break
+            self._words.add(*self._cut_early(words))
+        self._waiting_chunks = StringCounter()
+
+    def _cut_early(self, words: Counted) -> Counted:
+        if self._early_cut is None:
+            return words
+        return self._early_cut(*words)
+
+    def _spill_words(self) -> None:
+        """Move the words from memory to the disk."""
+        if self._spill is None:
+            self._spill = Spill(self._stack)
+        self._spill.add(self._words_in_memory())
+        self._words = StringCounter()
+
+    def _words_in_memory(self) -> Tally:
+        words, counts = self._words.contents()
+        return Tally(words, counts, pipeline=self._pipeline_name)
+
+
+def _is_full(counter: StringCounter, share: float = 1.0) -> bool:
+    return len(counter) > share * FULL_ENTRIES or counter.string_bytes > share * FULL_BYTES

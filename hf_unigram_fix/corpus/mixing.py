@@ -1,4 +1,8 @@
-"""Weighing the sources of a corpus against each other."""
+"""Weighing the sources of a corpus against each other, as one does to help a small language.
+
+Each source gets a *factor*, by which the weights of its words are multiplied. The factor is the
+user's weight for the source, times what the temperature asks for.
+"""
 
 import math
 from collections.abc import Sequence
@@ -8,14 +12,15 @@ import numpy as np
 
 from ..errors import InputError, check_weight
 from ..hf.spelling import Spelling
+from ..kernels.arrays import Floats
 from .tally import Tally, add_up
 
-_LEAST_FACTOR = 1e-30
+_LEAST_FACTOR = 1e-30  # An extreme option must not round a factor to 0, which is no valid weight.
 
 
 @dataclass(frozen=True)
 class Share:
-    """A source's part of all the text, from 0 to 1."""
+    """A source's fraction of all the text, from 0 to 1, before and after weighting."""
 
     name: str
     before: float
@@ -24,14 +29,17 @@ class Share:
 
 @dataclass(frozen=True)
 class Mixing:
+    """The options that weigh sources. It is false if neither is given."""
+
     weights: Sequence[float] | None = None  # For each source: how many times its text counts.
     temperature: float | None = None  # A source's share goes with its size to the power 1 / this.
 
     def __post_init__(self) -> None:
         if isinstance(self.weights, str):
             raise TypeError(f"weights must be a list of numbers, not {self.weights!r}.")
-        for weight in () if self.weights is None else self.weights:
-            check_weight("A weight", weight)
+        if self.weights is not None:
+            for weight in self.weights:
+                check_weight("A weight", weight)
         if self.temperature is not None:
             check_weight("temperature", self.temperature)
 
@@ -39,6 +47,7 @@ class Mixing:
         return self.weights is not None or self.temperature is not None
 
     def check_sources(self, count: int) -> None:
+        """Raise InputError if there are weights, but not one for each of `count` sources."""
         if self.weights is not None and len(self.weights) != count:
             raise InputError(
                 f"There are {len(self.weights)} weights for {count} sources. Give one for each "
@@ -48,22 +57,47 @@ class Mixing:
     def mixed(
         self, sources: Sequence[tuple[str, Tally]], spelling: Spelling
     ) -> tuple[Tally, list[Share]]:
-        if empty := [name for name, tally in sources if not tally]:
-            raise InputError(f"{empty[0]} has no words, so it can have no share. Leave it out.")
-        sizes = np.array([_size(tally, spelling) for _, tally in sources])
-        factors = (sizes / sizes.max()) ** (1 / (self.temperature or 1) - 1)
-        factors *= 1 if self.weights is None else np.array(self.weights, np.float64)
-        factors = np.maximum(factors / factors.max(), _LEAST_FACTOR)
-        before, after = (list(map(float, some / some.sum())) for some in (sizes, sizes * factors))
-        shares = list(map(Share, (name for name, _ in sources), before, after))
+        """The weighted sum of the sources, each given as a name and a tally, and their shares."""
+        for name, tally in sources:
+            if not tally:
+                raise InputError(f"{name} has no words, so it can have no share. Leave it out.")
+        names = [name for name, _ in sources]
+        tallies = [tally for _, tally in sources]
+
+        sizes = np.array([_source_bytes(tally, spelling) for tally in tallies])
+        factors = self._factors(sizes)
+        shares_before = _fractions(sizes)
+        shares_after = _fractions(sizes * factors)
+        shares = [
+            Share(name, before, after)
+            for name, before, after in zip(names, shares_before, shares_after, strict=True)
+        ]
+
         if (factors == 1).all():
-            return add_up(tally for _, tally in sources), shares
-        return add_up(
-            tally.times(factor) for (_, tally), factor in zip(sources, factors, strict=True)
-        ), shares
+            return add_up(tallies), shares
+        weighted = (tally.times(factor) for tally, factor in zip(tallies, factors, strict=True))
+        return add_up(weighted), shares
+
+    def _factors(self, sizes: Floats) -> Floats:
+        """The factor of each source, scaled so that the largest is 1.
+
+        >>> Mixing(temperature=2)._factors(np.array([400.0, 100.0])).tolist()
+        [0.5, 1.0]
+        """
+        temperature = self.temperature or 1
+        # With this exponent, size * factor goes with size ** (1 / temperature).
+        factors = (sizes / sizes.max()) ** (1 / temperature - 1)
+        if self.weights is not None:
+            factors *= np.array(self.weights, np.float64)
+        return np.asarray(np.maximum(factors / factors.max(), _LEAST_FACTOR))
 
 
-def _size(tally: Tally, spelling: Spelling) -> float:
+def _source_bytes(tally: Tally, spelling: Spelling) -> float:
     """The bytes of the source's text, before any limits."""
-    lengths = spelling.text_bytes(tally.words)
-    return math.fsum(lengths * tally.weighted.astype(np.float64)) / (1 - tally.left_out)
+    word_bytes = spelling.text_bytes(tally.words)
+    kept_bytes = math.fsum(word_bytes * tally.weighted.astype(np.float64))
+    return kept_bytes / (1 - tally.left_out)
+
+
+def _fractions(sizes: Floats) -> list[float]:
+    return [float(fraction) for fraction in sizes / sizes.sum()]

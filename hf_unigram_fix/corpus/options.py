@@ -1,4 +1,8 @@
-"""The options for counting words. docs/corpora.md explains each."""
+"""The options for counting words. docs/corpora.md explains each.
+
+The command line takes its defaults from here, also for `--help`. So this module must load neither
+NumPy nor Numba, which are slow to import.
+"""
 
 from dataclasses import dataclass
 from typing import Any
@@ -8,6 +12,8 @@ from ..read.options import ReadingKeywords
 
 
 class CountingKeywords(ReadingKeywords, total=False):
+    """The fields of `Counting` and `Reading`, as the keywords of a public function."""
+
     client: Any
     scheduler: str | None
     min_count: int
@@ -18,11 +24,13 @@ class CountingKeywords(ReadingKeywords, total=False):
 
 @dataclass(frozen=True)
 class Counting:
+    """Where words are counted, and which of them are kept."""
+
     client: Any = None  # A `dask.distributed.Client`.
     scheduler: str | None = None  # The address of a cluster, in place of `client`.
-    min_count: int = 1
-    max_words: int | None = None
-    num_threads: int | None = None
+    min_count: int = 1  # A word that occurs less often is left out.
+    max_words: int | None = None  # Only this many of the most frequent words are kept.
+    num_threads: int | None = None  # None stands for all usable cores.
     show_progress: bool = False
 
     def __post_init__(self) -> None:

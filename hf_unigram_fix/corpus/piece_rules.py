@@ -2,196 +2,175 @@
 
 Every part of a valid piece is valid too. So one number for each place in a word says all: its
 *reach*, the length of the longest valid piece that ends there. Where the reach is 1, no piece
-crosses from the character before, and the word can be cut.
+crosses from the character before, and the word can be cut. The kernels are in `reach.py`.
 """
 
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cache
-from typing import NamedTuple
 
 import numpy as np
 
 from ..conventions import BOUNDARY, UNKNOWN_MARK
 from ..kernels.arrays import Bytes, Counted, Flags, Ids, Ints, Packed, code_points
-from ..kernels.intrinsics import index, wide
-from ..kernels.jit import kernel
 from ..kernels.search import Finder
-from ..kernels.strings import code_point_at
-from .scripts import of_scripts, script_numbers
+from .reach import (
+    ALONE,
+    FIRST_SCRIPT,
+    INHERITS,
+    JOINS_ANY,
+    SPACE,
+    CompiledRules,
+    build_cut_table,
+    cut_words,
+    find_reach,
+)
+from .scripts import CODE_POINT_COUNT, is_in_scripts, script_numbers
 from .tally import Tally
 
-# The classes of characters. Each script has a number from _FIRST_SCRIPT on.
-_SPACE, _ALONE, _INHERITS, _JOINS_ANY, _FIRST_SCRIPT = range(5)
 _DIGITS = "0123456789０１２３４５６７８９"
-_SIGNALS = "\0" + BOUNDARY + UNKNOWN_MARK  # No longer piece may hold one of these.
-_REACH, _SCRIPT, _SINCE_SCRIPT, _SPACES = range(4)  # The columns of a state.
+# These have a meaning to the trainer, so no piece of two or more characters may hold one.
+_RESERVED_CHARACTERS = "\0" + BOUNDARY + UNKNOWN_MARK
 
 
 @dataclass(frozen=True)
 class PieceRules:
-    """The names and meanings are SentencePiece's. It is false if it allows every piece."""
+    """What a piece of two or more characters must obey. It is false if it allows every piece.
 
-    split_by_unicode_script: bool = False
-    split_digits: bool = False
+    The first six fields are SentencePiece's flags of the same names.
+    """
+
+    split_by_unicode_script: bool = False  # A piece keeps to one script.
+    split_digits: bool = False  # A digit stands alone.
     split_by_number: bool = True  # If not, a digit goes with any script.
     split_by_whitespace: bool = False  # A space may only begin a piece.
-    allow_whitespace_only_pieces: bool = True
-    treat_whitespace_as_suffix: bool = False  # It may only end one.
-    open_edges: bool = True  # If not, no piece ends in a space, or with a suffix begins with one.
+    allow_whitespace_only_pieces: bool = True  # A run of spaces may be a piece all the same.
+    treat_whitespace_as_suffix: bool = False  # A space may only end a piece, and not begin it.
+    open_edges: bool = True  # If not, `forbids_edge` applies.
     spaces: str = "▁ "  # What the pipeline makes of a space.
-    only_scripts: tuple[str, ...] = ()  # If any: the codes of those that may be in pieces.
+    only_scripts: tuple[str, ...] = ()  # If any: the codes of the scripts that may be in pieces.
     as_letters: str = ""  # Characters that stand for parts of others, and pass for Latin letters.
 
     def __bool__(self) -> bool:
         return self.split_by_unicode_script or self.split_digits or self.split_by_whitespace
 
     def forbids_edge(self, piece: str) -> bool:
-        """The one rule that a part of a valid piece can break, so that no reach expresses it."""
+        """Whether `piece` is invalid because it has a space at the wrong edge.
+
+        That edge is its end, or its start if spaces are suffixes. A part of a valid piece can
+        break this one rule, so no reach expresses it.
+
+        >>> rules = PieceRules(open_edges=False)
+        >>> rules.forbids_edge("of▁"), rules.forbids_edge("of▁the")
+        (True, False)
+        """
         edge = piece[0] if self.treat_whitespace_as_suffix else piece[-1]
-        is_run = self.allow_whitespace_only_pieces and not piece.strip(self.spaces)
-        return not self.open_edges and edge in self.spaces and len(piece) > 1 and not is_run
+        if self.open_edges or len(piece) == 1 or edge not in self.spaces:
+            return False
+        is_run_of_spaces = not piece.strip(self.spaces)
+        return not (is_run_of_spaces and self.allow_whitespace_only_pieces)
 
     def admits(self, points: Ids) -> Flags:
         """Per character: whether it is of `only_scripts`, or may stand beside those that are."""
-        return _admitted(self)[points]
+        return _admitted_characters(self)[points]
 
     def reach(self, points: Ids, offsets: Ints, shared: Ids) -> Ids:
-        """The reach at each node of a flat trie, in which each word begins after `shared` nodes.
+        """The reach at each node of a flat trie.
 
-        >>> rules = PieceRules(True, True, split_by_whitespace=True)
+        Word `i` begins with the first `shared[i]` characters of the word before it, and goes on
+        with the code points `points[offsets[i]:offsets[i + 1]]`, which are its nodes. For a plain
+        list of words, `shared` is all zeros.
+
+        >>> rules = PieceRules(
+        ...     split_by_unicode_script=True, split_digits=True, split_by_whitespace=True
+        ... )
         >>> rules.reach(code_points("▁▁if(42"), np.array([0, 7]), np.zeros(1, np.int32)).tolist()
         [1, 2, 2, 3, 1, 1, 1]
         """
-        return _reach(_compiled(self), points, offsets, shared)
+        return find_reach(_compile(self), points, offsets, shared)
 
     def cut(self, tally: Tally) -> Tally:
-        """The words, cut wherever no piece may cross."""
+        """The tally of the words, cut wherever no piece may cross."""
         if not self:
             return tally
-        parts, sizes = self.parts(tally.words)
-        return tally if parts.size == len(tally) else tally.regrouped(parts, sizes)
+        parts, parts_per_word = self.cut_into_parts(tally.words)
+        if parts.size == len(tally):
+            return tally
+        return tally.count_parts(parts, parts_per_word)
 
-    def parts(self, words: Packed, whole: Flags | None = None) -> tuple[Packed, Ints]:
-        """The parts between the cuts, and how many each word has. Some words may stay `whole`."""
-        starts = np.empty(words.offsets[-1] - words.offsets[0] + 1, np.int64)
-        firsts = np.empty(words.size + 1, np.int64)
-        whole = np.zeros(words.size, np.bool_) if whole is None else whole
-        _find_cuts(_compiled(self).classes, _apart(self), words, whole, starts, firsts)
-        return Packed(words.data, starts[: firsts[-1] + 1]), np.diff(firsts)
+    def cut_into_parts(
+        self, words: Packed, stays_whole: Flags | None = None
+    ) -> tuple[Packed, Ints]:
+        """The parts between the cuts, and how many each word has.
+
+        >>> from ..kernels.arrays import pack_strings
+        >>> rules = PieceRules(split_digits=True)
+        >>> parts, parts_per_word = rules.cut_into_parts(pack_strings(["▁mp3s", "▁a"]))
+        >>> parts.strings(), parts_per_word.tolist()
+        (['▁mp', '3', 's', '▁a'], [3, 1])
+        """
+        if stays_whole is None:
+            stays_whole = np.zeros(words.size, np.bool_)
+        return cut_words(_compile(self).classes, _cut_table(self), words, stays_whole)
 
 
 class EarlyCut:
     """Cuts words while they are counted, so that the many long ones are never held.
 
-    A word that may hold one of the `reserved` tokens stays whole, since training cuts those first.
+    A word that may hold one of the `reserved` tokens stays whole, because training has to cut
+    those tokens out first.
     """
 
     def __init__(self, rules: PieceRules, reserved: Iterable[str]) -> None:
-        self._rules, self._reserved = rules, Finder(reserved)
+        self._rules = rules
+        self._reserved = Finder(reserved)
 
     def __call__(self, words: Packed, counts: Ints) -> Counted:
-        parts, sizes = self._rules.parts(words, self._reserved.may_hold(words))
-        return parts, np.repeat(counts, sizes)
-
-
-class _Compiled(NamedTuple):
-    classes: Bytes  # Per code point.
-    prefix: bool
-    suffix: bool
-    runs: bool
+        stays_whole = self._reserved.may_hold(words)
+        parts, parts_per_word = self._rules.cut_into_parts(words, stays_whole)
+        return parts, np.repeat(counts, parts_per_word)
 
 
 @cache
-def _admitted(rules: PieceRules) -> Flags:
+def _compile(rules: PieceRules) -> CompiledRules:
+    return CompiledRules(
+        classes=_character_classes(rules),
+        space_is_prefix=rules.split_by_whitespace and not rules.treat_whitespace_as_suffix,
+        space_is_suffix=rules.split_by_whitespace and rules.treat_whitespace_as_suffix,
+        allows_space_runs=rules.allow_whitespace_only_pieces,
+    )
+
+
+@cache
+def _cut_table(rules: PieceRules) -> Flags:
+    return build_cut_table(_compile(rules))
+
+
+def _character_classes(rules: PieceRules) -> Bytes:
+    """Per code point: its character class. Each step here overrides those before it."""
+    if rules.split_by_unicode_script:
+        classes = script_numbers(first=FIRST_SCRIPT, inherited=INHERITS)
+    else:
+        classes = np.full(CODE_POINT_COUNT, INHERITS, np.uint8)
+
+    if rules.split_digits:
+        classes[code_points(_DIGITS)] = ALONE
+    elif not rules.split_by_number:
+        classes[code_points(_DIGITS)] = JOINS_ANY
+
+    latin = classes[ord("a")]
+    classes[code_points(_RESERVED_CHARACTERS)] = ALONE
+    classes[code_points(rules.as_letters)] = latin
+    classes[code_points(rules.spaces)] = SPACE
+    classes[~_admitted_characters(rules)] = ALONE
+    return classes
+
+
+@cache
+def _admitted_characters(rules: PieceRules) -> Flags:
+    """Per code point: what `PieceRules.admits` says of it."""
     if not rules.only_scripts:
-        return np.ones(0x110000, np.bool_)
-    admitted = of_scripts(rules.only_scripts)
+        return np.ones(CODE_POINT_COUNT, np.bool_)
+    admitted = is_in_scripts(rules.only_scripts)
     admitted[code_points(rules.spaces)] = True
     return admitted
-
-
-@cache
-def _compiled(rules: PieceRules) -> _Compiled:
-    by_script = rules.split_by_unicode_script
-    classes = (
-        script_numbers(_FIRST_SCRIPT, _INHERITS)
-        if by_script
-        else np.full(0x110000, _INHERITS, np.uint8)
-    )
-    if rules.split_digits or not rules.split_by_number:
-        classes[code_points(_DIGITS)] = _ALONE if rules.split_digits else _JOINS_ANY
-    letter = classes[ord("a")]
-    for characters, kind in (
-        (_SIGNALS, _ALONE),
-        (rules.as_letters, letter),
-        (rules.spaces, _SPACE),
-    ):
-        classes[code_points(characters)] = kind
-    classes[~_admitted(rules)] = _ALONE
-    cuts, suffix = rules.split_by_whitespace, rules.treat_whitespace_as_suffix
-    return _Compiled(
-        classes, cuts and not suffix, cuts and suffix, rules.allow_whitespace_only_pieces
-    )
-
-
-@cache
-def _apart(rules: PieceRules) -> Flags:
-    """By the classes of two neighbours: whether they are no valid piece, so that a cut is due."""
-    count = int(_compiled(rules).classes.max()) + 1
-    pairs = np.indices((count, count), np.int32).reshape(2, -1).T.ravel()
-    of_classes = _compiled(rules)._replace(classes=np.arange(count, dtype=np.uint8))
-    reach = _reach(of_classes, pairs, np.arange(0, len(pairs) + 1, 2), np.zeros(count**2, np.int32))
-    return np.asarray(reach[1::2] == 1).reshape(count, count)
-
-
-def _reach(rules: _Compiled, points: Ids, offsets: Ints, shared: Ids) -> Ids:
-    depth = int((np.diff(offsets) + shared).max(initial=0))
-    reach, states = np.empty(len(points), np.int32), np.zeros((depth + 1, 4), np.int64)
-    _find_reach(rules, points, offsets, shared, states, reach)
-    return reach
-
-
-@kernel
-def _find_reach(
-    rules: _Compiled, points: Ids, offsets: Ints, shared: Ids, states: Ints, found: Ids
-) -> None:
-    """`states` has a row for each depth in the current word."""
-    for word in range(len(shared)):
-        depth = index(shared[word])
-        reach, script = states[depth, _REACH], states[depth, _SCRIPT]
-        since, spaces = states[depth, _SINCE_SCRIPT], states[depth, _SPACES]
-        for node in range(offsets[word], offsets[word + 1]):
-            kind = wide(rules.classes[index(points[index(node)])])
-            reach, since, depth = reach + 1, since + 1, depth + index(1)
-            if kind >= _FIRST_SCRIPT:
-                reach = min(reach, since) if script != 0 and script != kind else reach
-                script, since = kind, 0
-            elif kind == _JOINS_ANY:
-                script = 0
-            if kind == _SPACE and (rules.prefix or (rules.suffix and spaces > 0)):
-                reach = min(reach, spaces + 1 if rules.runs else 1)
-            elif kind != _SPACE and spaces > 0 and (rules.prefix or rules.suffix):
-                reach = min(reach, 2 if rules.prefix else 1)
-            reach, spaces = 0 if kind == _ALONE else reach, spaces + 1 if kind == _SPACE else 0
-            found[index(node)] = max(reach, 1)
-            states[depth, _REACH], states[depth, _SCRIPT] = reach, script
-            states[depth, _SINCE_SCRIPT], states[depth, _SPACES] = since, spaces
-
-
-@kernel
-def _find_cuts(
-    classes: Bytes, apart: Flags, words: Packed, whole: Flags, starts: Ints, firsts: Ints
-) -> None:
-    """`starts` gets the first byte of each part, and `firsts` the first part of each word."""
-    found = 0
-    for word in range(len(whole)):
-        at, stop = words.offsets[index(word)], words.offsets[index(word + 1)]
-        firsts[index(word)], before = found, index(_ALONE)
-        stop = min(stop, at + 1) if whole[index(word)] else stop
-        while at < stop:
-            point, length = code_point_at(words.data, at)
-            starts[index(found)], kind = at, index(classes[index(point)])
-            found += apart[before, kind]
-            at, before = at + length, kind
-    firsts[len(whole)], starts[found] = found, words.offsets[len(whole)]

@@ -1,4 +1,7 @@
-"""The Unicode scripts of characters. fontTools has them, and is loaded only if they are needed."""
+"""The Unicode scripts of characters. fontTools has them, and is loaded only if they are needed.
+
+A script's *code* is its four letters in ISO 15924, such as "Cyrl" for Cyrillic.
+"""
 
 from collections.abc import Callable, Collection, Iterable
 
@@ -7,32 +10,45 @@ import numpy as np
 from ..errors import InputError
 from ..kernels.arrays import Bytes, Flags
 
-_INHERITED = "Zinh"  # Of a combining mark, which goes with any script.
+CODE_POINT_COUNT = 0x110000
+
+_INHERITED = "Zinh"  # The script of a combining mark, which goes with any other.
 # To SentencePiece, Japanese is one script, and an unassigned character is Common.
-_AS_SCRIPT = {"Hira": "Hani", "Kana": "Hani", "Zzzz": "Zyyy"}
-_LONG_VOWEL = 0x30FC  # It is Common, and part of Katakana words.
-
-
-def _per_code_point(value_of: Callable[[str], int]) -> Bytes:
-    from fontTools.unicodedata import Scripts
-
-    values = np.array(list(map(value_of, Scripts.VALUES)), np.uint8)
-    table = np.repeat(values, np.diff([*Scripts.RANGES, 0x110000]))
-    table[_LONG_VOWEL] = value_of("Kana")
-    return table
+_COUNTS_AS = {"Hira": "Hani", "Kana": "Hani", "Zzzz": "Zyyy"}
+_LONG_VOWEL_MARK = 0x30FC  # Unicode has "ー" as Common, but it is a part of Katakana words.
 
 
 def script_numbers(first: int, inherited: int) -> Bytes:
-    """Per code point: a number for its script, from `first` on, or else `inherited`."""
-    numbers = {_INHERITED: inherited}
-    return _per_code_point(
-        lambda code: numbers.setdefault(_AS_SCRIPT.get(code, code), first + len(numbers) - 1)
-    )
+    """Per code point: a number for its script, from `first` on. Combining marks get `inherited`."""
+    numbers: dict[str, int] = {}
+
+    def number_script(code: str) -> int:
+        if code == _INHERITED:
+            return inherited
+        code = _COUNTS_AS.get(code, code)
+        if code not in numbers:
+            numbers[code] = first + len(numbers)
+        return numbers[code]
+
+    return _table_by_code_point(number_script)
 
 
-def of_scripts(codes: Collection[str]) -> Flags:
+def is_in_scripts(codes: Collection[str]) -> Flags:
     """Per code point: whether it is of one of these scripts, or a combining mark."""
-    return _per_code_point(lambda code: code in codes or code == _INHERITED).astype(np.bool_)
+    table = _table_by_code_point(lambda code: code in codes or code == _INHERITED)
+    return table.astype(np.bool_)
+
+
+def _table_by_code_point(value_for_script: Callable[[str], int]) -> Bytes:
+    """Per code point: the value that the function gives for the code of its script."""
+    from fontTools.unicodedata import Scripts
+
+    # fontTools lists ranges of code points: RANGES has their starts, and VALUES their scripts.
+    range_values = np.array([value_for_script(code) for code in Scripts.VALUES], np.uint8)
+    range_lengths = np.diff([*Scripts.RANGES, CODE_POINT_COUNT])
+    table = np.repeat(range_values, range_lengths)
+    table[_LONG_VOWEL_MARK] = value_for_script("Kana")
+    return table
 
 
 def script_codes(names: Iterable[str]) -> tuple[str, ...]:
@@ -43,15 +59,18 @@ def script_codes(names: Iterable[str]) -> tuple[str, ...]:
     """
     from fontTools.unicodedata import Scripts
 
-    known: dict[str, tuple[str, ...]] = {
-        name.lower(): (code,) for code, long in Scripts.NAMES.items() for name in (code, long)
-    }
-    known["japanese"] = ("Hani", "Hira", "Kana")
-    codes = list[str]()
+    codes_by_name: dict[str, list[str]] = {}
+    for code, full_name in Scripts.NAMES.items():
+        codes_by_name[code.lower()] = [code]
+        codes_by_name[full_name.lower()] = [code]
+    codes_by_name["japanese"] = ["Hani", "Hira", "Kana"]
+
+    codes: list[str] = []
     for name in names:
-        if (key := name.lower().replace(" ", "_")) not in known:
+        key = name.lower().replace(" ", "_")
+        if key not in codes_by_name:
             raise InputError(
                 f"{name!r} is no Unicode script. Use a name like Cyrillic, Arabic, Han or Japanese."
             )
-        codes += known[key]
+        codes += codes_by_name[key]
     return tuple(codes)
