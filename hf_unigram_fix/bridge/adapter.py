@@ -1,8 +1,11 @@
-"""Our encoder inside a `tokenizers.Tokenizer`, for models that no standard file gets right.
+"""The adapter: our encoder inside a `Tokenizer`, for models that no standard file gets right.
 
 The encoder is a custom pre-tokenizer that emits finished tokens, so the model behind it only names
-ids. A saved adapter that loaded without the encoder would give wrong ids in silence. Its file
-therefore has a message in place of a version, which every stock loader refuses and prints.
+ids. The description of an adapter has one more entry than a standard one, under `KEY`. That entry
+holds the `.model` in base64, and the adapter's settings.
+
+A saved adapter that loaded without the encoder would give wrong ids in silence. Its file therefore
+has a message in place of a version, which every stock loader refuses and prints.
 """
 
 import base64
@@ -18,17 +21,21 @@ from ..errors import InputError
 from ..files import PathLike, write_file
 from ..hf.compat import TAKES_CUSTOM_STEPS, build, describe
 from ..hf.description import Description
+from ..hf.models import word_level_model
 from ..spm.encoder import Encoder
 from ..spm.model import Model, parse_model
 from .batches import BatchEncoder
-from .standard import frame
+from .form_parts import base_description
 from .stretches import StretchEncoder
 
-FORMATS = (1, 2)
+# The adapter's entry in a description. A built `Tokenizer` keeps it as an attribute of this name.
 KEY = "sentencepiece_adapter"
-STEP = "_stretch_encoder"
+# The attribute under which a built `Tokenizer` keeps its `StretchEncoder`.
+STEP_ATTRIBUTE = "_stretch_encoder"
+_READABLE_FORMATS = (1, 2)
+
 REFUSAL = "This tokenizer needs the package hf-unigram-fix"
-_VERSION = (
+_REFUSED_VERSION = (
     f"{REFUSAL}. Install hf-unigram-fix, then `import hf_unigram_fix.transformers` before "
     "AutoTokenizer.from_pretrained, or call hf_unigram_fix.load_tokenizer."
 )
@@ -40,86 +47,119 @@ NO_CUSTOM_STEPS = (
 
 
 def is_adapter(description: Description) -> bool:
+    """Whether the description is an adapter's, and not a standard one."""
     return KEY in description
 
 
 def adapter_form(model: Model, prefix_once: bool, folder_ids: bool) -> Description:
-    """Format 2 is written only where it is needed, so that older releases open all they can."""
-    names = {"type": "WordLevel", "vocab": model.ids, "unk_token": model.unk_piece or ""}
-    saved = {"format": 1, "model": base64.b64encode(model.serialize()).decode()}
+    """The description of an adapter for `model`.
+
+    Args:
+        prefix_once: No dummy prefix follows an added token.
+        folder_ids: Tokens get the ids of the description's vocabulary, and not the model's. The
+            caller then renumbers that vocabulary.
+    """
+    entry = {"format": 1, "model": base64.b64encode(model.serialize()).decode()}
+    # Format 2 is written only where it is needed, so that older releases open all they can.
     if prefix_once or folder_ids:
-        prefix, ids = "once" if prefix_once else "always", "folder" if folder_ids else "model"
-        saved |= {"format": 2, "prefix": prefix, "ids": ids}
-    return frame(model) | {"version": _VERSION, "model": names, KEY: saved}
-
-
-@lru_cache(maxsize=2)  # transformers copies a tokenizer while it loads one.
-def _encoder(saved_model: str) -> Encoder:
-    try:
-        return Encoder(
-            parse_model(base64.b64decode(saved_model.encode()), "The model inside the adapter")
-        )
-    except binascii.Error as error:
-        raise InputError("The model inside the adapter is damaged. Convert it again.") from error
+        entry["format"] = 2
+        entry["prefix"] = "once" if prefix_once else "always"
+        entry["ids"] = "folder" if folder_ids else "model"
+    return base_description(model) | {
+        "version": _REFUSED_VERSION,
+        "model": word_level_model(model.ids, model.unk_piece or ""),
+        KEY: entry,
+    }
 
 
 def encoder_of(description: Description) -> Encoder:
-    saved = description[KEY]
-    if (
-        not isinstance(saved, dict)
-        or saved.get("format") not in FORMATS
-        or not isinstance(saved.get("model"), str)
-    ):
+    """The encoder for the model that an adapter's description holds."""
+    entry = description[KEY]
+    is_readable = (
+        isinstance(entry, dict)
+        and entry.get("format") in _READABLE_FORMATS
+        and isinstance(entry.get("model"), str)
+    )
+    if not is_readable:
         raise InputError(
             "This adapter is in no format that this release reads. Upgrade hf-unigram-fix."
         )
-    return _encoder(saved["model"])
+    return _load_encoder(entry["model"])
 
 
-def stretch_encoder(description: Description) -> StretchEncoder:
-    encoder, saved, names = encoder_of(description), description[KEY], description["model"]
-    folder_ids = names["vocab"] if saved.get("ids") == "folder" else None
-    if folder_ids is not None and encoder.model.unk_piece not in folder_ids:
-        raise InputError("The adapter's vocabulary has no unknown token. Convert it again.")
-    return StretchEncoder(encoder, saved.get("prefix") == "once", folder_ids)
+@lru_cache(maxsize=2)  # transformers copies a tokenizer while it loads one.
+def _load_encoder(model_base64: str) -> Encoder:
+    try:
+        data = base64.b64decode(model_base64.encode())
+    except binascii.Error as error:
+        raise InputError("The model inside the adapter is damaged. Convert it again.") from error
+    return Encoder(parse_model(data, "The model inside the adapter"))
 
 
-def _without_encoder(description: Description) -> Tokenizer:
+def build_any(description: Description, encode_special_tokens: bool = False) -> Tokenizer:
+    """The tokenizer of a standard description, or of an adapter's.
+
+    `encode_special_tokens` holds only for an adapter, whose pickles call this function.
+    """
+    if not is_adapter(description):
+        return build(description)
+    if not TAKES_CUSTOM_STEPS:
+        raise InputError(f"{NO_CUSTOM_STEPS}.")
+
+    tokenizer = _build_without_encoder(description)
+    step = _build_stretch_encoder(description)
+    tokenizer.pre_tokenizer = tokenizers.pre_tokenizers.PreTokenizer.custom(step)
+    tokenizer.encode_special_tokens = encode_special_tokens
+    setattr(tokenizer, KEY, description[KEY])
+    setattr(tokenizer, STEP_ATTRIBUTE, step)
+
+    batch_encoder = BatchEncoder(tokenizer, step)
+    tokenizer.encode_batch = batch_encoder
+    tokenizer.encode_batch_fast = batch_encoder
+
+    # The class's own methods for saving raise on a custom step, so the instance gets its own.
+    tokenizer.save = partial(_save, tokenizer)
+    tokenizer.to_str = partial(_to_str, tokenizer)
+    tokenizer.__reduce_ex__ = partial(_reduce, tokenizer)
+    return tokenizer
+
+
+def _build_without_encoder(description: Description) -> Tokenizer:
+    """The part of an adapter that `tokenizers` can load: all but the pre-tokenizer."""
     standard = {key: value for key, value in description.items() if key != KEY}
     return build(standard | {"version": "1.0"})
 
 
-def checked(saved: Description) -> Description:
-    """A file's content after the library has checked it, and filled in what old files leave out."""
-    if KEY in saved and not TAKES_CUSTOM_STEPS:
-        return describe(_without_encoder(saved)) | {"version": _VERSION, KEY: saved[KEY]}
-    return describe_any(build_any(saved))
-
-
-def build_any(description: Description, encode_special_tokens: bool = False) -> Tokenizer:
-    """The tokenizer of a standard description, or of an adapter's."""
-    if KEY not in description:
-        return build(description)
-    if not TAKES_CUSTOM_STEPS:
-        raise InputError(f"{NO_CUSTOM_STEPS}.")
-    tokenizer = _without_encoder(description)
-    step = stretch_encoder(description)
-    tokenizer.pre_tokenizer = tokenizers.pre_tokenizers.PreTokenizer.custom(step)
-    tokenizer.encode_special_tokens = encode_special_tokens
-    # The class's own methods for saving raise on a custom step, so the instance gets its own.
-    setattr(tokenizer, KEY, description[KEY])
-    setattr(tokenizer, STEP, step)
-    tokenizer.encode_batch = tokenizer.encode_batch_fast = BatchEncoder(tokenizer, step)
-    for name, method in (("save", _save), ("to_str", _to_str), ("__reduce_ex__", _reduce)):
-        setattr(tokenizer, name, partial(method, tokenizer))
-    return tokenizer
+def _build_stretch_encoder(description: Description) -> StretchEncoder:
+    encoder = encoder_of(description)
+    entry = description[KEY]
+    folder_ids = description["model"]["vocab"] if entry.get("ids") == "folder" else None
+    if folder_ids is not None and encoder.model.unk_piece not in folder_ids:
+        raise InputError("The adapter's vocabulary has no unknown token. Convert it again.")
+    return StretchEncoder(encoder, prefix_once=entry.get("prefix") == "once", folder_ids=folder_ids)
 
 
 def describe_any(tokenizer: Tokenizer) -> Description:
+    """The description of a standard tokenizer, or of an adapter. It undoes `build_any`."""
     description = describe(tokenizer)
     if not hasattr(tokenizer, KEY):
         return description
-    return description | {"version": _VERSION, "pre_tokenizer": None, KEY: getattr(tokenizer, KEY)}
+    return description | {
+        "version": _REFUSED_VERSION,
+        "pre_tokenizer": None,
+        KEY: getattr(tokenizer, KEY),
+    }
+
+
+def checked(saved: Description) -> Description:
+    """A file's content after `tokenizers` has checked it, and filled in what old files leave out.
+
+    This works for an adapter even where the installed `tokenizers` cannot run one.
+    """
+    if is_adapter(saved) and not TAKES_CUSTOM_STEPS:
+        description = describe(_build_without_encoder(saved))
+        return description | {"version": _REFUSED_VERSION, KEY: saved[KEY]}
+    return describe_any(build_any(saved))
 
 
 def _to_str(tokenizer: Tokenizer, pretty: bool = False) -> str:

@@ -1,4 +1,8 @@
-"""The adapter's pre-tokenizer, which encodes each stretch of text between added tokens."""
+"""The adapter's pre-tokenizer, which encodes each stretch of a text.
+
+A *stretch* is the text between two added tokens, or between one and an end of the text.
+`tokenizers` finds the added tokens itself, and hands the pre-tokenizer one stretch at a time.
+"""
 
 from collections.abc import Mapping, Sequence
 from functools import partial
@@ -8,96 +12,139 @@ from typing import Any, NamedTuple
 import numpy as np
 import tokenizers
 
-from ..kernels.arrays import Flags, Ints, code_points, offsets_of
+from ..kernels.arrays import Flags, Ids, Ints, code_points, offsets_of
 from ..kernels.strings import take
 from ..spm.encoder import Encoder
 
-_FEW_WORDS = 8
+_FEW_EDGES = 8  # A text with no more word edges than this is sliced without halving it first.
+_UTF8_STEPS = (0, 0x80, 0x800, 0x10000)  # The first code points that take 1, 2, 3 and 4 bytes.
 
 
-def _sliced(text: Any, edges: list[int]) -> list[Any]:
-    """A slice of a `NormalizedString` walks all the text before it, so long ones are halved."""
-    if len(edges) <= _FEW_WORDS:
-        return [text[start:stop] for start, stop in pairwise(edges)]
-    middle = edges[half := len(edges) // 2]
-    right = [edge - middle for edge in edges[half:]]
-    return _sliced(text[:middle], edges[: half + 1]) + _sliced(text[middle:], right)
-
-
-class Words(NamedTuple):
+class StretchTokens(NamedTuple):
     """The finished tokens of some stretches, end to end, and the words that they form."""
 
     ids: Ints
-    starts: Ints  # In characters of the token's own stretch.
-    stops: Ints
-    opens: Flags  # Whether a word begins here. A stretch's first token is not marked.
-    firsts: Ints  # Per stretch: its first token.
+    starts: Ints  # Per token: where it begins, in characters of its own stretch.
+    stops: Ints  # Per token: where it ends, likewise.
+    begins_word: Flags  # Per token. The first token of a stretch is not marked.
+    first_tokens: Ints  # Per stretch: its first token. The last entry is the number of tokens.
 
 
 class StretchEncoder:
-    """It cuts a stretch into words, which gives word ids, and hands each its finished tokens.
+    """Cuts a stretch into words, which gives word ids, and hands each word its finished tokens.
 
     Args:
-        prefix_once: Only the first stretch of a text gets the dummy prefix.
+        prefix_once: Only the stretch that begins a text gets the dummy prefix.
         folder_ids: The id of each piece, where those are not the model's.
     """
 
     def __init__(
         self, encoder: Encoder, prefix_once: bool, folder_ids: Mapping[str, int] | None
     ) -> None:
-        self._encoder, self._prefix_once, self._folder_ids = encoder, prefix_once, folder_ids
-        pieces, space, self._unk_id = (
-            encoder.model.pieces,
-            encoder.model.space,
-            encoder.model.unk_id,
-        )
-        self._opens = np.array([piece.startswith(space) for piece in pieces])
-        self._closes = np.array([piece.endswith(space) for piece in pieces])
-        self._ids, self.names = np.arange(len(pieces)), dict(enumerate(pieces))
-        if folder_ids is not None:
-            unknown = folder_ids[pieces[self._unk_id]]
-            self._ids = np.array([folder_ids.get(piece, unknown) for piece in pieces])
-            self.names = {id_: piece for piece, id_ in folder_ids.items()}
+        self._encoder = encoder
+        self._prefix_once = prefix_once
+        self._folder_ids = folder_ids
+        self._unk_id = encoder.model.unk_id
 
-    def words(self, stretches: Sequence[str], opening: Sequence[bool]) -> Words:
-        """`opening` says for each stretch whether it begins a text."""
-        continues = [self._prefix_once and not first for first in opening]
-        ids, starts, stops, surfaces, firsts = self._encoder.encode_with_spans(stretches, continues)
-        before, after, opens = (
-            self._closes[ids[:-1]],
-            self._opens[ids[1:]],
-            np.zeros(len(ids) + 1, np.bool_),
-        )
-        opens[1:-1] = (
-            before & ~after if self._encoder.model.whitespace_as_suffix else after & ~before
-        )
-        opens[1:-1] &= (stops[:-1] <= starts[1:]) & (starts[:-1] < starts[1:])
-        opens[firsts], final = False, self._ids[ids]
-        if self._folder_ids is not None:  # The folder may have what the model does not know.
-            unknown = np.flatnonzero(ids == self._unk_id)
-            for place, surface in zip(unknown, take(surfaces, unknown).strings(), strict=True):
-                final[place] = self._folder_ids.get(surface, final[place])
-        return Words(final, starts, stops, opens[:-1], firsts)
+        # The arrays are indexed by the model's id, and `token_names` by the id that comes out.
+        pieces = encoder.model.pieces
+        space = encoder.model.space
+        self._starts_with_space = np.array([piece.startswith(space) for piece in pieces])
+        self._ends_with_space = np.array([piece.endswith(space) for piece in pieces])
+        if folder_ids is None:
+            self._output_ids = np.arange(len(pieces))
+            self.token_names = dict(enumerate(pieces))
+        else:
+            folder_unk_id = folder_ids[pieces[self._unk_id]]
+            self._output_ids = np.array([folder_ids.get(piece, folder_unk_id) for piece in pieces])
+            self.token_names = {id_: piece for piece, id_ in folder_ids.items()}
 
     def encode(self, text: str) -> list[int]:
-        return list(self.words([text], [True]).ids.tolist())
+        """The ids of a whole text, in which no added token is looked for."""
+        tokens = self.encode_stretches([text], begins_text=[True])
+        return list(tokens.ids.tolist())
+
+    def encode_stretches(
+        self, stretches: Sequence[str], begins_text: Sequence[bool]
+    ) -> StretchTokens:
+        """The tokens of all `stretches`. `begins_text` says of each whether it begins its text."""
+        continues = [self._prefix_once and not begins for begins in begins_text]
+        model_ids, starts, stops, surfaces, first_tokens = self._encoder.encode_with_spans(
+            stretches, continues
+        )
+        ids = self._output_ids[model_ids]
+        if self._folder_ids is not None:
+            # The folder may have a piece for text that the model does not know.
+            unknown_places = np.flatnonzero(model_ids == self._unk_id)
+            unknown_texts = take(surfaces, unknown_places).strings()
+            for place, text in zip(unknown_places, unknown_texts, strict=True):
+                ids[place] = self._folder_ids.get(text, ids[place])
+        begins_word = self._mark_words(model_ids, starts, stops, first_tokens)
+        return StretchTokens(ids, starts, stops, begins_word, first_tokens)
+
+    def _mark_words(self, model_ids: Ids, starts: Ints, stops: Ints, first_tokens: Ints) -> Flags:
+        """Per token: whether it begins a word that is not the first of its stretch."""
+        # These arrays have an entry for each pair of neighbouring tokens.
+        space_on_left = self._ends_with_space[model_ids[:-1]]
+        space_on_right = self._starts_with_space[model_ids[1:]]
+        if self._encoder.model.whitespace_as_suffix:
+            is_word_edge = space_on_left & ~space_on_right
+        else:
+            is_word_edge = space_on_right & ~space_on_left
+        # Words are slices of the text, so they can neither overlap nor be empty.
+        is_word_edge &= (stops[:-1] <= starts[1:]) & (starts[:-1] < starts[1:])
+
+        # There is one spare entry, because `first_tokens` ends with the number of tokens.
+        begins_word = np.zeros(len(model_ids) + 1, np.bool_)
+        begins_word[1:-1] = is_word_edge
+        begins_word[first_tokens] = False
+        return begins_word[:-1]
 
     def pre_tokenize(self, pretokenized: Any) -> None:
-        tokens_of_words: list[list[Any]] = []
-        pretokenized.split(partial(self._split, tokens_of_words))
-        waiting = iter(tokens_of_words)
-        pretokenized.tokenize(lambda word: next(waiting))
+        """The method that `tokenizers` calls, with a `PreTokenizedString`."""
+        tokens_by_word: list[list[Any]] = []
+        pretokenized.split(partial(self._split_stretch, tokens_by_word))
+        # `tokenize` calls back for each word, in the order in which the words were made.
+        remaining = iter(tokens_by_word)
+        pretokenized.tokenize(lambda word: next(remaining))
 
-    def _split(self, tokens_of_words: list[list[Any]], place: int, stretch: Any) -> list[Any]:
-        if not (text := stretch.normalized):
+    def _split_stretch(
+        self, tokens_by_word: list[list[Any]], place: int, stretch: Any
+    ) -> list[Any]:
+        """Return the words of a `NormalizedString`, and append their tokens to `tokens_by_word`.
+
+        `place` is the number of stretches and added tokens before this stretch.
+        """
+        text = stretch.normalized
+        if not text:
             return []
-        ids, starts, stops, opens, _ = self.words([text], [place == 0])
-        cuts, firsts = [0, *starts[opens].tolist()], [0, *np.flatnonzero(opens).tolist(), len(ids)]
-        # A slice is in characters, and a token's span in bytes from the start of its word.
-        places = offsets_of(np.digitize(code_points(text), (0, 0x80, 0x800, 0x10000)))
-        zero = np.repeat(places[cuts], np.diff(firsts))
-        spans = zip((places[starts] - zero).tolist(), (places[stops] - zero).tolist(), strict=True)
-        numbers = ids.tolist()
-        tokens = list(map(tokenizers.Token, numbers, map(self.names.get, numbers), spans))
-        tokens_of_words += [tokens[slice(*word)] for word in pairwise(firsts)]
-        return _sliced(stretch, [*cuts, len(text)])
+        ids, starts, stops, begins_word, _ = self.encode_stretches([text], [place == 0])
+        word_starts = [0, *starts[begins_word].tolist()]  # In characters.
+        word_edges = [0, *np.flatnonzero(begins_word).tolist(), len(ids)]  # In tokens.
+
+        # The span of a `Token` is in bytes from the start of its word.
+        byte_offsets = offsets_of(np.digitize(code_points(text), _UTF8_STEPS))
+        word_origins = np.repeat(byte_offsets[word_starts], np.diff(word_edges))
+        byte_starts = (byte_offsets[starts] - word_origins).tolist()
+        byte_stops = (byte_offsets[stops] - word_origins).tolist()
+        spans = zip(byte_starts, byte_stops, strict=True)
+
+        id_list = ids.tolist()
+        names = map(self.token_names.get, id_list)
+        tokens = list(map(tokenizers.Token, id_list, names, spans))
+        tokens_by_word.extend([tokens[first:last] for first, last in pairwise(word_edges)])
+        return _slice_at(stretch, [*word_starts, len(text)])
+
+
+def _slice_at(text: Any, edges: list[int]) -> list[Any]:
+    """The slices of a `NormalizedString` between neighbouring `edges`, which begin with 0.
+
+    Taking a slice walks all the text before it, so a long text is halved first.
+    """
+    if len(edges) <= _FEW_EDGES:
+        return [text[start:stop] for start, stop in pairwise(edges)]
+    half = len(edges) // 2
+    middle = edges[half]
+    left_edges = edges[: half + 1]
+    right_edges = [edge - middle for edge in edges[half:]]
+    return _slice_at(text[:middle], left_edges) + _slice_at(text[middle:], right_edges)

@@ -8,9 +8,10 @@ from typing import Any
 from ..errors import InputError
 from ..hf.compat import has_transformers_5, transformers_major
 from ..hf.config import content_of
+from ..hf.description import Description
 from ..hf.location import read_json
 from ..hf.references import frame_tokens
-from .adapter import REFUSAL, STEP, build_any
+from .adapter import REFUSAL, STEP_ATTRIBUTE, build_any
 
 if transformers_major() and not has_transformers_5():
     raise ImportError(
@@ -22,6 +23,9 @@ try:
 except ModuleNotFoundError as error:
     error.add_note('Install hf-unigram-fix with its extra: pip install ".[transformers]".')
     raise
+
+# The keywords that only `AutoTokenizer` takes, to choose a class.
+_AUTO_KEYWORDS = ("config", "use_fast", "tokenizer_type")
 
 
 class SentencePieceAdapterTokenizer(PreTrainedTokenizerFast):  # type: ignore[misc]
@@ -38,13 +42,14 @@ class SentencePieceAdapterTokenizer(PreTrainedTokenizerFast):  # type: ignore[mi
 
     @classmethod
     def convert_to_native_format(cls, trust_remote_code: bool = False, **kwargs: Any) -> Any:
-        if path := kwargs.pop("tokenizer_file", None):
-            kwargs["tokenizer_object"] = build_any(description := read_json(Path(path)))
+        """Give `from_pretrained` a built adapter in place of the file, which it would refuse."""
+        path = kwargs.pop("tokenizer_file", None)
+        if path:
+            description = read_json(Path(path))
+            kwargs["tokenizer_object"] = build_any(description)
             # Given one of the two flags, transformers would take the other for False.
-            if {"add_bos_token", "add_eos_token"} & kwargs.keys():
-                for role, tokens in zip(("bos", "eos"), frame_tokens(description), strict=True):
-                    token = content_of(kwargs.get(f"{role}_token"))
-                    kwargs.setdefault(f"add_{role}_token", token in tokens)
+            if "add_bos_token" in kwargs or "add_eos_token" in kwargs:
+                _fill_in_frame_flags(kwargs, description)
         return kwargs
 
     def __getstate__(self) -> dict[str, Any]:
@@ -63,11 +68,13 @@ class SentencePieceAdapterTokenizer(PreTrainedTokenizerFast):  # type: ignore[mi
 
     def _encode_without_added_tokens(self, text: str) -> list[int]:
         """The inherited method skips the pre-tokenizer, and with it our encoder."""
-        step = getattr(self.backend_tokenizer, STEP, None)
-        return list(step.encode(text) if step else super()._encode_without_added_tokens(text))
+        step = getattr(self.backend_tokenizer, STEP_ATTRIBUTE, None)
+        if step is None:
+            return list(super()._encode_without_added_tokens(text))
+        return list(step.encode(text))
 
     def train_new_from_iterator(self, *args: Any, **kwargs: Any) -> Any:
-        if not hasattr(self.backend_tokenizer, STEP):
+        if not hasattr(self.backend_tokenizer, STEP_ATTRIBUTE):
             return super().train_new_from_iterator(*args, **kwargs)
         raise InputError(
             "An adapter cannot be retrained, since it holds a finished model. Convert that model "
@@ -76,33 +83,44 @@ class SentencePieceAdapterTokenizer(PreTrainedTokenizerFast):  # type: ignore[mi
         )
 
 
+def _fill_in_frame_flags(kwargs: dict[str, Any], description: Description) -> None:
+    """Set a missing `add_bos_token` or `add_eos_token` to what the saved post-processor does."""
+    before, after = frame_tokens(description)
+    kwargs.setdefault("add_bos_token", content_of(kwargs.get("bos_token")) in before)
+    kwargs.setdefault("add_eos_token", content_of(kwargs.get("eos_token")) in after)
+
+
 class _NoModelConfig(PreTrainedConfig):  # type: ignore[misc]
     """`AutoTokenizer.register` wants a config class, and the adapter belongs to no model."""
 
 
-def _register() -> None:
-    AutoTokenizer.register(_NoModelConfig, SentencePieceAdapterTokenizer, exist_ok=True)
-    stock = AutoTokenizer.from_pretrained.__func__
+def _register_with_auto_tokenizer() -> None:
+    """Make `AutoTokenizer.from_pretrained` load adapters.
 
-    # Beside some models' configs (mistral, qwen2) AutoTokenizer ignores the saved class, and the
-    # class that it picks refuses the file. So that refusal is caught here. An `auto_map` would
-    # work too, but users who lack this package would be asked to trust remote code, and would not
-    # be told what to install.
-    @functools.wraps(stock)
+    Registering the class is not enough. Beside some models' configs (mistral, qwen2),
+    `AutoTokenizer` ignores the saved class, and the class that it picks refuses the file. So the
+    method is wrapped, to catch that refusal. An `auto_map` would work too, but users who lack this
+    package would be asked to trust remote code, and would not be told what to install.
+    """
+    AutoTokenizer.register(_NoModelConfig, SentencePieceAdapterTokenizer, exist_ok=True)
+    stock_from_pretrained = AutoTokenizer.from_pretrained.__func__
+
+    @functools.wraps(stock_from_pretrained)
     def from_pretrained(
         cls: Any, pretrained_model_name_or_path: Any, *inputs: Any, **kwargs: Any
     ) -> Any:
         try:
-            return stock(cls, pretrained_model_name_or_path, *inputs, **kwargs)
+            return stock_from_pretrained(cls, pretrained_model_name_or_path, *inputs, **kwargs)
         except Exception as error:
             if REFUSAL not in str(error):
                 raise
-        for name in ("config", "use_fast", "tokenizer_type"):
-            kwargs.pop(name, None)
-        load = SentencePieceAdapterTokenizer.from_pretrained
-        return load(pretrained_model_name_or_path, *inputs, **kwargs)
+        for keyword in _AUTO_KEYWORDS:
+            kwargs.pop(keyword, None)
+        return SentencePieceAdapterTokenizer.from_pretrained(
+            pretrained_model_name_or_path, *inputs, **kwargs
+        )
 
     AutoTokenizer.from_pretrained = classmethod(from_pretrained)
 
 
-_register()
+_register_with_auto_tokenizer()

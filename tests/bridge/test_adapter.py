@@ -9,7 +9,7 @@ from tokenizers import Tokenizer, __version__
 
 from benchmarks.parity_texts import awkward_strings
 from hf_unigram_fix import InputError, from_sentencepiece, load_tokenizer
-from hf_unigram_fix.bridge.adapter import STEP
+from hf_unigram_fix.bridge.adapter import STEP_ATTRIBUTE
 
 from ..support import FIXTURES, encode, needs_023, needs_1x, prose, real, train_sentencepiece
 
@@ -57,7 +57,7 @@ def test_it_saves_pickles_and_copies_with_its_changes(cyclic_model, tmp_path):
 @needs_023
 @pytest.mark.skipif(__version__.startswith("0.22"), reason="0.22 hides cycles from the collector")
 def test_it_is_freed(cyclic_model):
-    reference = weakref.ref(getattr(from_sentencepiece(cyclic_model), STEP))
+    reference = weakref.ref(getattr(from_sentencepiece(cyclic_model), STEP_ATTRIBUTE))
     gc.collect()
     assert reference() is None
 
