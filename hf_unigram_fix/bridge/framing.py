@@ -1,4 +1,13 @@
-"""The tokens that go around a text: as the caller says, or else as the folder does."""
+"""The post-processor of a converted model, which puts the *frame* of tokens around a text.
+
+Whether the frame has tokens before the text, and after it, is decided by the first of these that
+says anything:
+
+1. The caller's `add_bos` and `add_eos`.
+2. `add_bos_token` and `add_eos_token` in the folder's config.
+3. The folder's own post-processor: that of its `tokenizer.json`, or else that of its family.
+4. The default, which is the bos token and no eos token.
+"""
 
 from collections.abc import Mapping
 
@@ -6,62 +15,94 @@ from ..errors import InputError
 from ..hf.description import Step, around, template_item, template_processor, token_ids
 from ..hf.folder import Folder
 from ..hf.references import frame_tokens, referenced_tokens, with_model
+from .families import frames_of_family
 from .published import Published
 
-# What the classes of transformers add, for a folder without a `tokenizer.json` that says so. A
-# role stands for its token, "|" parts the frames of one text and of two, and ":1" is a type id.
-_FRAMES = {
-    ("t5", "mt5", "umt5", "longt5", "siglip"): "A eos | A eos B eos",
-    ("marian", "pegasus"): "A eos | A B eos",
-    ("xlmroberta", "camembert", "barthez"): "bos A eos | bos A eos eos B eos",
-    ("albert", "bigbird", "debertav2", "fnet", "rembert"): "cls A sep | cls A sep B:1 sep:1",
-    ("xlnet",): "A sep cls:2 | A sep B:1 sep:1 cls:2",
-}
-
-
-def _of_family(family: str, roles: Mapping[str, str], ids: Mapping[str, int]) -> Step | None:
-    frames = next((frame for families, frame in _FRAMES.items() if family in families), "")
-    tokens = {
-        name: roles.get(f"{name}_token", "")
-        for name in ("bos", "eos", "cls", "sep")
-        if name in frames
-    }
-    if not frames or not all(tokens.values()):
-        return None
-
-    def item(word: str) -> Step:
-        name, _, type_id = word.partition(":")
-        kind = "SpecialToken" if name in tokens else "Sequence"
-        return template_item(kind, tokens.get(name, name), int(type_id or 0))
-
-    single, pair = (list(map(item, frame.split())) for frame in frames.split("|"))
-    return template_processor(single, pair, {token: ids[token] for token in tokens.values()})
+_FRAME_ROLES = ("bos", "eos", "cls", "sep")
 
 
 def framed(
     folder: Folder, published: Published, add_bos: bool | None, add_eos: bool | None
 ) -> Step:
-    """The post-processor. The folder's own stays whole, unless a flag contradicts it."""
-    description, roles = folder.description, folder.roles()
+    """The post-processor for `folder`, which is converted from `published`.
+
+    The published post-processor stays whole, unless a flag contradicts it.
+    """
+    description = folder.description
+    roles = folder.roles()
     ids = token_ids(description)
-    own = published.post_processor or _of_family(published.family, roles, ids)
-    with_own = description | {"post_processor": own}
-    if strangers := [token for token in referenced_tokens(with_own) if token not in ids]:
+    own_processor = published.post_processor or _family_processor(published.family, roles, ids)
+    with_own_processor = description | {"post_processor": own_processor}
+
+    missing = [token for token in referenced_tokens(with_own_processor) if token not in ids]
+    if missing:
         raise InputError(
-            f"The post-processor of {published.source.name} adds {strangers[0]!r}, which is no "
+            f"The post-processor of {published.source.name} adds {missing[0]!r}, which is no "
             "token of it. Mend the folder, or name the model's file."
         )
     if add_eos and "eos_token" not in roles:
         raise InputError("The model has no end-of-sentence piece. Convert it without add_eos.")
-    sides = []
-    for role, asked, present in zip(
-        ("bos_token", "eos_token"), (add_bos, add_eos), frame_tokens(with_own), strict=True
-    ):
-        usual = bool(present) if own else role == "bos_token"
-        wishes = (asked, published.config.get(f"add_{role}"), usual)
-        tokens = present or ([roles[role]] if role in roles else [])
-        sides.append(tokens if next(wish for wish in wishes if wish is not None) else [])
-    if own and tuple(sides) == frame_tokens(with_own):
-        added = description["added_tokens"]
-        return dict(with_model(with_own, description["model"], added)["post_processor"])
-    return around(sides[0], sides[1], ids)
+
+    own_before, own_after = frame_tokens(with_own_processor)
+    if add_bos is None:
+        add_bos = published.config.get("add_bos_token")
+    if add_bos is None and not own_processor:
+        add_bos = True
+    if add_eos is None:
+        add_eos = published.config.get("add_eos_token")
+    before = _frame_side(add_bos, own_before, roles.get("bos_token"))
+    after = _frame_side(add_eos, own_after, roles.get("eos_token"))
+
+    if own_processor and before == own_before and after == own_after:
+        # The published ids may not be those of the converted tokens, so bind them anew.
+        rebound = with_model(with_own_processor, description["model"], description["added_tokens"])
+        return dict(rebound["post_processor"])
+    return around(before, after, ids)
+
+
+def _frame_side(wanted: bool | None, own_tokens: list[str], role_token: str | None) -> list[str]:
+    """The tokens on one side of a text. `own_tokens` are those that the folder puts there."""
+    if wanted is None:
+        return own_tokens
+    if not wanted:
+        return []
+    if own_tokens or role_token is None:
+        return own_tokens
+    return [role_token]
+
+
+def _family_processor(family: str, roles: Mapping[str, str], ids: Mapping[str, int]) -> Step | None:
+    """The post-processor that does what a family's class does.
+
+    It is None if the family has no known frames, or if a role in them has no token.
+    """
+    frames = frames_of_family(family)
+    if frames is None:
+        return None
+    role_tokens = {}
+    for role in _FRAME_ROLES:
+        if role in frames.single or role in frames.pair:
+            role_tokens[role] = roles.get(f"{role}_token", "")
+    if not all(role_tokens.values()):
+        return None
+
+    single = _parse_frame(frames.single, role_tokens)
+    pair = _parse_frame(frames.pair, role_tokens)
+    return template_processor(single, pair, {token: ids[token] for token in role_tokens.values()})
+
+
+def _parse_frame(frame: str, role_tokens: Mapping[str, str]) -> list[Step]:
+    """The items of a TemplateProcessing step, for a frame in the notation of `Frames`.
+
+    >>> _parse_frame("A eos:1", {"eos": "</s>"})
+    [{'Sequence': {'id': 'A', 'type_id': 0}}, {'SpecialToken': {'id': '</s>', 'type_id': 1}}]
+    """
+    items = []
+    for item in frame.split():
+        name, _, digits = item.partition(":")
+        type_id = int(digits) if digits else 0
+        if name in role_tokens:
+            items.append(template_item("SpecialToken", role_tokens[name], type_id))
+        else:
+            items.append(template_item("Sequence", name, type_id))
+    return items

@@ -1,6 +1,11 @@
-"""A folder that numbers the pieces in its own way, as XLM-R's and Marian's do."""
+"""The ids of a folder that numbers the pieces in its own way, as XLM-R's and Marian's do.
+
+The weights in such a folder fit only those *folder ids*, and not the ids of the `.model`. This
+module reads the folder ids, and gives them to a converted model.
+"""
 
 import re
+from collections.abc import Mapping
 from typing import Any
 
 from ..errors import InputError
@@ -9,17 +14,28 @@ from ..hf.location import Location
 from ..hf.models import is_bpe, is_unigram, losing_score, merges_within, model_ids
 from ..spm.model import Kind, Model
 
-_LANGUAGE_CODE = re.compile(r">>\w+<<")  # Marian takes these off a text before it encodes.
+_LANGUAGE_CODE = re.compile(r">>\w+<<")
 
 
-def folder_vocabulary(source: Location, saved: dict[str, Any]) -> dict[str, int] | None:
-    """The ids in the folder's `tokenizer.json`, or else in its `vocab.json`."""
+def pieces_in_id_order(ids: Mapping[str, int]) -> list[str]:
+    return sorted(ids, key=ids.__getitem__)
+
+
+def filler_name(id_: int) -> str:
+    """The name of a token that only takes up an id, since a `tokenizer.json` cannot skip one."""
+    return f"<reserved {id_}>"
+
+
+def read_folder_ids(source: Location, tokenizer_json: dict[str, Any]) -> dict[str, int] | None:
+    """The ids in the folder's `tokenizer.json`, or else in its `vocab.json`, or else None."""
     try:
-        ids = model_ids(saved["model"]) if saved else source.read_json("vocab.json")
-        if not all(
-            type(id_) is int and id_ >= 0 and isinstance(piece, str) for piece, id_ in ids.items()
-        ):
-            raise ValueError("it does not give each piece a number")
+        if tokenizer_json:
+            ids = model_ids(tokenizer_json["model"])
+        else:
+            ids = source.read_json("vocab.json")
+        for piece, id_ in ids.items():
+            if type(id_) is not int or id_ < 0 or not isinstance(piece, str):
+                raise ValueError("it does not give each piece a number")
     except (KeyError, TypeError, ValueError) as error:
         raise InputError(
             f"The vocabulary in {source.name} cannot be read ({error}). Mend it, or name the "
@@ -29,48 +45,71 @@ def folder_vocabulary(source: Location, saved: dict[str, Any]) -> dict[str, int]
 
 
 def numbers_otherwise(model: Model, ids: dict[str, int]) -> bool:
-    """Only the normal pieces count. Many a config misnames a special one, and fits all the same."""
-    return any(ids.get(piece, id_) != id_ for piece, id_ in model.of_kind(Kind.NORMAL).items())
+    """Whether `ids` gives some normal piece another id than the model does.
+
+    Only the normal pieces count. Many a config misnames a special one, and fits all the same.
+    """
+    normal_ids = model.of_kind(Kind.NORMAL)
+    return any(piece in ids and ids[piece] != id_ for piece, id_ in normal_ids.items())
 
 
-def completed(ids: dict[str, int], model: Model, name: str) -> dict[str, int]:
-    """The vocabulary with a filler for each id that it skips."""
-    names = {id_: piece for piece, id_ in ids.items()}
-    if len(names) < len(ids) or max(names) > 2 * len(names) or model.unk_piece not in ids:
+def fill_skipped_ids(ids: dict[str, int], model: Model, folder_name: str) -> dict[str, int]:
+    """The folder ids in their order, with a filler for each id that they skip."""
+    pieces_by_id = {id_: piece for piece, id_ in ids.items()}
+    highest_id = max(pieces_by_id)
+    repeats_an_id = len(pieces_by_id) < len(ids)
+    skips_most_ids = highest_id > 2 * len(pieces_by_id)
+    if repeats_an_id or skips_most_ids or model.unk_piece not in ids:
         raise InputError(
-            f"The vocabulary of {name} gives one id twice, skips most, or lacks the model's "
+            f"The vocabulary of {folder_name} gives one id twice, skips most, or lacks the model's "
             "unknown piece. Mend it, or convert with --ids model."
         )
-    return {names.get(id_, f"<reserved {id_}>"): id_ for id_ in range(max(names) + 1)}
+    return {pieces_by_id.get(id_, filler_name(id_)): id_ for id_ in range(highest_id + 1)}
 
 
-def language_codes(ids: dict[str, int]) -> list[Step]:
-    codes = filter(_LANGUAGE_CODE.fullmatch, ids)
+def language_code_tokens(ids: dict[str, int]) -> list[Step]:
+    """An added token for each code like ">>de<<". Marian takes it off a text before it encodes."""
+    codes = [piece for piece in ids if _LANGUAGE_CODE.fullmatch(piece)]
     return [added_token(code, id=ids[code], special=False) for code in codes]
 
 
 def obstacle_of(model: Model, ids: dict[str, int], added: list[Step]) -> str | None:
-    """Why no standard file is exact under these ids."""
-    given = model.of_kind(Kind.NORMAL, Kind.USER_DEFINED, Kind.BYTE)
-    strangers = ids.keys() - model.ids.keys() - {token["content"] for token in added}
-    if strangers or given.keys() - ids.keys():
+    """Why no standard file is exact under the folder ids `ids`, or None if they are no obstacle."""
+    added_contents = {token["content"] for token in added}
+    only_in_folder = ids.keys() - model.ids.keys() - added_contents
+    emitted = model.of_kind(Kind.NORMAL, Kind.USER_DEFINED, Kind.BYTE)
+    only_in_model = emitted.keys() - ids.keys()
+    if only_in_folder or only_in_model:
         return "the folder's vocabulary has other pieces than the model"
     return None
 
 
 def renumbered(description: Description, model: Model, ids: dict[str, int]) -> Description:
-    """A form of `model` under the folder's `ids`. The added tokens are yet to be numbered."""
-    old = description["model"]
+    """`description`, which is a form of `model`, under the folder ids `ids`.
+
+    `ids` must be in order and skip none. The caller has yet to renumber the added tokens.
+    """
+    old_json = description["model"]
     # A form may have renamed a piece, so its entries are found by the model's id.
-    names = {id_: name for name, id_ in model_ids(old).items()}
-    vocab = {names.get(model.ids.get(piece, -1), piece): id_ for piece, id_ in ids.items()}
-    new = old | {"vocab": vocab}
-    if is_bpe(old):
-        new["merges"] = merges_within(vocab, old["merges"])
-    elif is_unigram(old):
-        scores = dict(old["vocab"])
+    entries_by_model_id = {id_: entry for entry, id_ in model_ids(old_json).items()}
+    vocab = {}
+    for piece, folder_id in ids.items():
+        model_id = model.ids.get(piece, -1)
+        entry = entries_by_model_id.get(model_id, piece)
+        vocab[entry] = folder_id
+
+    new_json = old_json | {"vocab": vocab}
+    if is_bpe(old_json):
+        new_json["merges"] = merges_within(vocab, old_json["merges"])
+    elif is_unigram(old_json):
+        scores = dict(old_json["vocab"])
         lowest = min(scores.values())
-        new["vocab"] = [[name, scores.get(name, losing_score(name, lowest))] for name in vocab]
-        new["unk_id"] = vocab[names[old["unk_id"]]]
+        # The model should not choose an entry that only the folder has.
+        new_json["vocab"] = [
+            [entry, scores.get(entry, losing_score(entry, lowest))] for entry in vocab
+        ]
+        unknown_entry = entries_by_model_id[old_json["unk_id"]]
+        new_json["unk_id"] = vocab[unknown_entry]
+
     added = [token for token in description["added_tokens"] if token["content"] in vocab]
-    return description | {"model": new, "added_tokens": added}
+    return description | {"model": new_json, "added_tokens": added}

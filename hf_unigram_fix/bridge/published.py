@@ -1,10 +1,9 @@
 """A SentencePiece model where it is published, with what the folder around it says.
 
 The model says how to cut text. The folder says which tokens are added, under which ids, in which
-roles, and whether a prefix follows them.
+roles, and whether a dummy prefix follows them. `open_published` gathers both in a `Published`.
 """
 
-import re
 from collections import Counter
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -17,158 +16,224 @@ from ..hf.description import Step, around
 from ..hf.folder import MODEL_FILES, TOKENIZER_FILE
 from ..hf.location import IDS, Location
 from ..spm.model import Kind, Model, read_model
-from .added import Placing, listed_tokens
-from .numbering import completed, folder_vocabulary, language_codes, numbers_otherwise
-
-_T5_FAMILIES = ("t5", "mt5", "umt5", "longt5")
-# The classes of transformers that number the pieces in their own way.
-_RENUMBERING = ("xlmroberta", "camembert", "mbart", "mbart50", "nllb", "pegasus", "plbart", "xglm")
-
-
-def model_files(source: Location) -> list[Path]:
-    if found := source.path if source.path.is_file() else source.find(*MODEL_FILES):
-        return [found]
-    return sorted(source.path.glob("*.model*")) if source.is_local else []
-
-
-def find_model(source: Location) -> Path:
-    if len(found := model_files(source)) != 1:
-        if not source.is_local:
-            raise InputError(
-                f"{source.name} is no file, no folder, and no Hub name of a SentencePiece model."
-            )
-        listed = ", ".join(path.name for path in found) or f"none of {', '.join(MODEL_FILES)}"
-        raise InputError(f"{source.name} has {listed}. Name one SentencePiece model file.")
-    return found[0]
+from .added import read_added_tokens
+from .families import RENUMBERING_FAMILIES, T5_FAMILIES, read_family
+from .numbering import fill_skipped_ids, language_code_tokens, numbers_otherwise, read_folder_ids
+from .placing import TokenPlacer
 
 
 @dataclass
 class Published:
+    """A model and the settings of its folder. The defaults are those of a bare `.model` file."""
+
     source: Location
-    path: Path
-    model: Model
-    config: dict[str, Any] = field(default_factory=dict)
-    family: str = ""  # Of its class in transformers, like "xlmroberta".
+    path: Path  # Of the model's file.
+    model: Model  # As the folder changes it.
+    config: dict[str, Any] = field(default_factory=dict)  # The folder's tokenizer config.
+    family: str = ""  # Of its class in transformers, like "xlmroberta". See `families.py`.
     post_processor: Step | None = None  # That of its `tokenizer.json`.
-    prefix_once: bool = False  # No prefix follows an added token.
+    prefix_once: bool = False  # No dummy prefix follows an added token.
     folder_ids: dict[str, int] | None = None  # If those are wanted, and are not the model's.
     fits: bool = True  # False if the ids will not be those of the folder's weights.
-    added: list[Step] = field(default_factory=list)
-    notes: list[str] = field(default_factory=list)
+    added: list[Step] = field(default_factory=list)  # The added tokens, with their final ids.
+    notes: list[str] = field(default_factory=list)  # What the user should be told.
 
 
-def _family(source: Location, config: dict[str, Any]) -> str:
-    if config.get("extra_ids"):
-        return "t5"
-    name = re.sub("Tokenizer.*|^PreTrained.*", "", config.get("tokenizer_class") or "")
-    return re.sub(
-        "[-_]", "", name or str(source.read_json("config.json").get("model_type"))
-    ).lower()
-
-
-def _without_twins(model: Model, notes: list[str]) -> Model:
-    """`tokenizers` has one id for a name, and a Unigram model may have a control piece's twice."""
-    twins = {piece for piece, count in Counter(model.pieces).items() if count > 1}
-    if clash := twins & model.of_kind(Kind.BYTE).keys():
-        raise InputError(f"{min(clash)} is both a byte and a piece. Use SentencePieceEncoder.")
-    names = {twin: f"<control {twin}>" for twin in sorted(twins)}
-    notes += [
-        f"{old!r} is also a normal piece, so the special one is {new!r}."
-        for old, new in names.items()
-    ]
-    pieces = [
-        names.get(piece, piece) if kind in (Kind.CONTROL, Kind.UNKNOWN) else piece
-        for piece, kind in zip(model.pieces, model.kinds, strict=True)
-    ]
-    roles = {role: names.get(piece, piece) for role, piece in model.roles.items()}
-    return replace(model, pieces=pieces, roles=roles)
-
-
-def as_configured(model: Model, config: dict[str, Any]) -> Model:
-    """A folder's `add_prefix_space: false` overrides the model's flag."""
-    drops_prefix = config.get("add_prefix_space") is False and not model.whitespace_as_suffix
-    return replace(model, add_dummy_prefix=False) if drops_prefix else model
-
-
-def _follow_the_prefix(found: Published, saved: dict[str, Any]) -> None:
-    found.model = model = as_configured(found.model, config := found.config)
-    once = config.get("legacy") is False
-    if config.get("legacy") is None:  # Both formats, and every nesting, spell it like this.
-        once = "'first'" in str([saved.get("pre_tokenizer"), saved.get("piece_normalizer")])
-    is_prefix = model.add_dummy_prefix and not model.whitespace_as_suffix
-    # Without the prefix, a model that squeezes spaces would lose the one after an added token.
-    keeps_space = config.get("add_prefix_space") is False and model.remove_extra_whitespaces
-    found.prefix_once = ((once and is_prefix) or keeps_space) and model.escape_whitespaces
-
-
-def _unfit_note(name: str) -> str:
-    return (
-        f"{name} numbers the pieces differently. The ids here are the model's own, and fit no "
-        "weights from there. For those, convert with --ids folder (ids='folder')."
-    )
-
-
-def _look_beside(found: Published) -> None:
-    """A bare file takes nothing from its folder, but its ids may be known to fit no weights."""
-    beside = Location(found.path.parent)
-    try:
-        ids = folder_vocabulary(beside, beside.read_json(TOKENIZER_FILE)) or {}
-    except (InputError, OSError) as error:
-        found.notes.append(f"The ids were not compared with those beside the model: {error}")
-        return
-    normal = found.model.of_kind(Kind.NORMAL).keys()
-    if 2 * len(normal & ids.keys()) > len(normal) and numbers_otherwise(found.model, ids):
-        found.notes.append(_unfit_note(f"The folder of {found.path}"))
-
-
-def _with_folder(bare: Published, ids: str) -> Published:
-    source, path, model, notes = bare.source, bare.path, bare.model, bare.notes
+def model_files(source: Location) -> list[Path]:
+    """The files that may be the model: the one named, one with a usual name, or any `*.model*`."""
     if source.path.is_file():
-        if ids == "model":
-            _look_beside(bare)
-            return bare
-        source = Location(path.parent)
-    config, saved = read_config(source), source.read_json(TOKENIZER_FILE)
-    found = Published(source, path, model, config, _family(source, config), notes=notes)
-    vocabulary = folder_vocabulary(source, saved)
-    if saved:
-        found.post_processor = post_processor_of(saved, source.name) or around([], [], {})
-    _follow_the_prefix(found, saved)
-    is_t5 = (
-        found.family in _T5_FAMILIES and not saved and "<extra_id_0>" not in "".join(model.pieces)
-    )
-    tokens = listed_tokens(source, config, saved, is_t5)
-    if is_t5 and not any(map(config.get, EXTRA_TOKENS)):
-        sentinels = [one["content"] for one in tokens if one["content"].startswith("<extra_id_")]
-        config[EXTRA_TOKENS[0]] = sentinels[::-1]
+        return [source.path]
+    usual_file = source.find(*MODEL_FILES)
+    if usual_file:
+        return [usual_file]
+    return sorted(source.path.glob("*.model*")) if source.is_local else []
 
-    if numbers_otherwise(model, vocabulary) if vocabulary else found.family in _RENUMBERING:
-        if ids == "model":
-            found.fits = False
-            notes.append(_unfit_note(source.name))
-        elif vocabulary is None:
-            raise InputError(
-                f"{source.name} has no {TOKENIZER_FILE} or vocab.json with its ids. Load it with "
-                "AutoTokenizer, call save_pretrained on the folder, and convert again."
-            )
-        else:
-            found.folder_ids = completed(vocabulary, model, source.name)
-            tokens = language_codes(vocabulary) + tokens
-    placing = Placing(source.name, found.model, found.folder_ids or found.model.ids, found.fits)
-    placing.place(tokens)
-    found.model, found.added, found.notes = placing.model, placing.added, notes + placing.notes
-    return found
+
+def find_model(source: Location) -> Path:
+    """The model's file. Raises InputError if `source` has none, or several."""
+    paths = model_files(source)
+    if len(paths) == 1:
+        return paths[0]
+    if not source.is_local:
+        raise InputError(
+            f"{source.name} is no file, no folder, and no Hub name of a SentencePiece model."
+        )
+    names = ", ".join(path.name for path in paths) or f"none of {', '.join(MODEL_FILES)}"
+    raise InputError(f"{source.name} has {names}. Name one SentencePiece model file.")
 
 
 def open_published(source: Location, ids: str = IDS[0]) -> Published:
+    """Read a model and its folder. `ids` says whose ids the pieces get: "model" or "folder".
+
+    If `source` is the model's file, its folder is followed only for the folder's ids.
+    """
     check_choice("ids", ids or "", IDS)
-    path, notes = find_model(source), list[str]()
-    model = _without_twins(own := read_model(path), notes)
-    found = _with_folder(Published(source, path, model, notes=notes), ids)
-    if own.is_unigram and Kind.USER_DEFINED in own.kinds:
-        found.notes.append(
+    path = find_model(source)
+    stored_model = read_model(path)
+    model, notes = _rename_twins(stored_model)
+    published = Published(source, path, model, notes=notes)
+
+    if not source.path.is_file():
+        _follow_folder(published, ids)
+    elif ids == "folder":
+        published.source = Location(path.parent)
+        _follow_folder(published, ids)
+    else:
+        _compare_with_ids_beside(published)
+
+    if stored_model.is_unigram and Kind.USER_DEFINED in stored_model.kinds:
+        published.notes.append(
             "This Unigram model has user-defined pieces, which sentencepiece scored differently "
             "up to 0.2.1. The ids are those of 0.2.3, so text near such a piece may be cut "
             "otherwise than when the model was trained."
         )
-    return found
+    return published
+
+
+def as_configured(model: Model, config: dict[str, Any]) -> Model:
+    """The model without its dummy prefix, if the folder's config has `add_prefix_space: false`."""
+    if config.get("add_prefix_space") is False and not model.whitespace_as_suffix:
+        return replace(model, add_dummy_prefix=False)
+    return model
+
+
+def _rename_twins(model: Model) -> tuple[Model, list[str]]:
+    """The model with a name of its own for each piece, and a note on each new name.
+
+    A Unigram model may have *twins*: a special piece and a normal piece of the same name.
+    `tokenizers` has only one id for a name, so the special twin is renamed.
+    """
+    twins = {piece for piece, count in Counter(model.pieces).items() if count > 1}
+    byte_twins = twins & model.of_kind(Kind.BYTE).keys()
+    if byte_twins:
+        raise InputError(f"{min(byte_twins)} is both a byte and a piece. Use SentencePieceEncoder.")
+
+    new_names = {twin: f"<control {twin}>" for twin in sorted(twins)}
+    notes = [
+        f"{twin!r} is also a normal piece, so the special one is {new_name!r}."
+        for twin, new_name in new_names.items()
+    ]
+    pieces = list(model.pieces)
+    for id_, piece in enumerate(model.pieces):
+        if piece in twins and model.kinds[id_] in (Kind.CONTROL, Kind.UNKNOWN):
+            pieces[id_] = new_names[piece]
+    roles = {role: new_names.get(piece, piece) for role, piece in model.roles.items()}
+    return replace(model, pieces=pieces, roles=roles), notes
+
+
+def _compare_with_ids_beside(published: Published) -> None:
+    """Add a note if the folder around a bare file shows that the file's ids fit no weights."""
+    folder = Location(published.path.parent)
+    try:
+        folder_ids = read_folder_ids(folder, folder.read_json(TOKENIZER_FILE)) or {}
+    except (InputError, OSError) as error:
+        published.notes.append(f"The ids were not compared with those beside the model: {error}")
+        return
+    # The vocabulary may belong to another model. It counts only if it has most of these pieces.
+    normal_pieces = published.model.of_kind(Kind.NORMAL).keys()
+    has_most_pieces = 2 * len(normal_pieces & folder_ids.keys()) > len(normal_pieces)
+    if has_most_pieces and numbers_otherwise(published.model, folder_ids):
+        published.notes.append(_unfit_note(f"The folder of {published.path}"))
+
+
+def _unfit_note(folder_name: str) -> str:
+    return (
+        f"{folder_name} numbers the pieces differently. The ids here are the model's own, and fit "
+        "no weights from there. For those, convert with --ids folder (ids='folder')."
+    )
+
+
+def _follow_folder(published: Published, ids: str) -> None:
+    """Fill in `published` with all that the folder `published.source` says."""
+    source = published.source
+    config = read_config(source)
+    tokenizer_json = source.read_json(TOKENIZER_FILE)  # Empty if the folder has none.
+    published.config = config
+    published.family = read_family(source, config)
+    vocabulary = read_folder_ids(source, tokenizer_json)
+    if tokenizer_json:
+        # A file without a post-processor says that the frame is empty.
+        post_processor = post_processor_of(tokenizer_json, source.name)
+        published.post_processor = post_processor or around([], [], {})
+
+    published.model = as_configured(published.model, config)
+    published.prefix_once = _wants_prefix_once(published.model, config, tokenizer_json)
+
+    tokens = _read_tokens_and_sentinels(published, tokenizer_json)
+    _choose_ids(published, vocabulary, ids)
+    if vocabulary and published.folder_ids:
+        tokens = language_code_tokens(vocabulary) + tokens
+    _place_tokens(published, tokens)
+
+
+def _wants_prefix_once(
+    model: Model, config: dict[str, Any], tokenizer_json: dict[str, Any]
+) -> bool:
+    """Whether the text after an added token gets no dummy prefix, and keeps its own space."""
+    if not model.escape_whitespaces:
+        return False
+    if config.get("add_prefix_space") is False and model.remove_extra_whitespaces:
+        # Without the prefix, a model that squeezes spaces would lose the one after an added token.
+        return True
+    if not model.add_dummy_prefix or model.whitespace_as_suffix:
+        return False
+    legacy = config.get("legacy")
+    if legacy is not None:
+        return legacy is False
+    # Look for the prepend scheme "first". Both file formats, and every nesting, spell it like this.
+    parts = [tokenizer_json.get("pre_tokenizer"), tokenizer_json.get("piece_normalizer")]
+    return "'first'" in str(parts)
+
+
+def _read_tokens_and_sentinels(published: Published, tokenizer_json: dict[str, Any]) -> list[Step]:
+    """The folder's added tokens, with the sentinels that T5's class would add on its own.
+
+    If the config lists no extra special tokens, those sentinels are entered there.
+    """
+    config = published.config
+    add_sentinels = (
+        published.family in T5_FAMILIES
+        and not tokenizer_json
+        and "<extra_id_0>" not in "".join(published.model.pieces)
+    )
+    tokens = read_added_tokens(published.source, config, tokenizer_json, add_sentinels)
+    if add_sentinels and not any(config.get(key) for key in EXTRA_TOKENS):
+        contents = [token["content"] for token in reversed(tokens)]
+        sentinels = [content for content in contents if content.startswith("<extra_id_")]
+        config["additional_special_tokens"] = sentinels
+    return tokens
+
+
+def _choose_ids(published: Published, vocabulary: dict[str, int] | None, ids: str) -> None:
+    """If the folder numbers the pieces in its own way, take its ids or note that ours won't fit."""
+    if vocabulary:
+        has_own_ids = numbers_otherwise(published.model, vocabulary)
+    else:
+        has_own_ids = published.family in RENUMBERING_FAMILIES
+    if not has_own_ids:
+        return
+
+    folder_name = published.source.name
+    if ids == "model":
+        published.fits = False
+        published.notes.append(_unfit_note(folder_name))
+    elif vocabulary is None:
+        raise InputError(
+            f"{folder_name} has no {TOKENIZER_FILE} or vocab.json with its ids. Load it with "
+            "AutoTokenizer, call save_pretrained on the folder, and convert again."
+        )
+    else:
+        published.folder_ids = fill_skipped_ids(vocabulary, published.model, folder_name)
+
+
+def _place_tokens(published: Published, tokens: list[Step]) -> None:
+    placer = TokenPlacer(
+        folder_name=published.source.name,
+        model=published.model,
+        piece_ids=published.folder_ids or published.model.ids,
+        keep_ids=published.fits,
+    )
+    placer.place(tokens)
+    published.model = placer.model
+    published.added = placer.added
+    published.notes += placer.notes
