@@ -1,186 +1,162 @@
-"""From a standard description back to a SentencePiece model."""
+"""From a description back to a SentencePiece model.
 
-import base64
-import json
-import re
+`to_model` does that for a standard description. An adapter holds its model already, which may only
+need `under_ids_of`. Either model then gets the added tokens from `with_added_tokens`.
+"""
+
 import warnings
 from dataclasses import replace
-from itertools import product
-from typing import Any
 
 import numpy as np
 
 from ..conventions import BYTE_PIECES, symbol_score
 from ..errors import InputError
-from ..hf import description as parts
-from ..hf.description import SPACE_MARK, Description, Step, steps
-from ..hf.lossless import is_guard
-from ..hf.marks import HARD
-from ..hf.models import is_bpe, is_unigram, model_ids, unknown_token
-from ..hf.splits import GREEDY, HIDDEN, PREFIX_AT_START, USER_DEFINED, WORDS, matching, purpose_of
-from ..spm.model import Kind, Model
-from .normalizer_steps import rule_steps_of, with_whitespace_steps
-from .standard import bpe_scores, unused_name
+from ..hf.description import Description, steps
+from ..hf.models import ModelJson, is_bpe, is_unigram, model_ids, unknown_token
+from ..spm.model import BPE, UNIGRAM, Kind, Model
+from .export_pipeline import read_pre_tokenizer, refusal, with_normalizer
+from .form_parts import parse_unused_name, unused_name
+from .numbering import pieces_in_id_order
+from .trained_bpe import bpe_scores
 
-_FLAGS = (
-    "add_dummy_prefix",
-    "remove_extra_whitespaces",
-    "escape_whitespaces",
-    "whitespace_as_suffix",
-)
-_UNUSED_NAME = re.compile(r"<unused(( U\+[0-9A-F]{4,5})+)>")  # See `standard.unused_name`.
+_UNSUPPORTED_BPE_OPTIONS = ("dropout", "continuing_subword_prefix", "end_of_word_suffix")
 
 
-def _refusal(part: str, step: Step, why: str = "") -> InputError:
-    settings = json.dumps({key: step[key] for key in step if key != "type"}, ensure_ascii=False)
-    shown = "" if settings == "{}" else f" {settings[:90]}{'...' * (len(settings) > 90)}"
-    return InputError(
-        f"SentencePiece cannot express the {part} {step['type']}{shown}{why}. Export takes the "
-        "presets of `hf-unigram-fix train`, and standard files from `convert`."
+def to_model(description: Description, roles: dict[str, str]) -> Model:
+    """The SentencePiece model that gives the ids of a standard description.
+
+    `roles` has the pieces for "bos", "eos" and "pad". Raises InputError, naming the step, if
+    SentencePiece cannot do what the pipeline does.
+    """
+    model_json = description["model"]
+    if not (is_bpe(model_json) or is_unigram(model_json)):
+        raise refusal("model", {"type": model_json["type"]})
+    ids = model_ids(model_json)
+    entries = pieces_in_id_order(ids)
+    pre_tokenizer = read_pre_tokenizer(description, entries)
+    _check_vocabulary(model_json, ids)
+
+    if is_bpe(model_json):
+        _check_bpe_options(model_json)
+        algorithm = BPE
+        scores = bpe_scores(model_json, entries, pre_tokenizer.greedy)
+        user_defined = pre_tokenizer.user_defined
+    else:
+        algorithm = UNIGRAM
+        scores = np.array([score for _, score in model_json["vocab"]], np.float32).tolist()
+        user_defined = _scored_as_symbols(entries, scores)
+
+    pieces, unused = _restore_unused_pieces(entries)
+    piece_types = _special_piece_types(description, user_defined, unused)
+    model = Model(
+        algorithm=algorithm,
+        pieces=pieces,
+        scores=scores,
+        kinds=[piece_types.get(piece, Kind.NORMAL) for piece in pieces],
+        byte_fallback=bool(model_json.get("byte_fallback")),
+        roles=roles,
     )
+    normalizers = steps(description, "normalizer") + pre_tokenizer.implied_normalizers
+    return with_normalizer(model, normalizers, pre_tokenizer.prefix_once)
 
 
-def _read_splits(
-    members: list[Step], pieces: list[str], model: Step
-) -> tuple[set[str], set[str], list[Step]]:
-    """The user-defined pieces, the greedy ones, and the normalizer step that Metaspace implies."""
-    user_defined: set[str] = set()
-    greedy: set[str] = set()
-    implied = []
-    for step in members:
-        purpose, pattern = purpose_of(step)
-        isolates = model.get("ignore_merges") and step.get("behavior") == "Isolated"
-        if step == parts.metaspace("never", cut=False):
-            implied = [parts.replace(" ", SPACE_MARK)]
-        elif step == parts.metaspace("never"):
-            if inner := next((piece for piece in pieces if SPACE_MARK in piece[1:]), None):
-                raise _refusal("pre-tokenizer", step, f", which cuts the piece {inner!r}")
-            implied = [parts.replace(" ", SPACE_MARK)]
-        elif step["type"] == "Metaspace":
-            raise _refusal("pre-tokenizer", step, ", which adds no mark before a leading space")
-        elif is_guard(step) or purpose in (HIDDEN, WORDS):
-            pass  # SentencePiece never gives a piece that this step cuts.
-        elif isolates and purpose == USER_DEFINED:
-            user_defined = set(matching(pattern, pieces))
-        elif isolates and purpose == GREEDY:
-            greedy = set(matching(pattern, pieces)) - user_defined
-        else:
-            raise _refusal("pre-tokenizer", step)
-    return user_defined, greedy, implied
+def _check_vocabulary(model_json: ModelJson, ids: dict[str, int]) -> None:
+    handles_unknown_text = unknown_token(model_json) in ids or model_json.get("byte_fallback")
+    has_every_id = sorted(ids.values()) == list(range(len(model_json["vocab"])))
+    if not handles_unknown_text or not has_every_id:
+        raise InputError(
+            "SentencePiece needs an unknown token, and no gap in the ids. Train with an unk_token."
+        )
 
 
-def _essentials(normalizers: list[Step]) -> list[Step]:
-    """The step that hardens marks has two spellings, and the test on probes covers both."""
-    return [step for step in normalizers if step.get("content") != HARD]
+def _check_bpe_options(model_json: ModelJson) -> None:
+    for option in _UNSUPPORTED_BPE_OPTIONS:
+        if model_json.get(option):
+            raise refusal("model", {"type": model_json["type"], option: model_json[option]})
 
 
-def _with_flags(model: Model, normalizers: list[Step], prefix_once: bool) -> Model:
-    """The model with those whitespace flags for which `convert` would write `normalizers`."""
-    blobs = (step["precompiled_charsmap"] for step in normalizers if step["type"] == "Precompiled")
-    model = replace(model, charsmap=base64.b64decode(next(blobs, None) or ""))
-    rule_steps, _ = rule_steps_of(model)
-    longest, normalizers = 0, _essentials(normalizers)
-    for flags in product((False, True), repeat=4):
-        candidate = replace(model, **dict[str, Any](zip(_FLAGS, flags, strict=True)))
-        expected = _essentials(with_whitespace_steps(candidate, rule_steps, prefix_once))
-        if expected == normalizers and (candidate.add_dummy_prefix or not prefix_once):
-            return candidate
-        same = [ours == theirs for ours, theirs in zip(expected, normalizers, strict=False)]
-        longest = max(longest, [*same, False].index(False))
-    foreign = [
-        step
-        for step in normalizers
-        if step["type"] not in ("Prepend", "Replace", "Precompiled", "NFC")
-    ]
-    raise _refusal(
-        "normalizer", (foreign or normalizers[longest:] or normalizers[-1:] or PREFIX_AT_START)[0]
-    )
+def _scored_as_symbols(entries: list[str], scores: list[float]) -> set[str]:
+    """The user-defined pieces of a Unigram model, which only their scores tell from the others."""
+    return {
+        entry for entry, score in zip(entries, scores, strict=True) if score == symbol_score(entry)
+    }
 
 
-def _added_kinds(description: Description) -> dict[str, Kind]:
+def _restore_unused_pieces(entries: list[str]) -> tuple[list[str], set[str]]:
+    """The piece for each entry of the vocabulary, and the set of those pieces that are unused.
+
+    An unused piece that conversion renamed gets its text back. An entry with a NUL, which no piece
+    can have, is renamed and becomes unused.
+    """
+    pieces = list(entries)
+    unused = set()
+    for id_, entry in enumerate(entries):
+        original = parse_unused_name(entry)
+        if original is not None:
+            pieces[id_] = original
+            unused.add(original)
+        elif "\0" in entry:
+            warnings.warn(
+                "SentencePiece has no pieces with a NUL, so text with one may differ.", stacklevel=3
+            )
+            pieces[id_] = unused_name(entry)
+            unused.add(pieces[id_])
+    return pieces, unused
+
+
+def _special_piece_types(
+    description: Description, user_defined: set[str], unused: set[str]
+) -> dict[str, Kind]:
+    """The type of each piece that is not a normal one. Of two types, the later one here wins."""
+    model_json = description["model"]
+    piece_types = _added_token_types(description)
+    piece_types |= dict.fromkeys(user_defined, Kind.USER_DEFINED)
+    unknown = unknown_token(model_json)
+    if unknown:
+        piece_types[unknown] = Kind.UNKNOWN
+    if model_json.get("byte_fallback"):
+        piece_types |= dict.fromkeys(BYTE_PIECES, Kind.BYTE)
+    piece_types |= dict.fromkeys(unused, Kind.UNUSED)
+    return piece_types
+
+
+def _added_token_types(description: Description) -> dict[str, Kind]:
+    """The type of piece that each added token becomes."""
     return {
         token["content"]: Kind.CONTROL if token["special"] else Kind.USER_DEFINED
         for token in description["added_tokens"]
     }
 
 
+def under_ids_of(model: Model, description: Description) -> Model:
+    """The model of an adapter, under the folder ids in the adapter's description.
+
+    A piece that only the folder has becomes an unused piece, unless it is an added token.
+    """
+    folder_ids = description["model"]["vocab"]
+    added_types = _added_token_types(description)
+    pieces = pieces_in_id_order(folder_ids)
+    scores = []
+    piece_types = []
+    for piece in pieces:
+        model_id = model.ids.get(piece)
+        if model_id is None:
+            scores.append(0.0)
+            piece_types.append(added_types.get(piece, Kind.UNUSED))
+        else:
+            scores.append(model.scores[model_id])
+            piece_types.append(model.kinds[model_id])
+    roles = {role: piece for role, piece in model.roles.items() if piece in folder_ids}
+    return replace(model, pieces=pieces, scores=scores, kinds=piece_types, roles=roles)
+
+
 def with_added_tokens(model: Model, description: Description) -> Model:
     """The model, and after its pieces the tokens that were added to the tokenizer."""
-    new = {
-        piece: kind for piece, kind in _added_kinds(description).items() if piece not in model.ids
-    }
-    scores = model.scores + [0.0] * len(new)
-    return replace(
-        model, pieces=[*model.pieces, *new], scores=scores, kinds=[*model.kinds, *new.values()]
-    )
-
-
-def under_ids_of(model: Model, description: Description) -> Model:
-    """The model with the ids of an adapter. A piece that only the folder has is never given."""
-    ids, kinds = description["model"]["vocab"], _added_kinds(description)
-    pieces = sorted(ids, key=ids.__getitem__)
-    own = list(map(model.ids.get, pieces))
+    added_types = _added_token_types(description)
+    new_pieces = [token for token in added_types if token not in model.ids]
     return replace(
         model,
-        pieces=pieces,
-        scores=[0.0 if id_ is None else model.scores[id_] for id_ in own],
-        kinds=[
-            kinds.get(piece, Kind.UNUSED) if id_ is None else model.kinds[id_]
-            for piece, id_ in zip(pieces, own, strict=True)
-        ],
-        roles={role: piece for role, piece in model.roles.items() if piece in ids},
+        pieces=model.pieces + new_pieces,
+        scores=model.scores + [0.0] * len(new_pieces),
+        kinds=model.kinds + [added_types[piece] for piece in new_pieces],
     )
-
-
-def to_model(description: Description, roles: dict[str, str]) -> Model:
-    """Raises InputError, naming the step, if SentencePiece cannot do what the pipeline does."""
-    model = description["model"]
-    if not (is_bpe(model) or is_unigram(model)):
-        raise _refusal("model", {"type": model["type"]})
-    ids = model_ids(model)
-    pieces = sorted(ids, key=ids.__getitem__)
-    members = steps(description, "pre_tokenizer")
-    prefix_once = members[: len(PREFIX_AT_START)] == PREFIX_AT_START
-    members = members[len(PREFIX_AT_START) * prefix_once :]
-    user_defined, greedy, implied = _read_splits(members, pieces, model)
-    unknown = unknown_token(model)
-    has_unknown = unknown in ids or model.get("byte_fallback")
-    if not has_unknown or sorted(ids.values()) != list(range(len(model["vocab"]))):
-        raise InputError(
-            "SentencePiece needs an unknown token, and no gap in the ids. Train with an unk_token."
-        )
-
-    if is_bpe(model):
-        for option in ("dropout", "continuing_subword_prefix", "end_of_word_suffix"):
-            if model.get(option):
-                raise _refusal("model", {"type": model["type"], option: model[option]})
-        scores = bpe_scores(model, pieces, greedy)
-    else:
-        scores = np.array([score for _, score in model["vocab"]], np.float32).tolist()
-        user_defined = {
-            piece
-            for piece, score in zip(pieces, scores, strict=True)
-            if score == symbol_score(piece)
-        }
-    kinds = _added_kinds(description) | dict.fromkeys(user_defined, Kind.USER_DEFINED)
-    kinds |= {unknown: Kind.UNKNOWN} if unknown else {}
-    kinds |= dict.fromkeys(BYTE_PIECES if model.get("byte_fallback") else (), Kind.BYTE)
-    for id_, piece in enumerate(pieces):
-        if match := _UNUSED_NAME.fullmatch(piece):
-            pieces[id_] = "".join(chr(int(point[2:], 16)) for point in match[1].split())
-            kinds[pieces[id_]] = Kind.UNUSED
-        elif "\0" in piece:
-            warnings.warn(
-                "SentencePiece has no pieces with a NUL, so text with one may differ.", stacklevel=2
-            )
-            pieces[id_] = unused_name(piece)
-            kinds[pieces[id_]] = Kind.UNUSED
-    bare = Model(
-        algorithm=model["type"].lower(),
-        pieces=pieces,
-        scores=scores,
-        kinds=[kinds.get(piece, Kind.NORMAL) for piece in pieces],
-        byte_fallback=bool(model.get("byte_fallback")),
-        roles=roles,
-    )
-    return _with_flags(bare, steps(description, "normalizer") + implied, prefix_once)
