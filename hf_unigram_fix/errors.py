@@ -63,7 +63,7 @@ def check_count(name: str, value: object, *, optional: bool = False) -> None:
 
 
 def check_choice(
-    name: str, value: object, choices: Collection[str], *, optional: bool = True
+    name: str, value: object, choices: Collection[str], *, optional: bool = False
 ) -> None:
     """Refuse an option that is not one of `choices`. An `optional` one may also be None."""
     if optional and value is None:

@@ -129,7 +129,7 @@ ADDED = [
 ]
 
 
-def tokenizer_of(normalizers, pre_tokenizer, tokens=()):
+def tokenizer_with_pipeline(normalizers, pre_tokenizer, tokens=()):
     """A tokenizer with this pipeline and these added tokens, and a model that knows no piece."""
     normalizer = {"type": "Sequence", "normalizers": normalizers} if normalizers else None
     description = {
@@ -152,7 +152,7 @@ def random_texts(seed, count=400):
     return texts + texts[:50]
 
 
-def general_path(tokenizer, texts):
+def words_by_pipeline(tokenizer, texts):
     """The count of each word, from the real pipeline on whole texts."""
     reader = word_reader(Pipeline.from_tokenizer(tokenizer))
     return dict(reader.count(texts))
@@ -165,10 +165,10 @@ def words_by_shortcut(tokenizer, texts):
     for chunks in chunker.chunks(iterator_blocks(texts, lambda done: None)):
         distinct_chunks.add(chunks)
 
-    words, counts = chunker.words_of(*distinct_chunks.contents())
+    words, counts = chunker.count_words(*distinct_chunks.contents())
     word_counts = dict(zip(words.strings(), counts.tolist(), strict=True))
 
     declined_count = 0
-    for _, (declined_chunks, _) in chunker.by_shortcut(*distinct_chunks.contents()):
+    for _, (declined_chunks, _) in chunker.words_by_shortcut(*distinct_chunks.contents()):
         declined_count += declined_chunks.size
     return word_counts, declined_count / len(distinct_chunks)

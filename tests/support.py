@@ -1,4 +1,4 @@
-"""Helpers that work on both lines of tokenizers, and share no code with the package."""
+"""Helpers that work on tokenizers 0.23 and 1.x, and share no code with the package."""
 
 import io
 import json
@@ -28,11 +28,11 @@ except Exception:  # It needs a recent protobuf. The oldest environment has tran
 ROOT = Path(__file__).parent.parent
 DATA = ROOT.parent / "shared" / "data"
 FIXTURES = Path(__file__).parent / "fixtures"
-V1 = not tokenizers.__version__.startswith("0.")
-needs_023 = pytest.mark.skipif(V1, reason="needs tokenizers 0.23")
+IS_VERSION_1 = not tokenizers.__version__.startswith("0.")
+needs_023 = pytest.mark.skipif(IS_VERSION_1, reason="needs tokenizers 0.23")
 TRANSFORMERS = int(version("transformers").split(".")[0]) if find_spec("transformers") else 0
 needs_transformers = pytest.mark.skipif(TRANSFORMERS < 5, reason="needs transformers 5")
-needs_1x = pytest.mark.skipif(not V1, reason="needs tokenizers 1.x")
+needs_1x = pytest.mark.skipif(not IS_VERSION_1, reason="needs tokenizers 1.x")
 
 METASPACE = {"type": "Metaspace", "replacement": "▁", "prepend_scheme": "always", "split": True}
 _random = random.Random(0)
@@ -106,11 +106,11 @@ def pieces(tokenizer):
 
 
 def runnable(tokenizer):
-    return tokenizer.compile() if V1 else tokenizer
+    return tokenizer.compile() if IS_VERSION_1 else tokenizer
 
 
 def encode_all(tokenizer, texts, *, specials=False, split=False):
-    if V1:
+    if IS_VERSION_1:
         found = tokenizer.compile().encode_batch(
             texts, add_special_tokens=specials, encode_special_tokens=split
         )

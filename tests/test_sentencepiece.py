@@ -11,7 +11,7 @@ from hf_unigram_fix import InputError, convert, verify
 from hf_unigram_fix.sentencepiece import SentencePieceTrainer
 from hf_unigram_fix.spm import flags
 
-from .support import ROOT, V1, ModelProto, W, corpus, prose, real
+from .support import IS_VERSION_1, ROOT, ModelProto, W, corpus, prose, real
 
 pytestmark = [pytest.mark.compiled, pytest.mark.filterwarnings("ignore:Skipped")]
 # The flags that these toolkits' recipes give, at a smaller size.
@@ -198,7 +198,7 @@ def test_the_model_samples_and_converts(kind):
         assert model.nbest_encode_as_pieces(text, 3)[0] == model.encode_as_pieces(text)
         assert 0.95 < sum(2.718282 ** model.get_score(id_) for id_ in range(3, 600)) <= 1.01
     assert len({tuple(model.sample_encode_as_pieces(text, -1, 0.2)) for _ in range(50)}) > 1
-    if kind == "bpe" or not V1:
+    if kind == "bpe" or not IS_VERSION_1:
         convert("m.model", "out")
         assert verify("m.model", "out", "a.txt").differing == 0
 

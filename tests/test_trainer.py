@@ -13,9 +13,9 @@ from hf_unigram_fix import FixedUnigramTrainer, InputError
 from hf_unigram_fix.unigram.recipes import Likelihood
 
 from .support import (
+    IS_VERSION_1,
     METASPACE,
     NO_UNKNOWN,
-    V1,
     W,
     added,
     encode,
@@ -334,7 +334,7 @@ def test_training_keeps_the_pipeline(pre_tokenizer):
     after = json.loads(train([word.upper() for word in W], 60, tokenizer).to_str())
     assert before | {"model": None} == after | {"model": None}
     assert all(piece == piece.lower() for piece in pieces(tokenizer))
-    assert after["version"] == ("2.0" if V1 else "1.0")
+    assert after["version"] == ("2.0" if IS_VERSION_1 else "1.0")
 
 
 @pytest.mark.parametrize("recipe", ["likelihood", "compression", "tokenizers"])

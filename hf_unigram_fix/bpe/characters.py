@@ -12,10 +12,12 @@ import numpy as np
 from .training import Merge
 
 
-def by_coverage(counts: Mapping[str, int], coverage: float, required: Collection[str]) -> list[str]:
+def choose_by_coverage(
+    counts: Mapping[str, int], coverage: float, required: Collection[str]
+) -> list[str]:
     """The required characters, and the most frequent others up to the share `coverage` of the text.
 
-    >>> by_coverage({"a": 1, "b": 8, "c": 1}, 0.9, ["z"])
+    >>> choose_by_coverage({"a": 1, "b": 8, "c": 1}, 0.9, ["z"])
     ['b', 'a', 'z']
     """
 
@@ -35,10 +37,10 @@ def by_coverage(counts: Mapping[str, int], coverage: float, required: Collection
     return sorted(characters, key=frequent_first)
 
 
-def gains_of(counts: Mapping[str, int]) -> dict[str, int]:
+def character_gains(counts: Mapping[str, int]) -> dict[str, int]:
     """The gain of each character, the best first.
 
-    >>> gains_of({"a": 9, "é": 3, "語": 2})
+    >>> character_gains({"a": 9, "é": 3, "語": 2})
     {'語': 4, 'é': 3, 'a': 0}
     """
     gains = {}
@@ -49,14 +51,16 @@ def gains_of(counts: Mapping[str, int]) -> dict[str, int]:
     return {character: gains[character] for character in ranked}
 
 
-def by_gain(merges: Sequence[Merge], gains: Mapping[str, int], room: int) -> tuple[int, list[str]]:
+def choose_by_gain(
+    merges: Sequence[Merge], gains: Mapping[str, int], room: int
+) -> tuple[int, list[str]]:
     """How many of `merges`, and which characters, save the most tokens with `room` pieces in all.
 
     `gains` has the gain of each optional character, the best first. A merge needs its characters,
     and the room that is left goes to the best of the other characters.
 
     >>> merges = [Merge("a", "b", 9, "ab"), Merge("ab", "c", 2, "abc")]
-    >>> by_gain(merges, {"語": 4, "a": 0, "b": 0, "c": 0}, 5)
+    >>> choose_by_gain(merges, {"語": 4, "a": 0, "b": 0, "c": 0}, 5)
     (1, ['a', 'b', '語'])
     """
     merge_count = _best_merge_count(merges, gains, room)

@@ -30,7 +30,7 @@ from ..kernels.jit import helper, kernel
 from ..kernels.lookup import look_up
 from ..kernels.workers import Workers, slices
 from .merging import MergeTable, pair_map
-from .spines import BIRTH, LEFT, RIGHT, SYMBOL, WORST, Spines, grow
+from .spines import BIRTH, LEFT, RIGHT, SYMBOL, WORST, Spines, grow_spines
 
 # The columns of a `_SpineIndex`: a token, its length in characters, and the BIRTH and WORST of the
 # symbol in that token, by either rank.
@@ -190,8 +190,8 @@ def counter_examples(table: MergeTable, tokens: list[str], merges: Ints) -> list
     """
     left, right, merged = merges.T
     list_pairs = pair_map(left, right, merged, ranks=np.arange(len(merges)))
-    by_score = grow(table, tokens)
-    by_list = grow(table._replace(pairs=list_pairs), tokens)
+    by_score = grow_spines(table, tokens)
+    by_list = grow_spines(table._replace(pairs=list_pairs), tokens)
 
     not_built = np.flatnonzero(~by_list.whole)
     examples = {tokens[token] for token in not_built}

@@ -82,7 +82,7 @@ def _grow(table: MergeTable, texts: Packed, work: Work, spines: Spines) -> None:
             _record_spine(table.pairs, work, count, spines, text, side)
 
 
-def grow(table: MergeTable, texts: list[str]) -> Spines:
+def grow_spines(table: MergeTable, texts: list[str]) -> Spines:
     """Encode each text alone, and record its spines."""
     packed = pack_strings(texts)
     offsets = offsets_of([len(text) for text in texts])

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..kernels.arrays import Bytes, Flags, Ids, Ints, code_points, offsets_of
+from ..kernels.arrays import CODE_POINT_COUNT, Bytes, Flags, Ids, Ints, code_points, offsets_of
 from ..kernels.hashing import first_slot
 from ..kernels.intrinsics import index, wide
 from ..kernels.jit import helper, kernel
@@ -44,7 +44,6 @@ AT_START, AT_END = 1, 2  # The bits of `doubted_edges`.
 _ARISEN_PAIR, _ARISEN_PLACE = range(2)  # The columns of `arisen`.
 
 _PIECE_HASHES = 1 << 21
-_CODE_POINTS = 0x110000
 _FNV_PRIME = 0x100000001B3
 
 
@@ -202,7 +201,7 @@ def new_tables(text: Text, symbol_count: int, doubts: Doubts) -> Tables:
         latest_pairs=np.zeros((0, 2), np.int32),
         heap=np.empty((most_pairs, 2), np.int64),
         doubted_hashes=np.zeros(_PIECE_HASHES, np.bool_),
-        doubted_edges=np.zeros(_CODE_POINTS, np.uint8),
+        doubted_edges=np.zeros(CODE_POINT_COUNT, np.uint8),
         state=np.zeros(7, np.int64),
     )
     state = tables.state

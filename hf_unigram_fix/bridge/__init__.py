@@ -22,5 +22,5 @@ through `batches`. `transformers_adapter` wraps it for transformers.
 The way back is `export`, which makes a model of a description. `export_pipeline` reads the
 normalizer and the pre-tokenizer for it, and `trained_bpe` turns a merge list into scores.
 
-`auto` loads a published tokenizer with transformers, so that a result can be compared with it.
+`auto_tokenizer` loads a published tokenizer with transformers, to compare a result with it.
 """

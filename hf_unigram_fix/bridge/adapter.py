@@ -1,8 +1,8 @@
 """The adapter: our encoder inside a `Tokenizer`, for models that no standard file gets right.
 
 The encoder is a custom pre-tokenizer that emits finished tokens, so the model behind it only names
-ids. The description of an adapter has one more entry than a standard one, under `KEY`. That entry
-holds the `.model` in base64, and the adapter's settings.
+ids. The description of an adapter has one more entry than a standard one, under `ADAPTER_KEY`.
+That entry holds the `.model` in base64, and the adapter's settings.
 
 A saved adapter that loaded without the encoder would give wrong ids in silence. Its file therefore
 has a message in place of a version, which every stock loader refuses and prints.
@@ -29,7 +29,7 @@ from .form_parts import base_description
 from .stretches import StretchEncoder
 
 # The adapter's entry in a description. A built `Tokenizer` keeps it as an attribute of this name.
-KEY = "sentencepiece_adapter"
+ADAPTER_KEY = "sentencepiece_adapter"
 # The attribute under which a built `Tokenizer` keeps its `StretchEncoder`.
 STEP_ATTRIBUTE = "_stretch_encoder"
 _READABLE_FORMATS = (1, 2)
@@ -48,7 +48,7 @@ NO_CUSTOM_STEPS = (
 
 def is_adapter(description: Description) -> bool:
     """Whether the description is an adapter's, and not a standard one."""
-    return KEY in description
+    return ADAPTER_KEY in description
 
 
 def adapter_form(model: Model, prefix_once: bool, folder_ids: bool) -> Description:
@@ -68,13 +68,13 @@ def adapter_form(model: Model, prefix_once: bool, folder_ids: bool) -> Descripti
     return base_description(model) | {
         "version": _REFUSED_VERSION,
         "model": word_level_model(model.ids, model.unk_piece or ""),
-        KEY: entry,
+        ADAPTER_KEY: entry,
     }
 
 
-def encoder_of(description: Description) -> Encoder:
+def adapter_encoder(description: Description) -> Encoder:
     """The encoder for the model that an adapter's description holds."""
-    entry = description[KEY]
+    entry = description[ADAPTER_KEY]
     is_readable = (
         isinstance(entry, dict)
         and entry.get("format") in _READABLE_FORMATS
@@ -110,7 +110,7 @@ def build_any(description: Description, encode_special_tokens: bool = False) -> 
     step = _build_stretch_encoder(description)
     tokenizer.pre_tokenizer = tokenizers.pre_tokenizers.PreTokenizer.custom(step)
     tokenizer.encode_special_tokens = encode_special_tokens
-    setattr(tokenizer, KEY, description[KEY])
+    setattr(tokenizer, ADAPTER_KEY, description[ADAPTER_KEY])
     setattr(tokenizer, STEP_ATTRIBUTE, step)
 
     batch_encoder = BatchEncoder(tokenizer, step)
@@ -126,13 +126,13 @@ def build_any(description: Description, encode_special_tokens: bool = False) -> 
 
 def _build_without_encoder(description: Description) -> Tokenizer:
     """The part of an adapter that `tokenizers` can load: all but the pre-tokenizer."""
-    standard = {key: value for key, value in description.items() if key != KEY}
+    standard = {key: value for key, value in description.items() if key != ADAPTER_KEY}
     return build(standard | {"version": "1.0"})
 
 
 def _build_stretch_encoder(description: Description) -> StretchEncoder:
-    encoder = encoder_of(description)
-    entry = description[KEY]
+    encoder = adapter_encoder(description)
+    entry = description[ADAPTER_KEY]
     folder_ids = description["model"]["vocab"] if entry.get("ids") == "folder" else None
     if folder_ids is not None and encoder.model.unk_piece not in folder_ids:
         raise InputError("The adapter's vocabulary has no unknown token. Convert it again.")
@@ -142,23 +142,23 @@ def _build_stretch_encoder(description: Description) -> StretchEncoder:
 def describe_any(tokenizer: Tokenizer) -> Description:
     """The description of a standard tokenizer, or of an adapter. It undoes `build_any`."""
     description = describe(tokenizer)
-    if not hasattr(tokenizer, KEY):
+    if not hasattr(tokenizer, ADAPTER_KEY):
         return description
     return description | {
         "version": _REFUSED_VERSION,
         "pre_tokenizer": None,
-        KEY: getattr(tokenizer, KEY),
+        ADAPTER_KEY: getattr(tokenizer, ADAPTER_KEY),
     }
 
 
-def checked(saved: Description) -> Description:
+def normalize_description(saved: Description) -> Description:
     """A file's content after `tokenizers` has checked it, and filled in what old files leave out.
 
     This works for an adapter even where the installed `tokenizers` cannot run one.
     """
     if is_adapter(saved) and not TAKES_CUSTOM_STEPS:
         description = describe(_build_without_encoder(saved))
-        return description | {"version": _REFUSED_VERSION, KEY: saved[KEY]}
+        return description | {"version": _REFUSED_VERSION, ADAPTER_KEY: saved[ADAPTER_KEY]}
     return describe_any(build_any(saved))
 
 

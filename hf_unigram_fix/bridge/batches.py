@@ -16,8 +16,8 @@ import numpy as np
 from tokenizers import Tokenizer
 
 from ..hf.compat import build, token_entry
-from ..hf.description import new_description, numbered
-from ..hf.encodings import Columns, encodings_of, finished
+from ..hf.description import new_description, with_loaded_ids
+from ..hf.encodings import Columns, encodings_of, finish_encodings
 from ..hf.models import word_level_model
 from ..hf.patterns import longest_of
 from ..kernels.arrays import Flags, Ints, offsets_of
@@ -52,7 +52,7 @@ class _Cutter:
     def __init__(self, added_tokens: dict[int, Any]) -> None:
         self.added_tokens = added_tokens
         model = word_level_model({"": 0}, "")
-        entries = numbered([token_entry(token) for token in added_tokens.values()], model)
+        entries = with_loaded_ids([token_entry(token) for token in added_tokens.values()], model)
         self._tokenizer = build(new_description(model, added_tokens=entries))
 
         # That tokenizer numbers the tokens in its own way. This list leads back to the adapter's.
@@ -163,7 +163,7 @@ class BatchEncoder:
                 parts = cutter.cut(texts[start:stop], tokenizer.encode_special_tokens)
                 encodings += _encode_parts(self._step, parts, type_id)
             encodings_by_side.append(encodings)
-        return finished(tokenizer, encodings_by_side, add_special_tokens)
+        return finish_encodings(tokenizer, encodings_by_side, add_special_tokens)
 
     def _current_cutter(self) -> _Cutter:
         """A cutter for the tokenizer's added tokens, which a user may change between calls."""

@@ -33,7 +33,7 @@ from ..hf.marks import (
 )
 from ..hf.patterns import ANY, class_body
 from ..spm.charsmap import replacements_of
-from ..spm.model import Kind, Model
+from ..spm.model import Model, PieceType
 
 # What NFC may move or join to the left, as the body of a character class: combining marks, the yet
 # unassigned, and Hangul vowels and finals.
@@ -59,7 +59,7 @@ def convert_charsmap(model: Model) -> tuple[list[Step], str | None]:
         return [_precompiled_step(model)], str(error)
     if model.remove_extra_whitespaces:
         # SentencePiece does not squeeze the spaces inside a user-defined piece.
-        for piece in model.of_kind(Kind.USER_DEFINED):
+        for piece in model.pieces_of_type(PieceType.USER_DEFINED):
             if "  " in piece:
                 return charsmap_steps, _changed_piece_obstacle(piece)
     return charsmap_steps, None
@@ -79,7 +79,8 @@ def _precompiled_step(model: Model) -> Step:
 def _exact_steps(model: Model) -> list[Step]:
     """Steps 1 to 5 of the module's docstring. Raises _Inexpressible if they would not be exact."""
     replacements = replacements_of(model.charsmap)
-    protected = list(model.of_kind(Kind.USER_DEFINED))  # SentencePiece does not normalize these.
+    # SentencePiece does not normalize the user-defined pieces.
+    protected = list(model.pieces_of_type(PieceType.USER_DEFINED))
     long_keys = [key for key in replacements if len(key) > 1]
     if any(" " in key for key in replacements):
         raise _Inexpressible("its normalization rules change spaces")

@@ -1,7 +1,7 @@
 """From a description back to a SentencePiece model.
 
 `to_model` does that for a standard description. An adapter holds its model already, which may only
-need `under_ids_of`. Either model then gets the added tokens from `with_added_tokens`.
+need `model_with_folder_ids`. Either model then gets the added tokens from `with_added_tokens`.
 """
 
 import warnings
@@ -13,7 +13,7 @@ from ..conventions import BYTE_PIECES, symbol_score
 from ..errors import InputError
 from ..hf.description import Description, steps
 from ..hf.models import ModelJson, is_bpe, is_unigram, model_ids, unknown_token
-from ..spm.model import BPE, UNIGRAM, Kind, Model
+from ..spm.model import BPE, UNIGRAM, Model, PieceType
 from .export_pipeline import read_pre_tokenizer, refusal, with_normalizer
 from .form_parts import parse_unused_name, unused_name
 from .numbering import pieces_in_id_order
@@ -52,7 +52,7 @@ def to_model(description: Description, roles: dict[str, str]) -> Model:
         algorithm=algorithm,
         pieces=pieces,
         scores=scores,
-        kinds=[piece_types.get(piece, Kind.NORMAL) for piece in pieces],
+        piece_types=[piece_types.get(piece, PieceType.NORMAL) for piece in pieces],
         byte_fallback=bool(model_json.get("byte_fallback")),
         roles=roles,
     )
@@ -106,29 +106,29 @@ def _restore_unused_pieces(entries: list[str]) -> tuple[list[str], set[str]]:
 
 def _special_piece_types(
     description: Description, user_defined: set[str], unused: set[str]
-) -> dict[str, Kind]:
+) -> dict[str, PieceType]:
     """The type of each piece that is not a normal one. Of two types, the later one here wins."""
     model_json = description["model"]
     piece_types = _added_token_types(description)
-    piece_types |= dict.fromkeys(user_defined, Kind.USER_DEFINED)
+    piece_types |= dict.fromkeys(user_defined, PieceType.USER_DEFINED)
     unknown = unknown_token(model_json)
     if unknown:
-        piece_types[unknown] = Kind.UNKNOWN
+        piece_types[unknown] = PieceType.UNKNOWN
     if model_json.get("byte_fallback"):
-        piece_types |= dict.fromkeys(BYTE_PIECES, Kind.BYTE)
-    piece_types |= dict.fromkeys(unused, Kind.UNUSED)
+        piece_types |= dict.fromkeys(BYTE_PIECES, PieceType.BYTE)
+    piece_types |= dict.fromkeys(unused, PieceType.UNUSED)
     return piece_types
 
 
-def _added_token_types(description: Description) -> dict[str, Kind]:
+def _added_token_types(description: Description) -> dict[str, PieceType]:
     """The type of piece that each added token becomes."""
     return {
-        token["content"]: Kind.CONTROL if token["special"] else Kind.USER_DEFINED
+        token["content"]: PieceType.CONTROL if token["special"] else PieceType.USER_DEFINED
         for token in description["added_tokens"]
     }
 
 
-def under_ids_of(model: Model, description: Description) -> Model:
+def model_with_folder_ids(model: Model, description: Description) -> Model:
     """The model of an adapter, under the folder ids in the adapter's description.
 
     A piece that only the folder has becomes an unused piece, unless it is an added token.
@@ -142,12 +142,12 @@ def under_ids_of(model: Model, description: Description) -> Model:
         model_id = model.ids.get(piece)
         if model_id is None:
             scores.append(0.0)
-            piece_types.append(added_types.get(piece, Kind.UNUSED))
+            piece_types.append(added_types.get(piece, PieceType.UNUSED))
         else:
             scores.append(model.scores[model_id])
-            piece_types.append(model.kinds[model_id])
+            piece_types.append(model.piece_types[model_id])
     roles = {role: piece for role, piece in model.roles.items() if piece in folder_ids}
-    return replace(model, pieces=pieces, scores=scores, kinds=piece_types, roles=roles)
+    return replace(model, pieces=pieces, scores=scores, piece_types=piece_types, roles=roles)
 
 
 def with_added_tokens(model: Model, description: Description) -> Model:
@@ -158,5 +158,5 @@ def with_added_tokens(model: Model, description: Description) -> Model:
         model,
         pieces=model.pieces + new_pieces,
         scores=model.scores + [0.0] * len(new_pieces),
-        kinds=model.kinds + [added_types[piece] for piece in new_pieces],
+        piece_types=model.piece_types + [added_types[piece] for piece in new_pieces],
     )

@@ -14,7 +14,15 @@ from ..hf.description import SPACE_MARK, Description, Step, metaspace, steps
 from ..hf.description import replace as replace_step
 from ..hf.lossless import is_guard
 from ..hf.marks import HARD
-from ..hf.splits import GREEDY, HIDDEN, PREFIX_AT_START, USER_DEFINED, WORDS, matching, purpose_of
+from ..hf.splits import (
+    GREEDY,
+    HIDDEN,
+    PREFIX_AT_START,
+    USER_DEFINED,
+    WORDS,
+    pieces_matching,
+    purpose_of,
+)
 from ..spm.model import Model
 from .charsmap_steps import convert_charsmap
 from .normalizer_steps import with_whitespace_steps
@@ -67,9 +75,9 @@ def read_pre_tokenizer(description: Description, pieces: list[str]) -> PreTokeni
         elif is_guard(step) or purpose in (HIDDEN, WORDS):
             pass  # SentencePiece never gives a piece that this step cuts.
         elif isolates_pieces and purpose == USER_DEFINED:
-            user_defined = set(matching(pattern, pieces))
+            user_defined = set(pieces_matching(pattern, pieces))
         elif isolates_pieces and purpose == GREEDY:
-            greedy = set(matching(pattern, pieces)) - user_defined
+            greedy = set(pieces_matching(pattern, pieces)) - user_defined
         else:
             raise refusal("pre-tokenizer", step)
     return PreTokenizerSettings(prefix_once, user_defined, greedy, implied_normalizers)

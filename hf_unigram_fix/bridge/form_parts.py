@@ -13,7 +13,7 @@ from ..hf import lossless
 from ..hf.description import Description, Step, added_token, new_description
 from ..hf.marks import LEADING_SPACES
 from ..hf.models import ModelJson
-from ..spm.model import Kind, Model
+from ..spm.model import Model, PieceType
 
 _UNUSED_NAME = re.compile(r"<unused(( U\+[0-9A-F]{4,5})+)>")
 
@@ -34,7 +34,7 @@ def base_description(model: Model) -> Description:
         strip = lossless.STRIP_ONE_SPACE
     else:
         strip = None
-    special_ids = model.of_kind(Kind.UNKNOWN, Kind.CONTROL)
+    special_ids = model.pieces_of_type(PieceType.UNKNOWN, PieceType.CONTROL)
     return new_description(
         {},
         added_tokens=[added_token(piece, id=id_) for piece, id_ in special_ids.items()],
@@ -49,8 +49,8 @@ def vocabulary_entries(model: Model) -> list[str]:
     Unigram model. So those pieces get other names.
     """
     entries = list(model.pieces)
-    for id_, piece_type in enumerate(model.kinds):
-        if piece_type == Kind.UNUSED and (model.is_unigram or len(entries[id_]) == 1):
+    for id_, piece_type in enumerate(model.piece_types):
+        if piece_type == PieceType.UNUSED and (model.is_unigram or len(entries[id_]) == 1):
             entries[id_] = unused_name(entries[id_])
     return entries
 

@@ -12,7 +12,7 @@ says anything:
 from collections.abc import Mapping
 
 from ..errors import InputError
-from ..hf.description import Step, around, template_item, template_processor, token_ids
+from ..hf.description import Step, frame_processor, template_item, template_processor, token_ids
 from ..hf.folder import Folder
 from ..hf.references import frame_tokens, referenced_tokens, with_model
 from .families import frames_of_family
@@ -21,7 +21,7 @@ from .published import Published
 _FRAME_ROLES = ("bos", "eos", "cls", "sep")
 
 
-def framed(
+def choose_post_processor(
     folder: Folder, published: Published, add_bos: bool | None, add_eos: bool | None
 ) -> Step:
     """The post-processor for `folder`, which is converted from `published`.
@@ -57,7 +57,7 @@ def framed(
         # The published ids may not be those of the converted tokens, so bind them anew.
         rebound = with_model(with_own_processor, description["model"], description["added_tokens"])
         return dict(rebound["post_processor"])
-    return around(before, after, ids)
+    return frame_processor(before, after, ids)
 
 
 def _frame_side(wanted: bool | None, own_tokens: list[str], role_token: str | None) -> list[str]:

@@ -9,11 +9,11 @@ from collections.abc import Sequence
 
 from ..errors import InputError
 from ..hf.description import Step, replace
-from ..hf.marks import LEADING_SPACES, trailing_marks
+from ..hf.marks import LEADING_SPACES, SQUEEZE_SPACES, trailing_marks
 from ..hf.patterns import ANY, class_body
 from ..hf.splits import shield
 from ..spm.charsmap import compile_charsmap, replacements_of
-from ..spm.model import UNIGRAM, Kind, Model
+from ..spm.model import UNIGRAM, Model, PieceType
 from .charsmap_steps import convert_charsmap
 
 _END_OF_NONEMPTY_TEXT = f"(?<={ANY})\\z"
@@ -51,7 +51,7 @@ def with_whitespace_steps(
         else:
             normalizers.append(LEADING_SPACES)
     if squeezes:
-        normalizers.append(replace(" {2,}", " ", "Regex"))
+        normalizers.append(SQUEEZE_SPACES)
     if prefix_once:
         normalizers.append(shield(space if squeezes else f" {space}"))
     if model.escape_whitespaces:
@@ -88,7 +88,7 @@ def built_in_normalizer(
         algorithm=UNIGRAM,
         pieces=list(symbols),
         scores=[0.0] * len(symbols),
-        kinds=[Kind.USER_DEFINED] * len(symbols),
+        piece_types=[PieceType.USER_DEFINED] * len(symbols),
         charsmap=compile_charsmap(name),
         add_dummy_prefix=prefix,
         remove_extra_whitespaces=squeeze,

@@ -12,7 +12,7 @@ from ..errors import InputError
 from ..hf.description import Description, Step, added_token
 from ..hf.location import Location
 from ..hf.models import is_bpe, is_unigram, losing_score, merges_within, model_ids
-from ..spm.model import Kind, Model
+from ..spm.model import Model, PieceType
 
 _LANGUAGE_CODE = re.compile(r">>\w+<<")
 
@@ -44,12 +44,12 @@ def read_folder_ids(source: Location, tokenizer_json: dict[str, Any]) -> dict[st
     return ids or None
 
 
-def numbers_otherwise(model: Model, ids: dict[str, int]) -> bool:
+def ids_differ(model: Model, ids: dict[str, int]) -> bool:
     """Whether `ids` gives some normal piece another id than the model does.
 
     Only the normal pieces count. Many a config misnames a special one, and fits all the same.
     """
-    normal_ids = model.of_kind(Kind.NORMAL)
+    normal_ids = model.pieces_of_type(PieceType.NORMAL)
     return any(piece in ids and ids[piece] != id_ for piece, id_ in normal_ids.items())
 
 
@@ -73,18 +73,18 @@ def language_code_tokens(ids: dict[str, int]) -> list[Step]:
     return [added_token(code, id=ids[code], special=False) for code in codes]
 
 
-def obstacle_of(model: Model, ids: dict[str, int], added: list[Step]) -> str | None:
+def folder_ids_obstacle(model: Model, ids: dict[str, int], added: list[Step]) -> str | None:
     """Why no standard file is exact under the folder ids `ids`, or None if they are no obstacle."""
     added_contents = {token["content"] for token in added}
     only_in_folder = ids.keys() - model.ids.keys() - added_contents
-    emitted = model.of_kind(Kind.NORMAL, Kind.USER_DEFINED, Kind.BYTE)
+    emitted = model.pieces_of_type(PieceType.NORMAL, PieceType.USER_DEFINED, PieceType.BYTE)
     only_in_model = emitted.keys() - ids.keys()
     if only_in_folder or only_in_model:
         return "the folder's vocabulary has other pieces than the model"
     return None
 
 
-def renumbered(description: Description, model: Model, ids: dict[str, int]) -> Description:
+def with_folder_ids(description: Description, model: Model, ids: dict[str, int]) -> Description:
     """`description`, which is a form of `model`, under the folder ids `ids`.
 
     `ids` must be in order and skip none. The caller has yet to renumber the added tokens.

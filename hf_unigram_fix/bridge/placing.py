@@ -10,11 +10,11 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
 from ..hf.description import Step, added_token
-from ..spm.model import Kind, Model
+from ..spm.model import Model, PieceType
 from .added import TOKEN_FLAGS
 from .numbering import filler_name
 
-_PLACEHOLDER_TYPES = (Kind.USER_DEFINED, Kind.CONTROL, Kind.UNUSED)
+_PLACEHOLDER_TYPES = (PieceType.USER_DEFINED, PieceType.CONTROL, PieceType.UNUSED)
 
 
 @dataclass
@@ -59,8 +59,8 @@ class TokenPlacer:
                 f"under {piece_id}, which it keeps."
             )
         model_id = self.model.ids.get(content)  # None for a piece that only the folder has.
-        piece_type = None if model_id is None else self.model.kinds[model_id]
-        is_control = piece_type in (Kind.CONTROL, Kind.UNKNOWN)
+        piece_type = None if model_id is None else self.model.piece_types[model_id]
+        is_control = piece_type in (PieceType.CONTROL, PieceType.UNKNOWN)
         has_flags = any(token[flag] for flag in TOKEN_FLAGS)
         if is_control or model_id is None or has_flags:
             self.added.append(token | {"id": piece_id, "special": token["special"] or is_control})
@@ -70,7 +70,7 @@ class TokenPlacer:
         has_model_ids = self.piece_ids is model.ids
         if id_ is None or not has_model_ids or id_ >= len(model.pieces):
             return False
-        return model.kinds[id_] in _PLACEHOLDER_TYPES and model.pieces[id_] not in listed
+        return model.piece_types[id_] in _PLACEHOLDER_TYPES and model.pieces[id_] not in listed
 
     def _place_after_pieces(self, token: Step, wanted_id: int | None, next_id: int) -> int:
         """Place a new token at `next_id` or later, and return the id that is free after it."""
@@ -99,12 +99,12 @@ class TokenPlacer:
             f"{self.folder_name}{more}. Text that spells an old piece differs from sentencepiece."
         )
         pieces = list(model.pieces)
-        piece_types = list(model.kinds)
+        piece_types = list(model.piece_types)
         for id_, name in new_names.items():
             pieces[id_] = name
-            piece_types[id_] = Kind.CONTROL
+            piece_types[id_] = PieceType.CONTROL
         roles = {role: pieces[model.ids[piece]] for role, piece in model.roles.items()}
-        self.model = replace(model, pieces=pieces, kinds=piece_types, roles=roles)
+        self.model = replace(model, pieces=pieces, piece_types=piece_types, roles=roles)
 
     def _note_plain_tokens(self) -> None:
         plain = [token["content"] for token in self.added if not token["special"]]

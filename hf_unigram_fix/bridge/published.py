@@ -10,15 +10,15 @@ from pathlib import Path
 from typing import Any
 
 from ..errors import InputError, check_choice
-from ..hf.compat import post_processor_of
+from ..hf.compat import read_post_processor
 from ..hf.config import EXTRA_TOKENS, read_config
-from ..hf.description import Step, around
+from ..hf.description import Step, frame_processor
 from ..hf.folder import MODEL_FILES, TOKENIZER_FILE
 from ..hf.location import IDS, Location
-from ..spm.model import Kind, Model, read_model
+from ..spm.model import Model, PieceType, read_model
 from .added import read_added_tokens
 from .families import RENUMBERING_FAMILIES, T5_FAMILIES, read_family
-from .numbering import fill_skipped_ids, language_code_tokens, numbers_otherwise, read_folder_ids
+from .numbering import fill_skipped_ids, ids_differ, language_code_tokens, read_folder_ids
 from .placing import TokenPlacer
 
 
@@ -34,7 +34,7 @@ class Published:
     post_processor: Step | None = None  # That of its `tokenizer.json`.
     prefix_once: bool = False  # No dummy prefix follows an added token.
     folder_ids: dict[str, int] | None = None  # If those are wanted, and are not the model's.
-    fits: bool = True  # False if the ids will not be those of the folder's weights.
+    fits_weights: bool = True  # False if the ids will not be those of the folder's weights.
     added: list[Step] = field(default_factory=list)  # The added tokens, with their final ids.
     notes: list[str] = field(default_factory=list)  # What the user should be told.
 
@@ -67,7 +67,7 @@ def open_published(source: Location, ids: str = IDS[0]) -> Published:
 
     If `source` is the model's file, its folder is followed only for the folder's ids.
     """
-    check_choice("ids", ids or "", IDS)
+    check_choice("ids", ids, IDS)
     path = find_model(source)
     stored_model = read_model(path)
     model, notes = _rename_twins(stored_model)
@@ -81,7 +81,7 @@ def open_published(source: Location, ids: str = IDS[0]) -> Published:
     else:
         _compare_with_ids_beside(published)
 
-    if stored_model.is_unigram and Kind.USER_DEFINED in stored_model.kinds:
+    if stored_model.is_unigram and PieceType.USER_DEFINED in stored_model.piece_types:
         published.notes.append(
             "This Unigram model has user-defined pieces, which sentencepiece scored differently "
             "up to 0.2.1. The ids are those of 0.2.3, so text near such a piece may be cut "
@@ -90,7 +90,7 @@ def open_published(source: Location, ids: str = IDS[0]) -> Published:
     return published
 
 
-def as_configured(model: Model, config: dict[str, Any]) -> Model:
+def with_configured_prefix(model: Model, config: dict[str, Any]) -> Model:
     """The model without its dummy prefix, if the folder's config has `add_prefix_space: false`."""
     if config.get("add_prefix_space") is False and not model.whitespace_as_suffix:
         return replace(model, add_dummy_prefix=False)
@@ -104,7 +104,7 @@ def _rename_twins(model: Model) -> tuple[Model, list[str]]:
     `tokenizers` has only one id for a name, so the special twin is renamed.
     """
     twins = {piece for piece, count in Counter(model.pieces).items() if count > 1}
-    byte_twins = twins & model.of_kind(Kind.BYTE).keys()
+    byte_twins = twins & model.pieces_of_type(PieceType.BYTE).keys()
     if byte_twins:
         raise InputError(f"{min(byte_twins)} is both a byte and a piece. Use SentencePieceEncoder.")
 
@@ -115,7 +115,7 @@ def _rename_twins(model: Model) -> tuple[Model, list[str]]:
     ]
     pieces = list(model.pieces)
     for id_, piece in enumerate(model.pieces):
-        if piece in twins and model.kinds[id_] in (Kind.CONTROL, Kind.UNKNOWN):
+        if piece in twins and model.piece_types[id_] in (PieceType.CONTROL, PieceType.UNKNOWN):
             pieces[id_] = new_names[piece]
     roles = {role: new_names.get(piece, piece) for role, piece in model.roles.items()}
     return replace(model, pieces=pieces, roles=roles), notes
@@ -130,9 +130,9 @@ def _compare_with_ids_beside(published: Published) -> None:
         published.notes.append(f"The ids were not compared with those beside the model: {error}")
         return
     # The vocabulary may belong to another model. It counts only if it has most of these pieces.
-    normal_pieces = published.model.of_kind(Kind.NORMAL).keys()
+    normal_pieces = published.model.pieces_of_type(PieceType.NORMAL).keys()
     has_most_pieces = 2 * len(normal_pieces & folder_ids.keys()) > len(normal_pieces)
-    if has_most_pieces and numbers_otherwise(published.model, folder_ids):
+    if has_most_pieces and ids_differ(published.model, folder_ids):
         published.notes.append(_unfit_note(f"The folder of {published.path}"))
 
 
@@ -153,10 +153,10 @@ def _follow_folder(published: Published, ids: str) -> None:
     vocabulary = read_folder_ids(source, tokenizer_json)
     if tokenizer_json:
         # A file without a post-processor says that the frame is empty.
-        post_processor = post_processor_of(tokenizer_json, source.name)
-        published.post_processor = post_processor or around([], [], {})
+        post_processor = read_post_processor(tokenizer_json, source.name)
+        published.post_processor = post_processor or frame_processor([], [], {})
 
-    published.model = as_configured(published.model, config)
+    published.model = with_configured_prefix(published.model, config)
     published.prefix_once = _wants_prefix_once(published.model, config, tokenizer_json)
 
     tokens = _read_tokens_and_sentinels(published, tokenizer_json)
@@ -207,7 +207,7 @@ def _read_tokens_and_sentinels(published: Published, tokenizer_json: dict[str, A
 def _choose_ids(published: Published, vocabulary: dict[str, int] | None, ids: str) -> None:
     """If the folder numbers the pieces in its own way, take its ids or note that ours won't fit."""
     if vocabulary:
-        has_own_ids = numbers_otherwise(published.model, vocabulary)
+        has_own_ids = ids_differ(published.model, vocabulary)
     else:
         has_own_ids = published.family in RENUMBERING_FAMILIES
     if not has_own_ids:
@@ -215,7 +215,7 @@ def _choose_ids(published: Published, vocabulary: dict[str, int] | None, ids: st
 
     folder_name = published.source.name
     if ids == "model":
-        published.fits = False
+        published.fits_weights = False
         published.notes.append(_unfit_note(folder_name))
     elif vocabulary is None:
         raise InputError(
@@ -231,7 +231,7 @@ def _place_tokens(published: Published, tokens: list[Step]) -> None:
         folder_name=published.source.name,
         model=published.model,
         piece_ids=published.folder_ids or published.model.ids,
-        keep_ids=published.fits,
+        keep_ids=published.fits_weights,
     )
     placer.place(tokens)
     published.model = placer.model

@@ -6,21 +6,12 @@ from ..hf.description import Description, Step, sequence
 from ..hf.splits import PREFIX_AT_START, word_split
 from ..spm.encoder import Encoder
 from ..spm.merge_list import MergePlan, plan_merges
-from ..spm.model import Kind, Model
+from ..spm.model import Model, PieceType
 from .charsmap_steps import convert_charsmap
 from .form_parts import base_description
 from .normalizer_steps import with_whitespace_steps
 from .standard_bpe import convert_bpe
 from .standard_unigram import convert_unigram
-from .trained_bpe import as_sentencepiece_merges, bpe_as_model
-
-__all__ = [
-    "FLOAT32_TIES",
-    "StandardForm",
-    "as_sentencepiece_merges",
-    "bpe_as_model",
-    "standard_form",
-]
 
 # The obstacle that every Unigram model has.
 FLOAT32_TIES = "SentencePiece breaks Unigram ties in float32, and tokenizers in float64"
@@ -66,9 +57,9 @@ def standard_form(encoder: Encoder, prefix_once: bool = False) -> StandardForm:
 
 def _splits_between_words(model: Model) -> list[Step]:
     """The Split that gives word ids, or none if that Split would change the ids of tokens."""
-    space_is_a_piece = model.space in model.of_kind(Kind.NORMAL, Kind.USER_DEFINED)
+    space_is_a_piece = model.space in model.pieces_of_type(PieceType.NORMAL, PieceType.USER_DEFINED)
     if not space_is_a_piece and not model.byte_fallback:
         # An unknown space fuses with an unknown character before it, and a cut would part them.
         return []
-    pieces = model.of_kind(Kind.NORMAL, Kind.USER_DEFINED, Kind.UNUSED)
+    pieces = model.pieces_of_type(PieceType.NORMAL, PieceType.USER_DEFINED, PieceType.UNUSED)
     return [word_split(pieces, model.space, suffix=model.whitespace_as_suffix)]

@@ -17,7 +17,7 @@ from ..hf.splits import GREEDY, HIDDEN, USER_DEFINED, named_split
 from ..kernels.arrays import pack_strings
 from ..spm.encoder import Encoder
 from ..spm.merge_list import MergePlan
-from ..spm.model import Kind
+from ..spm.model import PieceType
 from ..spm.tokens import UNKNOWN
 from .form_parts import ModelParts, vocabulary_entries
 
@@ -26,7 +26,7 @@ def convert_bpe(encoder: Encoder, plan: MergePlan) -> ModelParts:
     """The standard model and Splits for the encoder's model, with the merges of `plan`."""
     model = encoder.model
     entries = vocabulary_entries(model)
-    user_defined = list(model.of_kind(Kind.USER_DEFINED))
+    user_defined = list(model.pieces_of_type(PieceType.USER_DEFINED))
     emitted = {*plan.tokens, *user_defined}
     hidden = [entry for entry in entries if entry not in emitted]
     splits = _isolating_splits(user_defined, plan.greedy)

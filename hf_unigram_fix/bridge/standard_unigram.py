@@ -13,7 +13,7 @@ from ..hf.description import Step
 from ..hf.models import losing_score, unigram_model
 from ..hf.patterns import escape, longest_of
 from ..hf.splits import HIDDEN, named_split
-from ..spm.model import Kind, Model
+from ..spm.model import Model, PieceType
 from ..spm.unigram_segmenter import piece_scores
 from .form_parts import ModelParts, vocabulary_entries
 
@@ -22,7 +22,7 @@ def convert_unigram(model: Model) -> ModelParts:
     """The standard model and Split for a Unigram model."""
     entries = vocabulary_entries(model)
     scores = piece_scores(model)
-    emitted = model.of_kind(Kind.NORMAL, Kind.USER_DEFINED)
+    emitted = model.pieces_of_type(PieceType.NORMAL, PieceType.USER_DEFINED)
     spanned_pairs = _character_pairs(emitted)
     lowest_score = min((scores[id_] for id_ in emitted.values()), default=0.0)
 

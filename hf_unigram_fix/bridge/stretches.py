@@ -12,12 +12,11 @@ from typing import Any, NamedTuple
 import numpy as np
 import tokenizers
 
-from ..kernels.arrays import Flags, Ids, Ints, code_points, offsets_of
+from ..kernels.arrays import Flags, Ids, Ints, code_points, offsets_of, utf8_lengths
 from ..kernels.strings import take
 from ..spm.encoder import Encoder
 
 _FEW_EDGES = 8  # A text with no more word edges than this is sliced without halving it first.
-_UTF8_STEPS = (0, 0x80, 0x800, 0x10000)  # The first code points that take 1, 2, 3 and 4 bytes.
 
 
 class StretchTokens(NamedTuple):
@@ -123,7 +122,7 @@ class StretchEncoder:
         word_edges = [0, *np.flatnonzero(begins_word).tolist(), len(ids)]  # In tokens.
 
         # The span of a `Token` is in bytes from the start of its word.
-        byte_offsets = offsets_of(np.digitize(code_points(text), _UTF8_STEPS))
+        byte_offsets = offsets_of(utf8_lengths(code_points(text)))
         word_origins = np.repeat(byte_offsets[word_starts], np.diff(word_edges))
         byte_starts = (byte_offsets[starts] - word_origins).tolist()
         byte_stops = (byte_offsets[stops] - word_origins).tolist()

@@ -16,7 +16,7 @@ from ..hf.models import ModelJson
 from ..hf.splits import without_vocabulary_splits
 from ..spm.encoder import Encoder
 from ..spm.merge_list import plan_merges
-from ..spm.model import BPE, Kind, Model
+from ..spm.model import BPE, Model, PieceType
 from .numbering import pieces_in_id_order
 from .standard_bpe import convert_bpe
 
@@ -44,17 +44,17 @@ def bpe_as_model(
     model_json = description["model"]
     pieces = pieces_in_id_order(model_json["vocab"])
 
-    piece_types = {token["content"]: Kind.CONTROL for token in description["added_tokens"]}
+    piece_types = {token["content"]: PieceType.CONTROL for token in description["added_tokens"]}
     if model_json["byte_fallback"]:
-        piece_types |= dict.fromkeys(BYTE_PIECES, Kind.BYTE)
-    piece_types |= dict.fromkeys(symbols, Kind.USER_DEFINED)
-    piece_types[model_json["unk_token"]] = Kind.UNKNOWN
+        piece_types |= dict.fromkeys(BYTE_PIECES, PieceType.BYTE)
+    piece_types |= dict.fromkeys(symbols, PieceType.USER_DEFINED)
+    piece_types[model_json["unk_token"]] = PieceType.UNKNOWN
 
     return Model(
         algorithm=BPE,
         pieces=pieces,
         scores=bpe_scores(model_json, pieces, greedy),
-        kinds=[piece_types.get(piece, Kind.NORMAL) for piece in pieces],
+        piece_types=[piece_types.get(piece, PieceType.NORMAL) for piece in pieces],
         byte_fallback=model_json["byte_fallback"],
     )
 

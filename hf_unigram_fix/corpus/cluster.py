@@ -21,7 +21,7 @@ from typing import Any, NamedTuple
 from ..errors import InputError, require
 from ..hf.pipeline import Pipeline
 from ..kernels.arrays import Bytes
-from ..read.ranges import in_ranges
+from ..read.ranges import cut_into_ranges
 from ..read.sources import Source
 from ..read.texts import FileCorpus
 from .limits import Limits
@@ -97,7 +97,7 @@ def count_blocks_on(client: Any, plan: Plan, blocks: Iterator[Bytes]) -> Tally:
 def _file_tasks(plan: Plan, corpus: FileCorpus, task_bytes: int) -> Iterator[_Task]:
     """Tasks of about `task_bytes`: a large file is cut into ranges, and small ones are batched."""
     sources = [_with_absolute_path(source) for source in corpus.sources]
-    ranges = in_ranges(sources, corpus.reading, task_bytes)
+    ranges = cut_into_ranges(sources, corpus.reading, task_bytes)
     task_plan = _without_limits(plan)
     batch = []
     batch_bytes = 0

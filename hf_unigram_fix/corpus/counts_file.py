@@ -21,11 +21,11 @@ from ..errors import InputError
 from ..files import PathLike, check_output, replacing
 from ..hf.pipeline import Pipeline
 from ..kernels.arrays import pack
-from ..read.archives import compression_module
+from ..read.compression import COMPRESSIONS, compression_module
 from ..read.heads import COUNTS_MARK
 from ..read.joining import TEXT_START
 from ..read.options import Reading
-from ..read.sources import COMPRESSIONS, COUNTS, Source
+from ..read.sources import COUNTS, Source
 from ..read.streams import Lines, Reader
 from .counts_compat import as_words_of
 from .limits import Limits

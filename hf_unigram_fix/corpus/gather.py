@@ -10,7 +10,7 @@ from typing import Any
 from ..hf.pipeline import Pipeline
 from ..progress import progress_bar
 from ..read.blocks import iterator_blocks
-from ..read.ranges import in_ranges
+from ..read.ranges import cut_into_ranges
 from ..read.texts import Corpus, FileCorpus, TextCorpus, warn_of_skipped
 from . import cluster
 from .limits import Limits
@@ -27,11 +27,10 @@ def gather_words(
 ) -> Tally:
     """Count the words that `pipeline` makes of a corpus.
 
-    `cut` saves memory by cutting the words while they are counted. It is ignored if the options
-    set limits, which apply to whole words, so the caller cannot rely on the words being cut.
+    `cut` saves memory by cutting the words while they are counted. Any limits in the options then
+    hold for the parts.
     """
-    limits = Limits(options.min_count, options.max_words)
-    plan = Plan(pipeline, limits, early_cut=None if limits else cut)
+    plan = Plan(pipeline, Limits(options.min_count, options.max_words), early_cut=cut)
     with cluster.connect(options, pipeline) as client:
         if isinstance(corpus, FileCorpus):
             tally = _count_files(plan, corpus, options, client)
@@ -44,7 +43,7 @@ def gather_words(
 def _count_files(plan: Plan, corpus: FileCorpus, options: Counting, client: Any) -> Tally:
     with progress_bar(options.show_progress, "Counting", _total_bytes(corpus), unit="B") as advance:
         if client is None:
-            ranges = in_ranges(corpus.sources, corpus.reading, _RANGE_BYTES)
+            ranges = cut_into_ranges(corpus.sources, corpus.reading, _RANGE_BYTES)
             corpus_in_ranges = FileCorpus(ranges, corpus.reading)
             tally, skipped = count_sources(plan, corpus_in_ranges, options.num_threads, advance)
         else:

@@ -112,11 +112,11 @@ class _WordCollector:
 
     def _turn_into_words(self, chunk_counter: StringCounter) -> None:
         """Count the words that the shortcut gives, and leave the other chunks to the pipeline."""
-        for words, slow_chunks in self._chunker.by_shortcut(*chunk_counter.contents()):
+        for words, declined_chunks in self._chunker.words_by_shortcut(*chunk_counter.contents()):
             words = self._cut_early(words)
             with self._lock:
                 self._words.add(*words)
-                self._waiting_chunks.add(*slow_chunks)
+                self._waiting_chunks.add(*declined_chunks)
                 if _is_full(self._waiting_chunks):
                     self._run_pipeline()
                 if self._limits and _is_full(self._words):
@@ -124,7 +124,7 @@ class _WordCollector:
 
     def _run_pipeline(self) -> None:
         """Turn the waiting chunks into words, with the tokenizer's own pipeline."""
-        for words in self._chunker.by_pipeline(*self._waiting_chunks.contents()):
+        for words in self._chunker.words_by_pipeline(*self._waiting_chunks.contents()):
             if self._stopping.is_set():
                 break
             self._words.add(*self._cut_early(words))

@@ -12,7 +12,7 @@ from functools import cache
 import numpy as np
 
 from ..conventions import BOUNDARY, UNKNOWN_MARK
-from ..kernels.arrays import Bytes, Counted, Flags, Ids, Ints, Packed, code_points
+from ..kernels.arrays import CODE_POINT_COUNT, Bytes, Counted, Flags, Ids, Ints, Packed, code_points
 from ..kernels.search import Finder
 from .reach import (
     ALONE,
@@ -25,7 +25,7 @@ from .reach import (
     cut_words,
     find_reach,
 )
-from .scripts import CODE_POINT_COUNT, is_in_scripts, script_numbers
+from .scripts import is_in_scripts, script_numbers
 from .tally import Tally
 
 _DIGITS = "0123456789０１２３４５６７８９"
@@ -49,7 +49,9 @@ class PieceRules:
     open_edges: bool = True  # If not, `forbids_edge` applies.
     spaces: str = "▁ "  # What the pipeline makes of a space.
     only_scripts: tuple[str, ...] = ()  # If any: the codes of the scripts that may be in pieces.
-    as_letters: str = ""  # Characters that stand for parts of others, and pass for Latin letters.
+    partial_letters: str = (
+        ""  # Characters that stand for parts of others, and pass for Latin letters.
+    )
 
     def __bool__(self) -> bool:
         return self.split_by_unicode_script or self.split_digits or self.split_by_whitespace
@@ -125,9 +127,12 @@ class EarlyCut:
         self._rules = rules
         self._reserved = Finder(reserved)
 
+    def leaves_whole(self, words: Packed) -> Flags:
+        """Per word: whether the early cut passes it over."""
+        return self._reserved.may_hold(words)
+
     def __call__(self, words: Packed, counts: Ints) -> Counted:
-        stays_whole = self._reserved.may_hold(words)
-        parts, parts_per_word = self._rules.cut_into_parts(words, stays_whole)
+        parts, parts_per_word = self._rules.cut_into_parts(words, self.leaves_whole(words))
         return parts, np.repeat(counts, parts_per_word)
 
 
@@ -160,7 +165,7 @@ def _character_classes(rules: PieceRules) -> Bytes:
 
     latin = classes[ord("a")]
     classes[code_points(_RESERVED_CHARACTERS)] = ALONE
-    classes[code_points(rules.as_letters)] = latin
+    classes[code_points(rules.partial_letters)] = latin
     classes[code_points(rules.spaces)] = SPACE
     classes[~_admitted_characters(rules)] = ALONE
     return classes

@@ -8,9 +8,7 @@ from collections.abc import Callable, Collection, Iterable
 import numpy as np
 
 from ..errors import InputError
-from ..kernels.arrays import Bytes, Flags
-
-CODE_POINT_COUNT = 0x110000
+from ..kernels.arrays import CODE_POINT_COUNT, Bytes, Flags
 
 _INHERITED = "Zinh"  # The script of a combining mark, which goes with any other.
 # To SentencePiece, Japanese is one script, and an unassigned character is Common.

@@ -1,8 +1,8 @@
 """From sentences to words as SentencePiece's trainer gets them, with our own normalizer.
 
 Sentences travel in *batches*: tallies whose "words" are whole sentences, which need not be
-distinct. `sentences_of` makes the batches, `first_of` or `sample_of` may select from them, and
-`words_of_sentences` counts their words.
+distinct. `sentence_batches` makes the batches, `first_sentences` or `sample_sentences` may select
+from them, and `words_of_sentences` counts their words.
 """
 
 import codecs
@@ -26,7 +26,7 @@ _RESERVED = UNKNOWN_MARK.encode()  # SentencePiece skips a sentence that holds i
 _MOST_COUNT_DIGITS = 18  # Any such number fits in 64 bits.
 
 
-def sentences_of(
+def sentence_batches(
     blocks: Iterable[Bytes], *, lines: bool, tsv: bool, longest: int
 ) -> Iterator[Tally]:
     """The sentences that are trained on, in a batch for each block of texts.
@@ -96,7 +96,7 @@ def _usable_texts(data: bytes) -> list[bytes]:
     return [text for text in data.split(TEXT_START) if text and _RESERVED not in text]
 
 
-def first_of(batches: Iterable[Tally], size: int) -> Iterator[Tally]:
+def first_sentences(batches: Iterable[Tally], size: int) -> Iterator[Tally]:
     """The first `size` sentences. No batch beyond them is read."""
     remaining = size
     for batch in batches:
@@ -117,7 +117,7 @@ class _Candidates(NamedTuple):
         return _Candidates(self.sentences.subset(kept), self.keys[kept])
 
 
-def sample_of(batches: Iterable[Tally], size: int, seed: int) -> Iterator[Tally]:
+def sample_sentences(batches: Iterable[Tally], size: int, seed: int) -> Iterator[Tally]:
     """A uniform sample of `size` sentences, in their order.
 
     This is reservoir sampling with random keys: the sentences with the smallest keys are kept. The

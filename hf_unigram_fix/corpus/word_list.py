@@ -15,7 +15,7 @@ from ..hf.word_readers import word_reader
 from ..kernels.arrays import pack
 from ..kernels.counter import StringCounter
 from ..pretokenize.chunks import Chunker
-from ..read.csv_files import Shape, decoded, rows
+from ..read.csv_rows import Shape, decode_lines, parse_rows
 from ..read.joining import TEXT_START
 from ..read.streams import Lines, Reader
 from ..read.texts import warn_of_skipped
@@ -23,7 +23,7 @@ from .tally import COUNT_LIMIT, Tally
 
 # A spreadsheet may write 1200.0. With three zeros, the point may be a mark for thousands.
 _COUNT_PATTERN = re.compile(r"\s*([0-9]{1,19})(?:[.,]00?)?\s*")
-_TABLE_SHAPE = Shape("\t", 2, 0)  # Two columns, with no line above the first record.
+_TABLE_SHAPE = Shape(delimiter="\t", columns=2, lines_above=0)
 _WORDS_PER_BATCH = 1 << 16
 
 
@@ -39,7 +39,7 @@ def load_word_list(reader: Reader, blocks: Iterator[Lines], pipeline: Pipeline) 
         chunk_counter.add(chunks, counts)
     warn_of_skipped(reader.skipped)
 
-    words, counts = Chunker(pipeline).words_of(*chunk_counter.contents())
+    words, counts = Chunker(pipeline).count_words(*chunk_counter.contents())
     return Tally(words, counts, pipeline=pipeline.name)
 
 
@@ -54,7 +54,9 @@ def _needs_leading_space(pipeline: Pipeline) -> bool:
 
 def _read_entries(reader: Reader, blocks: Iterator[Lines]) -> Iterator[tuple[str, int]]:
     """Each word with its count, unless that is 0. A bad line is reported to the reader."""
-    for line_number, row, problem in rows(reader, decoded(blocks), _TABLE_SHAPE, tsv=True):
+    for line_number, row, problem in parse_rows(
+        reader, decode_lines(blocks), _TABLE_SHAPE, tsv=True
+    ):
         match = None
         if not problem and row[0]:
             match = _COUNT_PATTERN.fullmatch(row[1])

@@ -26,8 +26,8 @@ from .format2 import to_format1
 from .models import BPE, ModelJson, is_bpe
 from .references import frame_tokens, referenced_tokens
 
-V1 = not tokenizers.__version__.startswith("0.")  # Whether the installed version is 1.x.
-TAKES_CUSTOM_STEPS = not V1
+IS_VERSION_1 = not tokenizers.__version__.startswith("0.")  # Whether the installed version is 1.x.
+TAKES_CUSTOM_STEPS = not IS_VERSION_1
 CUSTOM: Step = {"type": "Custom"}  # Stands for a custom part in a description.
 EMPTY_MODEL: ModelJson = {"type": BPE, "vocab": {}, "merges": []}  # To build other parts alone.
 _TOKEN_FLAGS = ("single_word", "lstrip", "rstrip", "normalized", "special")
@@ -84,7 +84,7 @@ def describe(tokenizer: Tokenizer) -> Description:
             f"Expected a tokenizers.Tokenizer, not {type(tokenizer).__name__}. A transformers "
             "tokenizer keeps one as `backend_tokenizer`."
         )
-    if V1:
+    if IS_VERSION_1:
         return to_format1(json.loads(tokenizer.to_str()))
     custom_names = list(custom_parts(tokenizer))
     if not custom_names:
@@ -119,21 +119,21 @@ def build(description: Description) -> Tokenizer:
             f"The piece normalizer {description['piece_normalizer']} has no form that tokenizers "
             "0.23 can read. Use one that matches spaces only."
         )
-    if description.get("version") == FORMAT_2 and not V1:
+    if description.get("version") == FORMAT_2 and not IS_VERSION_1:
         return build(to_format1(description))
     try:
         tokenizer = Tokenizer.from_str(json.dumps(description))
-        if V1:
+        if IS_VERSION_1:
             tokenizer.compile()  # 1.x checks nothing before this.
     except Exception as error:  # tokenizers raises nothing more specific.
-        advice = ". Version 0.23 takes more pipelines." if V1 else ""
+        advice = ". Version 0.23 takes more pipelines." if IS_VERSION_1 else ""
         raise InputError(
             f"tokenizers {tokenizers.__version__} refuses this tokenizer: {error}{advice}"
         ) from error
     return tokenizer
 
 
-def post_processor_of(saved: dict[str, Any], name: str) -> Step | None:
+def read_post_processor(saved: dict[str, Any], name: str) -> Step | None:
     """The post-processor of a `tokenizer.json` in either format, checked to be readable.
 
     `saved` is the content of the file, and `name` is what an error calls the tokenizer.
@@ -157,7 +157,7 @@ def post_processor_of(saved: dict[str, Any], name: str) -> Step | None:
 
 def install_model(tokenizer: Tokenizer, description: Description) -> None:
     """Give `tokenizer` the model of `description`, and everything else in it that holds ids."""
-    if V1:
+    if IS_VERSION_1:
         _assign_model(tokenizer, description)
     else:
         _replace_state(tokenizer, description)
@@ -228,7 +228,7 @@ def special_entry(token: str | AddedToken) -> Step:
         return added_token(token)
     if not isinstance(token, AddedToken):
         raise TypeError(f"special_tokens must hold str or AddedToken, not {token!r}.")
-    if V1 or token.special:
+    if IS_VERSION_1 or token.special:
         return token_entry(token) | {"special": True}
     # On 0.23, `normalized` defaults to False only while the token is special.
     token.special = True
@@ -240,7 +240,7 @@ def special_entry(token: str | AddedToken) -> Step:
 
 def batch_decoder(tokenizer: Tokenizer) -> Callable[[list[list[int]]], list[str]]:
     """A function that decodes each list of ids in a batch, and keeps the special tokens."""
-    decoder = tokenizer.compile() if V1 else tokenizer
+    decoder = tokenizer.compile() if IS_VERSION_1 else tokenizer
 
     def decode(batch: list[list[int]]) -> list[str]:
         return [decoder.decode(ids, skip_special_tokens=False) for ids in batch]
@@ -254,7 +254,7 @@ def batch_encoder(tokenizer: Tokenizer, *, split_specials: bool = False) -> Enco
     With `split_specials`, a special token that is typed in a text is encoded as ordinary text.
     This call changes the settings of `tokenizer`, so never pass the user's own object.
     """
-    if V1:
+    if IS_VERSION_1:
         encode_batch = tokenizer.compile().encode_batch
         options = {"encode_special_tokens": split_specials, "padding": None, "truncation": None}
     else:

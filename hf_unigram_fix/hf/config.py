@@ -193,7 +193,7 @@ def transformers_config(tokenizer: Any) -> dict[str, Any]:
     return _with_chat_templates_as_list(config)
 
 
-def settings_of(config: Mapping[str, Any]) -> dict[str, Any]:
+def training_settings(config: Mapping[str, Any]) -> dict[str, Any]:
     """The training settings in `config`. They are empty if it records none."""
     entry = config.get(_TRAINING_SETTINGS_KEY)
     if not entry:
@@ -207,10 +207,10 @@ def settings_of(config: Mapping[str, Any]) -> dict[str, Any]:
     return settings
 
 
-def recorded(settings: Mapping[str, Any]) -> dict[str, Any]:
-    """Training settings as an entry of a config. This is the inverse of `settings_of`.
+def training_settings_entry(settings: Mapping[str, Any]) -> dict[str, Any]:
+    """Training settings as an entry of a config. This is the inverse of `training_settings`.
 
-    >>> recorded({"split_digits": True})
+    >>> training_settings_entry({"split_digits": True})
     {'piece_rules': {'format': 1, 'split_digits': True}}
     """
     if not settings:

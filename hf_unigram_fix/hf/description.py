@@ -125,7 +125,7 @@ def template_item(item_type: str, name: str, type_id: int) -> Step:
     return {item_type: {"id": name, "type_id": type_id}}
 
 
-def around(before: Sequence[str], after: Sequence[str], ids: Mapping[str, int]) -> Step:
+def frame_processor(before: Sequence[str], after: Sequence[str], ids: Mapping[str, int]) -> Step:
     """A post-processor that puts the same frame around a single text and each text of a pair."""
 
     def framed_text(text_name: str, type_id: int) -> list[Step]:
@@ -160,12 +160,12 @@ def added_token(content: str, **fields: Any) -> Step:
     }
 
 
-def numbered(tokens: Iterable[Step], model: ModelJson) -> list[Step]:
+def with_loaded_ids(tokens: Iterable[Step], model: ModelJson) -> list[Step]:
     """Copies of added tokens with the ids that loading gives them, in the order of those ids.
 
     A token that is a piece of `model` gets the id of that piece. Any other gets the next free id.
 
-    >>> tokens = numbered(map(added_token, ["<new>", "b"]), {"vocab": {"a": 0, "b": 1}})
+    >>> tokens = with_loaded_ids(map(added_token, ["<new>", "b"]), {"vocab": {"a": 0, "b": 1}})
     >>> [(token["content"], token["id"]) for token in tokens]
     [('b', 1), ('<new>', 2)]
     """

@@ -132,7 +132,7 @@ def _fill_states(lists: list[Packed]) -> list[bytes]:
     return Packed(data, offsets[::strings_per_state]).split()
 
 
-def finished(tokenizer: Any, sides: list[list[Any]], add_special_tokens: bool) -> list[Any]:
+def finish_encodings(tokenizer: Any, sides: list[list[Any]], add_special_tokens: bool) -> list[Any]:
     """Do what `encode_batch` does after the model: truncate, add the frame, and pad.
 
     `sides` has one list with the encodings of the texts. For pairs it has two lists, with the

@@ -41,7 +41,7 @@ _OUTPUT_FILES = (TOKENIZER_FILE, CONFIG_FILE, *_OPTIONAL_FILES)
 _RIVAL_FILES = (*MODEL_FILES, "tekken.json", "special_tokens_map.json", "added_tokens.json")
 
 
-def written_to(folder: PathLike) -> Callable[[str], bool]:
+def earlier_output_test(folder: PathLike) -> Callable[[str], bool]:
     """A function that tells whether a path is a file that an earlier run wrote to `folder`.
 
     The files that a run has set aside count too.
@@ -61,7 +61,7 @@ def written_to(folder: PathLike) -> Callable[[str], bool]:
 
 def check_folder(folder: PathLike, corpus_files: Iterable[str]) -> None:
     """Refuse to write a folder in which a file of the corpus would be replaced."""
-    is_output = written_to(folder)
+    is_output = earlier_output_test(folder)
     for path in corpus_files:
         if is_output(path):
             raise InputError(

@@ -20,13 +20,13 @@ from .description import (
     Step,
     added_token,
     metaspace,
-    numbered,
     sequence,
     split,
     steps,
     template_item,
     template_processor,
     token_ids,
+    with_loaded_ids,
 )
 from .models import BPE, UNIGRAM, ModelJson
 
@@ -65,7 +65,7 @@ def to_format1(saved: dict[str, Any]) -> Description:
         "version": FORMAT_1,
         "truncation": saved.get("truncation"),
         "padding": saved.get("padding"),
-        "added_tokens": numbered(added_tokens, model),
+        "added_tokens": with_loaded_ids(added_tokens, model),
     }
     for part in PARTS:
         description[part] = _convert_steps(saved.get(part))

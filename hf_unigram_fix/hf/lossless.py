@@ -52,11 +52,11 @@ def decoder(strip: Step | None) -> Step | None:
     return sequence("decoder", decoders)
 
 
-def decoding_bytes(description: Description) -> Description:
+def with_byte_decoder(description: Description) -> Description:
     """`description` with a ByteFallback decoder, if its model has byte pieces and it lacks one."""
     decoders = steps(description, "decoder")
     byte_fallback = {"type": "ByteFallback"}
-    if not description["model"]["byte_fallback"] or byte_fallback in decoders:
+    if not description["model"].get("byte_fallback") or byte_fallback in decoders:
         return description
     return description | {"decoder": sequence("decoder", [byte_fallback, *decoders])}
 

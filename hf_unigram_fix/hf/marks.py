@@ -7,7 +7,7 @@ itself, with *marks* that it writes into the text and removes at the end:
 - A *soft* mark stands between characters, so that `Precompiled` sees them one at a time.
 - A *hard* mark takes the place of a soft one where a match ends.
 
-`bridge/normalizer_steps.py` puts these steps together.
+`bridge/charsmap_steps.py` and `bridge/normalizer_steps.py` put these steps together.
 """
 
 from collections import defaultdict
@@ -28,6 +28,7 @@ QUOTED = ESCAPE + "\U0002ffff"  # Stands for an ESCAPE of the text while the mar
 ENDS_OF_MATCHES = f"{SOFT}(?!"
 
 LEADING_SPACES = replace(r"\A +", "", "Regex")  # Removes the spaces at the start of a text.
+SQUEEZE_SPACES = replace(" {2,}", " ", "Regex")  # Makes one space of each run.
 
 
 def trailing_marks(space: str = SPACE_MARK, content: str = "") -> Step:

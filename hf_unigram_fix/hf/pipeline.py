@@ -8,7 +8,7 @@ from typing import Any
 
 from tokenizers import Tokenizer
 
-from .compat import V1, custom_parts, describe, unwrapped
+from .compat import IS_VERSION_1, custom_parts, describe, unwrapped
 from .description import SPACE_MARK, Description, Step, steps
 from .lossless import LLM, PLAIN, is_guard
 from .patterns import ANY
@@ -43,7 +43,7 @@ class Pipeline:
         """The pipeline of `tokenizer`, including what a description cannot hold."""
         tokenizer = unwrapped(tokenizer)
         pipeline = cls.from_description(describe(tokenizer))
-        if not V1:
+        if not IS_VERSION_1:
             return replace(pipeline, custom=custom_parts(tokenizer))
         saved = json.loads(tokenizer.to_str())
         native = {part: saved[part] for part in _PIPELINE_PARTS}

@@ -7,7 +7,7 @@ import copy
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
-from .description import Description, Step, numbered, steps, token_ids, token_names
+from .description import Description, Step, steps, token_ids, token_names, with_loaded_ids
 from .format2 import NAMELESS_PREFIX
 from .models import ModelJson
 
@@ -74,7 +74,7 @@ def with_model(description: Description, model: ModelJson, added: Sequence[Step]
     updated = description | {
         "post_processor": copy.deepcopy(description["post_processor"]),
         "padding": copy.deepcopy(description["padding"]),
-        "added_tokens": numbered(added, model),
+        "added_tokens": with_loaded_ids(added, model),
         "model": model,
     }
     ids = token_ids(updated)
@@ -84,7 +84,7 @@ def with_model(description: Description, model: ModelJson, added: Sequence[Step]
     return updated
 
 
-def named_by_id(description: Description) -> Description:
+def with_references_by_id(description: Description) -> Description:
     """`description`, where a reference to a token that does not exist names the token at its id."""
     ids = token_ids(description)
     names = token_names(description)
@@ -95,10 +95,10 @@ def named_by_id(description: Description) -> Description:
             new_names[token] = names.get(id_, token)
     if not new_names:
         return description
-    return renamed(description, lambda token: new_names.get(token, token))
+    return rename_tokens(description, lambda token: new_names.get(token, token))
 
 
-def renamed(description: Description, rename: Callable[[str], str]) -> Description:
+def rename_tokens(description: Description, rename: Callable[[str], str]) -> Description:
     """A copy in which `rename` has named every added token, reference and piece anew."""
     updated: Description = copy.deepcopy(description | {"model": None})  # The model is large.
     for token in updated["added_tokens"]:

@@ -11,13 +11,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..kernels.arrays import Ids, Ints, Packed, code_points, offsets_of
+from ..kernels.arrays import Ids, Ints, Packed, code_points, offsets_of, utf8_lengths
 from .byte_level import BYTE_LEVEL_ALPHABET, in_byte_alphabet
 from .description import SPACE_MARK
 
 _BYTE_OF_LETTER = {letter: byte for byte, letter in enumerate(BYTE_LEVEL_ALPHABET)}
 _INVALID_BYTE = 0xFF  # No UTF-8 holds it, so it stands for a letter that spells no byte.
-_UTF8_STEPS = (0, 0x80, 0x800, 0x10000)  # The first code points that take 1, 2, 3 and 4 bytes.
 
 
 class SpelledText(NamedTuple):
@@ -142,7 +141,7 @@ class ByteLetters(Spelling):
         utf32 = "".join(words).encode("utf-32-le", "surrogatepass")
         points = np.frombuffer(utf32, "<i4").astype(np.int32)
 
-        widths = np.digitize(points, _UTF8_STEPS)
+        widths = utf8_lengths(points)
         is_surrogate = (points >= 0xD800) & (points <= 0xDFFF)
         widths[is_surrogate] = 1
         return SpelledText(points, offsets_of([len(word) for word in words]), widths)

@@ -154,7 +154,7 @@ def _may_cut_between_words(step: Step) -> bool:
     return True
 
 
-def matching(pattern: str, pieces: Iterable[str]) -> list[str]:
+def pieces_matching(pattern: str, pieces: Iterable[str]) -> list[str]:
     """The pieces that the pattern of one of our Splits matches as a whole."""
     python_pattern = pattern.replace("\\z", "\\Z")  # Python writes the end of the text as `\Z`.
     try:
@@ -164,14 +164,14 @@ def matching(pattern: str, pieces: Iterable[str]) -> list[str]:
     return list(filter(regex.fullmatch, pieces))
 
 
-def matched_by(purpose: str, description: Description) -> list[str]:
+def pieces_isolated_as(purpose: str, description: Description) -> list[str]:
     """The pieces that the Split with this purpose isolates, in the order of their ids."""
     patterns_by_purpose = dict(purpose_of(step) for step in steps(description, "pre_tokenizer"))
     ids = model_ids(description["model"])
     if purpose not in patterns_by_purpose:
         return []
     pieces = sorted(ids, key=lambda piece: ids[piece])
-    return matching(patterns_by_purpose[purpose], pieces)
+    return pieces_matching(patterns_by_purpose[purpose], pieces)
 
 
 def user_symbols(description: Description) -> list[str]:
@@ -186,5 +186,5 @@ def user_symbols(description: Description) -> list[str]:
             piece for piece, score in model["vocab"] if score >= 0 and score == symbol_score(piece)
         ]
     else:
-        symbols = matched_by(USER_DEFINED, description)
+        symbols = pieces_isolated_as(USER_DEFINED, description)
     return [piece for piece in symbols if piece not in added_tokens]

@@ -15,8 +15,8 @@ import tokenizers
 
 from ..conventions import BYTE_PIECES
 from .byte_level import in_byte_alphabet
-from .compat import CUSTOM, EMPTY_MODEL, V1, batch_encoder, build
-from .description import FORMAT_2, Description, new_description, numbered
+from .compat import CUSTOM, EMPTY_MODEL, IS_VERSION_1, batch_encoder, build
+from .description import FORMAT_2, Description, new_description, with_loaded_ids
 from .models import BPE, word_level_model
 from .pipeline import Pipeline
 
@@ -29,7 +29,7 @@ class WordReader(ABC):
 
 def word_reader(pipeline: Pipeline) -> WordReader:
     """The word reader for the installed version of `tokenizers`."""
-    return _ByteReader(pipeline) if V1 else _TrainerReader(pipeline)
+    return _ByteReader(pipeline) if IS_VERSION_1 else _TrainerReader(pipeline)
 
 
 class _TrainerReader(WordReader):
@@ -45,7 +45,7 @@ class _TrainerReader(WordReader):
         parts = {
             part: None if step == CUSTOM else step for part, step in pipeline.description.items()
         }
-        added_tokens = numbered(parts["added_tokens"] or (), model)
+        added_tokens = with_loaded_ids(parts["added_tokens"] or (), model)
         parts["added_tokens"] = added_tokens
         self._tokenizer = build(new_description(model, **parts))
         for name, part in pipeline.custom.items():
@@ -105,7 +105,7 @@ class _ByteReader(WordReader):
             "byte_fallback": True,
             "end_of_word_suffix": self._SUFFIX,
         }
-        added_tokens = numbered(pipeline.description["added_tokens"], model)
+        added_tokens = with_loaded_ids(pipeline.description["added_tokens"], model)
         description = new_description(model, **parts, version=FORMAT_2, added_tokens=added_tokens)
         self._encode = batch_encoder(build(description))
 

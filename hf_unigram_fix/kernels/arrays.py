@@ -21,6 +21,9 @@ Item = TypeVar("Item", bound=np.generic)
 # Kernels read sixteen bytes at a time, so every byte buffer has this much slack at its end.
 SLACK = 16
 
+CODE_POINT_COUNT = 0x110000
+_UTF8_STEPS = (0, 0x80, 0x800, 0x10000)  # The first code points that take 1, 2, 3 and 4 bytes.
+
 
 class Packed(NamedTuple):
     """Byte strings laid end to end: string `i` is `data[offsets[i]:offsets[i + 1]]`.
@@ -110,3 +113,12 @@ def code_points(text: str) -> Ids:
     [97, 233]
     """
     return np.frombuffer(text.encode("utf-32-le"), "<i4").astype(np.int32)
+
+
+def utf8_lengths(points: Ids) -> Ints:
+    """How many bytes each code point takes in UTF-8.
+
+    >>> utf8_lengths(code_points("aé語")).tolist()
+    [1, 2, 3]
+    """
+    return np.digitize(points, _UTF8_STEPS)

@@ -1,8 +1,8 @@
 """Hashing and comparing byte strings inside kernels, eight bytes at a time.
 
-A *block* is eight bytes, read as one little-endian integer. The hash tables of this package have
-a power of two of *slots* and use linear probing: a search starts at `first_slot`, and steps on
-until it meets the key or an empty slot.
+Each eight bytes are read as one little-endian integer. The hash tables of this package have a
+power of two of *slots* and use linear probing: a search starts at `first_slot`, and steps on until
+it meets the key or an empty slot.
 """
 
 from .arrays import Bytes
@@ -19,18 +19,18 @@ _TOP_BYTE_SHIFT = 56
 
 
 @helper
-def low_bytes(block: int, count: int) -> int:
-    """The lowest `count` bytes of a block, for a `count` from 0 to 8."""
+def low_bytes(eight_bytes: int, count: int) -> int:
+    """The lowest `count` of the eight bytes, for a `count` from 0 to 8."""
     if count == 8:
-        return block  # A shift by 64 bits is undefined.
+        return eight_bytes  # A shift by 64 bits is undefined.
     mask = (1 << (8 * count)) - 1
-    return wide(block & mask)
+    return wide(eight_bytes & mask)
 
 
 @helper
-def with_length(block: int, length: int) -> int:
-    """Put a string's length into the free top byte of a block. The result is never zero."""
-    return block | ((length + 1) << _TOP_BYTE_SHIFT)
+def with_length(eight_bytes: int, length: int) -> int:
+    """Put a string's length into the free top byte of the eight. The result is never 0."""
+    return eight_bytes | ((length + 1) << _TOP_BYTE_SHIFT)
 
 
 @helper
@@ -39,12 +39,12 @@ def long_hash(data: Bytes, start: int, length: int) -> int:
 
     It is negative, so it differs from every key that `with_length` makes for a short string.
     """
-    last_block = start + length - 8  # It may overlap the block before it.
+    last_eight = start + length - 8  # They may overlap the eight before them.
     key = length
-    for at in range(start, last_block, 8):
+    for at in range(start, last_eight, 8):
         key = wide((key ^ load8(data, at)) * _GOLDEN)
         key ^= wide(index(key) >> index(_MIX_SHIFT))
-    key = wide((key ^ load8(data, last_block)) * _GOLDEN)
+    key = wide((key ^ load8(data, last_eight)) * _GOLDEN)
     return key | _SIGN_BIT
 
 
@@ -52,8 +52,8 @@ def long_hash(data: Bytes, start: int, length: int) -> int:
 def fingerprint(data: Bytes, start: int, length: int) -> int:
     """A hash that is never zero. Under 8 bytes it holds the string itself, so cannot collide."""
     if length < 8:
-        block = low_bytes(load8(data, start), length)
-        return with_length(block, length)
+        eight_bytes = low_bytes(load8(data, start), length)
+        return with_length(eight_bytes, length)
     return long_hash(data, start, length)
 
 
@@ -68,8 +68,8 @@ def first_slot(key: int, mask: int) -> int:
 @helper
 def same_bytes(left: Bytes, left_start: int, right: Bytes, right_start: int, length: int) -> bool:
     """Whether two strings are equal. Both have `length` bytes, which must be at least 8."""
-    last_block = length - 8  # It may overlap the block before it.
-    for step in range(0, last_block, 8):
+    last_eight = length - 8  # They may overlap the eight before them.
+    for step in range(0, last_eight, 8):
         if load8(left, left_start + step) != load8(right, right_start + step):
             return False
-    return load8(left, left_start + last_block) == load8(right, right_start + last_block)
+    return load8(left, left_start + last_eight) == load8(right, right_start + last_eight)

@@ -4,7 +4,7 @@
   test for a negative index.
 - `wide(n)` is `n` as a signed 64-bit integer. Put it around arithmetic that is meant to overflow.
 - `load8(data, at)` is the eight bytes from `at` on, as one little-endian integer.
-- `store8(data, at, block)` writes such an integer.
+- `store8(data, at, eight_bytes)` writes such an integer.
 - `equal_bits(data, at, byte)` has a bit for each of the 16 bytes from `at` on, which is set if
   that byte equals `byte`.
 - `trailing_zeros(n)` is how many of the lowest bits are zero: 3 for 40, and 64 for 0.
@@ -64,7 +64,7 @@ def _plain_load8(data: memoryview, at: int) -> Any:
     return struct.unpack_from("<q", data, at)[0]
 
 
-def _compiled_store8(typing_context: Any, data: Any, at: Any, block: Any) -> Any:
+def _compiled_store8(typing_context: Any, data: Any, at: Any, eight_bytes: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         address = _address(context, builder, signature, arguments, size=8)
         builder.store(arguments[2], address, align=1)
@@ -72,8 +72,8 @@ def _compiled_store8(typing_context: Any, data: Any, at: Any, block: Any) -> Any
     return numba.void(data, numba.int64, numba.int64), generate
 
 
-def _plain_store8(data: memoryview, at: int, block: int) -> None:
-    struct.pack_into("<q", data, at, block)
+def _plain_store8(data: memoryview, at: int, eight_bytes: int) -> None:
+    struct.pack_into("<q", data, at, eight_bytes)
 
 
 def _compiled_equal_bits(typing_context: Any, data: Any, at: Any, byte: Any) -> Any:

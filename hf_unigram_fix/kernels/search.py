@@ -14,7 +14,7 @@ from .jit import kernel
 
 # Only so many bytes of a token are compared. Fields of 1 to 10 bits add up to under 64 bits.
 _PREFIX_BYTES = 10
-_BLOCK_BYTES = 16  # `equal_bits` looks at so many bytes at once.
+_WINDOW_BYTES = 16  # `equal_bits` looks at so many bytes at once.
 
 
 @kernel
@@ -25,13 +25,13 @@ def _find(
     data, offsets = strings
     end = offsets[len(hits)]
     string = 0
-    for block in range(offsets[0], end, _BLOCK_BYTES):
-        candidates = 0  # A bit for each byte of the block that is the first byte of a token.
+    for window in range(offsets[0], end, _WINDOW_BYTES):
+        candidates = 0  # A bit for each byte of the window that is the first byte of a token.
         for byte in first_bytes:
-            candidates |= equal_bits(data, block, byte)
+            candidates |= equal_bits(data, window, byte)
 
         while candidates:
-            at = block + trailing_zeros(candidates)
+            at = window + trailing_zeros(candidates)
             if at >= end:
                 break
             while offsets[index(string + 1)] <= at:

@@ -3,8 +3,9 @@
 `Workers` offers four ways to divide work:
 
 - `map` calls a function on each task of a list, and `stream` does so lazily.
-- `share` calls a function once in each thread, so that the function can keep buffers or sums from
-  task to task. `spread` does so for items that must first be read from *sources*, such as files.
+- `in_each_thread` calls a function once in each thread, so that the function can keep buffers or
+  sums from task to task. `spread` does so for items that must first be read from *sources*, such
+  as files.
 
 All four start their calls in other threads, and collect the results, through `_PoolCalls`.
 """
@@ -151,7 +152,7 @@ class Workers:
             return {number: function(task) for number, task in numbered_tasks}
 
         results: dict[int, Result] = {}
-        for thread_results in self.share(work, list(enumerate(tasks))):
+        for thread_results in self.in_each_thread(work, list(enumerate(tasks))):
             results.update(thread_results)
         return [results[number] for number in range(len(results))]
 
@@ -169,7 +170,7 @@ class Workers:
             yield from calls.results(leave=ahead)
         yield from calls.results()
 
-    def share(
+    def in_each_thread(
         self, work: Callable[[Iterator[Task]], Result], tasks: Sequence[Task]
     ) -> list[Result]:
         """Call `work` once in each thread, and return the results, the calling thread's first.

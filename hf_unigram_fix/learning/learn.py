@@ -7,19 +7,21 @@ the reserved tokens out of them. The kind then learns its pieces and writes its 
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
 from tokenizers import Tokenizer
 
 from ..corpus.bounds import within_bounds
 from ..corpus.counts_compat import as_words_of
 from ..corpus.gather import gather_words
+from ..corpus.limits import Limits
 from ..corpus.options import Counting
 from ..corpus.piece_rules import EarlyCut, PieceRules
-from ..corpus.tally import Tally
+from ..corpus.tally import Tally, add_up
 from ..errors import InputError, empty_corpus
 from ..hf.compat import describe, install_model, unwrapped
 from ..hf.description import Description
 from ..hf.folder import Folder
-from ..hf.lossless import decoding_bytes, has_guard
+from ..hf.lossless import has_guard, with_byte_decoder
 from ..hf.pipeline import Pipeline
 from ..read.texts import Corpus
 from .jobs import TrainingJob
@@ -55,15 +57,19 @@ class Learner:
         # Cutting the words where no piece may cross merges many of them, which speeds training up.
         can_cut = kind.can_cut_words(template.pipeline.spelling)
         self._cutting_rules = self._rules if can_cut else PieceRules()
+        self._early_cut = EarlyCut(self._cutting_rules, self._layout.reserved)
+        self._cuts_early = bool(self._cutting_rules)  # It turns false if any words miss that cut.
 
     def count(self, corpus: Corpus | Tally, counting: Counting) -> Tally:
         """The words of a corpus. Words that are counted already are checked to suit the run."""
         pipeline = self._template.pipeline.with_added(self._layout.added)
         if isinstance(corpus, Tally):
+            self._cuts_early = False
             return as_words_of(pipeline, corpus)
-        early_cut = None
-        if self._cutting_rules:
-            early_cut = EarlyCut(self._cutting_rules, self._layout.reserved)
+
+        if Limits(counting.min_count, counting.max_words):  # These hold for whole words.
+            self._cuts_early = False
+        early_cut = self._early_cut if self._cuts_early else None
         return gather_words(pipeline, corpus, counting, early_cut)
 
     def learn(self, words: Tally) -> Description:
@@ -78,10 +84,7 @@ class Learner:
         return trained
 
     def _learn_within(self, layout: Layout, words: Tally) -> Description:
-        # No piece may hold a reserved token, so those are cut out of the words.
-        words = words.without(set(layout.reserved) - whole_word_tokens(layout.added))
-        words = self._cutting_rules.cut(words)
-        words = words_to_train_on(words)
+        words = words_to_train_on(self._cut_words(layout, words))
 
         description = self._template.folder.description
         job = TrainingJob(
@@ -93,6 +96,20 @@ class Learner:
             is_lossless=has_guard(description),
         )
         return self._kind.train(job, description)
+
+    def _cut_words(self, layout: Layout, words: Tally) -> Tally:
+        """Cut the reserved tokens out of the words, and cut the rest where no piece may cross."""
+        reserved = set(layout.reserved) - whole_word_tokens(layout.added)
+        if not self._cuts_early:
+            return self._cutting_rules.cut(words.without(reserved))
+
+        is_whole = self._early_cut.leaves_whole(words.words)
+        if not is_whole.any():
+            return words
+        whole_words = words.subset(np.flatnonzero(is_whole))
+        cut_now = self._cutting_rules.cut(whole_words.without(reserved))
+        cut_before = words.subset(np.flatnonzero(~is_whole))
+        return add_up([cut_before, cut_now])
 
 
 class TemplateLearner(Learner):
@@ -109,7 +126,7 @@ class TemplateLearner(Learner):
         super().__init__(kind, template, training, keep_leading_ids=True)
 
     def learn(self, words: Tally) -> Description:
-        return decoding_bytes(super().learn(words))
+        return with_byte_decoder(super().learn(words))
 
 
 def train_in_place(

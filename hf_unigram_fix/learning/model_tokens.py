@@ -15,7 +15,7 @@ from ..conventions import BYTE_PIECES
 from ..errors import InputError, check_count
 from ..files import PathLike, read_utf8
 from ..hf.compat import special_entry
-from ..hf.description import SPACE_MARK, Step, around
+from ..hf.description import SPACE_MARK, Step, frame_processor
 from ..hf.folder import Folder
 from ..hf.location import read_json
 from ..hf.models import unknown_token
@@ -73,7 +73,7 @@ class ModelTokens:
         before = _side_of_frame(folder, "bos", before, self.add_bos)
         after = _side_of_frame(folder, "eos", after, self.add_eos)
         # The real ids are filled in when the vocabulary is known.
-        return around(before, after, dict.fromkeys(before + after, 0))
+        return frame_processor(before, after, dict.fromkeys(before + after, 0))
 
 
 def _side_of_frame(

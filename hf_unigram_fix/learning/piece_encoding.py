@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from itertools import pairwise
 
-from ..bridge.adapter import build_any, encoder_of, is_adapter
+from ..bridge.adapter import adapter_encoder, build_any, is_adapter
 from ..hf.compat import batch_encoder, build
 from ..hf.description import Description, new_description, token_ids
 from ..hf.models import unknown_token
@@ -26,7 +26,7 @@ def encode_with_model_alone(description: Description, pieces: Sequence[str]) -> 
 
 
 def _encode_with_adapters_model(description: Description, pieces: Sequence[str]) -> list[list[int]]:
-    encoder = encoder_of(description)
+    encoder = adapter_encoder(description)
     segmented = encoder.segment(pack_strings(pieces))
     # The folder may number the pieces otherwise than the SentencePiece model inside it.
     folder_ids = token_ids(description)

@@ -34,4 +34,4 @@ def piece_rules_for(pipeline: Pipeline, settings: Mapping[str, Any]) -> PieceRul
         )
 
     spelling = pipeline.spelling
-    return replace(rules, spaces=spelling.spaces, as_letters=spelling.partial_letters)
+    return replace(rules, spaces=spelling.spaces, partial_letters=spelling.partial_letters)

@@ -11,12 +11,12 @@ from ..conventions import BYTE_PIECES
 from ..corpus.gather import gather_words
 from ..corpus.options import Counting
 from ..errors import InputError, check_text
-from ..hf.config import settings_of
+from ..hf.config import training_settings
 from ..hf.description import Description, token_ids, token_names
 from ..hf.folder import Folder
 from ..hf.models import unknown_token
 from ..hf.pipeline import Pipeline
-from ..hf.references import named_by_id, referenced_tokens
+from ..hf.references import referenced_tokens, with_references_by_id
 from ..read.texts import Corpus
 from .jobs import Resized, ResizeJob
 from .kinds import resizable_kind
@@ -39,7 +39,7 @@ def resize_vocabulary(
         show_progress=counting.show_progress,
     )
 
-    description = named_by_id(folder.description)
+    description = with_references_by_id(folder.description)
     tokens = _tokens_by_id(kind, description)
     reserved = _reserved_tokens(kind, description) & set(tokens)
     if reserved == set(tokens):
@@ -47,7 +47,7 @@ def resize_vocabulary(
 
     pipeline = Pipeline.from_description(kind.pipeline_for_resizing(description))
     given = {name: value for name, value in keywords.items() if value is not None}
-    rules = piece_rules_for(pipeline, settings_of(folder.config) | given)
+    rules = piece_rules_for(pipeline, training_settings(folder.config) | given)
     keep = "".join(keywords.get("keep") or "")
     check_text("keep", [keep])
 

@@ -36,7 +36,7 @@ def resolve_settings(
     """
     given = _given_settings(keywords)
     preset_name = given.get("preset")
-    check_choice("preset", preset_name, PRESETS)
+    check_choice("preset", preset_name, PRESETS, optional=True)
 
     if template is not None:
         _refuse_pipeline_flags(given)

@@ -8,7 +8,7 @@ import math
 from dataclasses import replace
 from typing import Any
 
-from ..bpe.characters import by_coverage
+from ..bpe.characters import choose_by_coverage
 from ..conventions import BOUNDARY
 from ..corpus.piece_rules import PieceRules
 from ..corpus.tally import Tally
@@ -115,7 +115,7 @@ def _learn_characters(job: TrainingJob[Training]) -> Vocabulary:
     text = build_text(job.words, PieceRules(), job.spelling, max_length=1)
     counts = character_counts(text.points, text.weights)
     coverage = float(training.character_coverage)
-    covered = by_coverage(counts, coverage, set(training.initial_alphabet))
+    covered = choose_by_coverage(counts, coverage, set(training.initial_alphabet))
     characters = [character for character in covered if character != BOUNDARY]
 
     reserved = len(job.layout.leading)

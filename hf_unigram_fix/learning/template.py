@@ -4,7 +4,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from ..hf import lossless
-from ..hf.config import recorded, settings_of
+from ..hf.config import training_settings, training_settings_entry
 from ..hf.description import Description, steps
 from ..hf.folder import Folder
 from ..hf.pipeline import Pipeline
@@ -34,7 +34,7 @@ def as_template(folder: Folder) -> Template:
         folder=replace(folder, description=new),
         pipeline=replace(pipeline, origin=Pipeline.from_description(old)),
         symbols=user_symbols(old),
-        settings=settings_of(folder.config),
+        settings=training_settings(folder.config),
     )
 
 
@@ -60,4 +60,4 @@ def config_record(template: Template, training: Training) -> dict[str, Any]:
         value = getattr(training, name)
         if value != getattr(Training, name):
             settings[name] = value
-    return recorded(settings)
+    return training_settings_entry(settings)

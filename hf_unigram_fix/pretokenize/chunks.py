@@ -89,21 +89,21 @@ class Chunker:
             count = _find_chunks(block, len(block) - SLACK, self._is_safe_byte, starts)
             yield Packed(block, starts[: count + 1])
 
-    def words_of(self, chunks: Packed, counts: Ints) -> Counted:
+    def count_words(self, chunks: Packed, counts: Ints) -> Counted:
         """The distinct words of some chunks, by the shortcut or else by the real pipeline."""
         counter = StringCounter()
-        for shortcut_words, declined_chunks in self.by_shortcut(chunks, counts):
+        for shortcut_words, declined_chunks in self.words_by_shortcut(chunks, counts):
             counter.add(*shortcut_words)
-            for pipeline_words in self.by_pipeline(*declined_chunks):
+            for pipeline_words in self.words_by_pipeline(*declined_chunks):
                 counter.add(*pipeline_words)
         return counter.contents()
 
-    def by_shortcut(self, chunks: Packed, counts: Ints) -> Iterator[tuple[Counted, Counted]]:
+    def words_by_shortcut(self, chunks: Packed, counts: Ints) -> Iterator[tuple[Counted, Counted]]:
         """Batch by batch: the words that the shortcut gives, and the chunks that it declines."""
         for first, last in slices(chunks.offsets, _SHORTCUT_BATCH_BYTES):
             yield self._shortcut.split(chunks.part(first, last), counts[first:last])
 
-    def by_pipeline(self, chunks: Packed, counts: Ints) -> Iterator[Counted]:
+    def words_by_pipeline(self, chunks: Packed, counts: Ints) -> Iterator[Counted]:
         """Batch by batch: the words that the real pipeline gives."""
         for batch, chunk_count in _batches_of_equal_count(chunks, counts):
             words = self._run_pipeline(batch)

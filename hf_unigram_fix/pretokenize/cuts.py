@@ -13,7 +13,7 @@ from itertools import dropwhile
 
 from ..hf.description import SPACE_MARK, Description, Step, replace, split, steps
 from ..hf.lossless import MARK_SPACES, PREPEND
-from ..hf.marks import LEADING_SPACES, trailing_marks, without_marks
+from ..hf.marks import LEADING_SPACES, SQUEEZE_SPACES, trailing_marks, without_marks
 from ..hf.splits import BEFORE_SPACES
 from ..spm.charsmap import Charsmap
 from .automaton import Pattern
@@ -35,8 +35,7 @@ _ENDS_NO_WHITESPACE = _PRINTABLE | (_CONTINUATION_BYTES - _WHITESPACE_ENDINGS)
 _ENDS_NO_SPACE_OR_MARK = _ANY_BYTE - {ord(" "), SPACE_MARK.encode()[-1]}
 
 # The normalizers that turn a run of spaces into one. A converted model has the first.
-_SQUEEZE_SPACES = replace(" {2,}", " ", "Regex")
-_SQUEEZING_STEPS = (_SQUEEZE_SPACES, replace(" +", " ", "Regex"), replace(r"\s+", " ", "Regex"))
+_SQUEEZING_STEPS = (SQUEEZE_SPACES, replace(" +", " ", "Regex"), replace(r"\s+", " ", "Regex"))
 # The lists of normalizers that are known to change nothing but spaces.
 _ONLY_MARKING_SPACES: tuple[list[Step], ...] = ([], [MARK_SPACES], [PREPEND, MARK_SPACES])
 _DROPPING_WHITESPACE = {"Whitespace", "WhitespaceSplit", "BertPreTokenizer"}

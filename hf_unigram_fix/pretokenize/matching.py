@@ -4,7 +4,6 @@ Characters that are in the same character sets of the pattern form a *class*. Th
 the class of each character, and then the automaton's next state for that class.
 """
 
-import sys
 from collections.abc import Sequence
 from functools import lru_cache
 from typing import NamedTuple
@@ -12,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..hf.single_steps import member_finder
-from ..kernels.arrays import Bytes, Flags, Ids, Ints, Packed, code_points
+from ..kernels.arrays import CODE_POINT_COUNT, Bytes, Flags, Ids, Ints, Packed, code_points
 from ..kernels.intrinsics import index, wide
 from ..kernels.jit import kernel
 from ..kernels.strings import code_point_at
@@ -128,7 +127,7 @@ class Matcher:
     def __init__(self, regex: str) -> None:
         self._pattern = Pattern(regex)
         self._class_of_membership = {END_OF_TEXT: _END_OF_TEXT_CLASS}
-        self._class_of_point = np.zeros(sys.maxunicode + 1, np.uint8)
+        self._class_of_point = np.zeros(CODE_POINT_COUNT, np.uint8)
         self._table = self._pattern.table([END_OF_TEXT])
 
     def learn(self, characters: Sequence[str]) -> None:

@@ -3,14 +3,23 @@
 Any number of such steps in a row become one table, which says what each character ends up as.
 """
 
-import sys
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from ..hf.single_steps import StepRunner
-from ..kernels.arrays import SLACK, Bytes, Flags, Ints, Packed, code_points, offsets_of, padded
+from ..kernels.arrays import (
+    CODE_POINT_COUNT,
+    SLACK,
+    Bytes,
+    Flags,
+    Ints,
+    Packed,
+    code_points,
+    offsets_of,
+    padded,
+)
 from ..kernels.intrinsics import index, load8, store8, wide
 from ..kernels.jit import kernel
 from ..kernels.strings import code_point_at
@@ -120,7 +129,7 @@ class Rewriter:
         self.steps: list[CharacterStep] = []
         self._prefix_points = _Prefix(*map(ord, prefix + unless))
         self._learned: set[str] = set()
-        self._table = _Table(entries=np.zeros(sys.maxunicode + 1, np.int64), pool=padded(b""))
+        self._table = _Table(entries=np.zeros(CODE_POINT_COUNT, np.int64), pool=padded(b""))
 
     def learn(self, characters: Sequence[str]) -> set[str]:
         """Add the new ones of `characters` to the table, and return the characters they become.

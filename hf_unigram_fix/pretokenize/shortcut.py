@@ -4,13 +4,12 @@ A chunk is declined if it may hold an added token, or holds a character that `co
 chunks are declined if the pipeline has a step that `compiler.py` does not know.
 """
 
-import sys
 import threading
 
 import numpy as np
 
 from ..hf.description import Description
-from ..kernels.arrays import Counted, Ints, Packed, code_points, pack
+from ..kernels.arrays import CODE_POINT_COUNT, Counted, Ints, Packed, code_points, pack
 from ..kernels.strings import take
 from ..read.joining import START_BYTE
 from .compiler import compile_edits
@@ -31,7 +30,7 @@ class Shortcut:
 
     def __init__(self, description: Description) -> None:
         self._learning_lock = threading.Lock()
-        self._is_learned = np.zeros(sys.maxunicode + 1, np.bool_)  # Per code point.
+        self._is_learned = np.zeros(CODE_POINT_COUNT, np.bool_)  # Per code point.
         try:
             self._edits = compile_edits(description)
         except NoShortcut:

@@ -24,7 +24,7 @@ _FORMAT_READERS: dict[str, Callable[[Reader], Iterator[Bytes]]] = {
 def file_blocks(reader: Reader) -> Iterator[Bytes]:
     """The blocks of the reader's source. An error names the first fault of the whole file."""
     source = reader.source
-    read_format = _FORMAT_READERS[source.format]
+    read_format = _FORMAT_READERS[source.file_format]
     try:
         yield from read_format(reader)
     except BadContent:

@@ -6,7 +6,7 @@ from itertools import chain, islice
 from typing import NamedTuple
 
 from ..kernels.arrays import Bytes
-from .csv_files import NO_DELIMITER, Shape, decoded, is_blank, private_csv, rows
+from .csv_rows import NO_DELIMITER, Shape, decode_lines, is_blank, parse_rows, private_csv
 from .fields import find_column, missing_field_message
 from .joining import blocks_of
 from .options import Reading
@@ -37,7 +37,7 @@ def tsv_blocks(reader: Reader) -> Iterator[Bytes]:
 def _table_texts(reader: Reader, tsv: bool) -> Iterator[bytes]:
     """The text of each record, from the column that the option `text_field` names."""
     reading = reader.reading
-    lines = decoded(reader.lines())
+    lines = decode_lines(reader.lines())
     start = _find_table_start(lines, tsv)
     if start is None:
         return
@@ -56,7 +56,7 @@ def _table_texts(reader: Reader, tsv: bool) -> Iterator[bytes]:
     # A file that was converted to another line end has it inside its quoted fields too.
     line_end = line_end_of(start.line)
     restores_line_ends = "\r" in line_end and not reading.verbatim
-    for number, fields, problem in rows(reader, lines, shape, tsv):
+    for number, fields, problem in parse_rows(reader, lines, shape, tsv):
         if problem:
             reader.bad_record(number, f"{problem}. Mend its quotes and delimiters")
         elif restores_line_ends:
@@ -95,7 +95,7 @@ def _read_header(reader: Reader, header: _TableStart) -> tuple[Shape, int]:
         column = find_column(field, names)
         if column is not None:
             padded = _is_padded(names) and not reader.reading.verbatim
-            shape = Shape(delimiter, columns=len(names), above=header.number, padded=padded)
+            shape = Shape(delimiter, columns=len(names), lines_above=header.number, padded=padded)
             return shape, column
 
     problem = missing_field_message(field, names_by_delimiter[widest_first[0]])
@@ -111,12 +111,12 @@ def _is_padded(names: list[str]) -> bool:
 def _guess_shape(reader: Reader, start: _TableStart, sample: list[str], tsv: bool) -> Shape:
     """The shape of a table without a header, by the delimiter that splits `sample` evenly."""
     delimiters = start.delimiters[0] if tsv else start.delimiters  # A TSV's is not guessed.
-    above = start.number - 1
+    lines_above = start.number - 1
     fitting = []
     for delimiter in delimiters:
         columns = _common_width(sample, delimiter)
         if columns > 1:
-            fitting.append(Shape(delimiter, columns, above))
+            fitting.append(Shape(delimiter, columns, lines_above))
 
     if len(fitting) > 1:
         rivals = " and ".join(repr(shape.delimiter) for shape in fitting)
@@ -127,8 +127,8 @@ def _guess_shape(reader: Reader, start: _TableStart, sample: list[str], tsv: boo
     if len(delimiters) == 1:
         # The delimiter is certain though the rows disagree, so the first row sets the width.
         first_row = _split_line(start.line, delimiters[0])
-        return Shape(delimiters[0], columns=len(first_row), above=above)
-    return Shape(delimiters[0], columns=1, above=above)
+        return Shape(delimiters[0], columns=len(first_row), lines_above=lines_above)
+    return Shape(delimiters[0], columns=1, lines_above=lines_above)
 
 
 def _common_width(sample: list[str], delimiter: str) -> int:

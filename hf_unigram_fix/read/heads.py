@@ -5,7 +5,7 @@ import re
 import warnings
 
 from ..errors import InputError
-from .archives import compression_of
+from .compression import compression_of
 from .options import Reading
 from .sources import COUNTS, Source
 
@@ -65,7 +65,7 @@ def is_stored_as_utf8(head: bytes, reading: Reading) -> bool:
 
 def check_head(head: bytes, encoding: str, source: Source, reading: Reading) -> None:
     """Refuse the files that would pass for text, and train a senseless vocabulary."""
-    if head.startswith(COUNTS_MARK) and source.format != COUNTS:
+    if head.startswith(COUNTS_MARK) and source.file_format != COUNTS:
         raise InputError(f"{source.name} is a counts file. Give it to `train --counts`.")
     for pattern, explanation in _NOT_TEXT.items():
         if re.match(pattern, head):

@@ -77,7 +77,7 @@ def _record_texts(record: Any, field: str) -> list[bytes]:
 def _line_texts(reader: Reader, lines: Lines) -> Iterator[bytes]:
     """The texts of JSON Lines by Python's parser, which can name a fault."""
     field = reader.reading.field
-    for number, line in enumerate(lines.data.splitlines(), lines.first):
+    for number, line in enumerate(lines.data.splitlines(), lines.first_line):
         if not line.strip():
             continue
         try:

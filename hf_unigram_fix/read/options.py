@@ -43,8 +43,8 @@ class Reading:
         return str(self.text_field)
 
     def __post_init__(self) -> None:
-        check_choice("file_format", self.file_format, FORMATS)
-        check_choice("text_unit", self.text_unit, TEXT_UNITS)
+        check_choice("file_format", self.file_format, FORMATS, optional=True)
+        check_choice("text_unit", self.text_unit, TEXT_UNITS, optional=True)
         if self.encoding is not None:
             _check_encoding(self.encoding)
 

@@ -13,10 +13,10 @@ from .sources import Source
 
 # The smallest range where starting on one is costly: each range of a remote file opens a
 # connection, and some formats have a cost of their own.
-LEAST_COSTLY_RANGE = 32 << 20
+MIN_COSTLY_RANGE_BYTES = 32 << 20
 
 
-def in_ranges(sources: Iterable[Source], reading: Reading, size: int) -> list[Source]:
+def cut_into_ranges(sources: Iterable[Source], reading: Reading, size: int) -> list[Source]:
     """The sources, cut into ranges of about `size` bytes where their format allows it."""
     ranges = []
     for source in sources:
@@ -25,12 +25,12 @@ def in_ranges(sources: Iterable[Source], reading: Reading, size: int) -> list[So
 
 
 def _cut_source(source: Source, reading: Reading, range_size: int) -> list[Source]:
-    file_format = FILE_FORMATS[source.format]
+    file_format = FILE_FORMATS[source.file_format]
     if file_format.range_check is None or not source.seekable:
         return [source]
 
     if source.remote or file_format.has_costly_ranges:
-        range_size = max(range_size, LEAST_COSTLY_RANGE)
+        range_size = max(range_size, MIN_COSTLY_RANGE_BYTES)
     file_size = source.size or 0
     if file_size <= range_size:
         return [source]

@@ -16,6 +16,7 @@ from typing import Any
 
 from ..errors import InputError
 from ..files import PathLike
+from .compression import COMPRESSIONS
 from .formats import PLAIN_TEXT, format_for_suffix
 from .remote import RemoteFile, is_url, remote_files
 
@@ -26,16 +27,6 @@ STDIN = "-"
 # Stands as the format of a source that is read for counts. It gives no texts, and so has no row in
 # the table of formats.
 COUNTS = "counts"
-# The compression that a suffix stands for. Reading goes by a file's content instead.
-COMPRESSIONS = {
-    ".gz": "gzip",
-    ".gzip": "gzip",
-    ".xz": "xz",
-    ".bz2": "bzip2",
-    ".bzip2": "bzip2",
-    ".zst": "zstd",
-    ".zstd": "zstd",
-}
 _SHARD_NUMBER = re.compile(r"-\d+-of-\d+$")
 
 
@@ -44,7 +35,7 @@ class Source:
     """A file, or a range of one: the lines, or in Parquet the row groups, that begin there."""
 
     path: str
-    format: str  # A name in `FILE_FORMATS`, or `COUNTS`.
+    file_format: str  # A name in `FILE_FORMATS`, or `COUNTS`.
     size: int | None  # In bytes as it is stored. Unknown for a pipe.
     start: int = 0  # Where the range begins in the file.
     remote: RemoteFile | None = None
@@ -62,7 +53,7 @@ class Source:
     @property
     def is_plain_text(self) -> bool:
         """Whether the source is running text. All other formats hold records with fields."""
-        return self.format == PLAIN_TEXT
+        return self.file_format == PLAIN_TEXT
 
     @property
     def seekable(self) -> bool:
@@ -84,13 +75,13 @@ def no_output(path: str) -> bool:
     return False
 
 
-def as_given(files: Files | None) -> list[Files | None]:
+def separate_entries(files: Files | None) -> list[Files | None]:
     """Each file, folder or glob on its own, for a task that treats each as a corpus.
 
     None and an empty list become one entry too, so that opening that corpus checks them.
 
-    >>> as_given(["a", "b"]), as_given("a"), as_given(None), as_given([])
-    (['a', 'b'], ['a'], [None], [[]])
+    >>> [separate_entries(files) for files in (["a", "b"], "a", None, [])]
+    [['a', 'b'], ['a'], [None], [[]]]
     """
     if files is None or isinstance(files, str | os.PathLike):
         return [files]
@@ -124,7 +115,7 @@ def find_sources(
         if file_format is None:
             _warn_of_plain_files_among_records(name, matches)
         for source in matches:
-            sources.append(replace(source, format=file_format or source.format))
+            sources.append(replace(source, file_format=file_format or source.file_format))
 
     if not sources:
         raise InputError("The list of files is empty. Name at least one file, folder or glob.")
@@ -159,7 +150,7 @@ def _remote_sources(url: str, is_output: IsOutput) -> list[Source]:
     for file in remote_files(url):
         path_without_query, _, _ = file.path.partition("?")
         file_format = _format_for_path(path_without_query)
-        source = Source(path=file.name, format=file_format, size=file.size, remote=file)
+        source = Source(path=file.name, file_format=file_format, size=file.size, remote=file)
         is_named_outright = source.path == url
         if is_named_outright or not is_output(source.local_path):
             sources.append(source)
@@ -168,7 +159,7 @@ def _remote_sources(url: str, is_output: IsOutput) -> list[Source]:
 
 def _local_sources(name: str, is_output: IsOutput) -> list[Source]:
     return [
-        Source(path=path, format=_format_for_path(path), size=_stored_size(path))
+        Source(path=path, file_format=_format_for_path(path), size=_stored_size(path))
         for path in _expand(name, is_output)
     ]
 

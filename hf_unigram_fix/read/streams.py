@@ -14,7 +14,7 @@ from typing import Any, BinaryIO, NamedTuple
 import numpy as np
 
 from ..errors import InputError
-from .archives import compression_of, unpack
+from .compression import compression_of, unpack
 from .heads import HEAD_BYTES, NAME_THE_ENCODING, check_head, encoding_of
 from .options import Reading
 from .sources import Source
@@ -46,7 +46,7 @@ class Lines(NamedTuple):
     """Some whole lines in valid UTF-8, with their line ends."""
 
     data: bytes
-    first: int  # The number of the first line, counted from the start of the source.
+    first_line: int  # The number of the first line, counted from the start of the source.
 
 
 @dataclass
@@ -74,7 +74,7 @@ class Reader:
 
     def binary(self) -> io.BufferedReader:
         """The source's bytes, unpacked."""
-        file = as_file(self._stored())
+        file = as_file(self._stored_bytes())
         if self.source.start > 0:
             return file  # A compressed file is never cut into ranges.
         compression = compression_of(file.peek())
@@ -117,7 +117,7 @@ class Reader:
             yield Lines(data, first_line)
             first_line += _count_line_ends(data)
 
-    def _stored(self) -> Iterator[bytes]:
+    def _stored_bytes(self) -> Iterator[bytes]:
         r"""The stored bytes of the lines that begin in the source's range.
 
         A line begins after a "\n". So the range's bytes start after the first "\n" from

@@ -60,7 +60,7 @@ def open_corpus(
     raise TypeError("Give the corpus as either `files` or `texts`.")
 
 
-def paths_of(corpus: Corpus) -> list[str]:
+def input_paths(corpus: Corpus) -> list[str]:
     """The paths of the corpus's files, which an output must not overwrite."""
     if isinstance(corpus, FileCorpus):
         return [source.local_path for source in corpus.sources]

@@ -13,13 +13,13 @@ from typing import NamedTuple
 import numpy as np
 
 from ..bpe.merging import MergeTable, Work, merge_all, new_work, start_symbols
-from ..bpe.spines import grow
+from ..bpe.spines import grow_spines
 from ..kernels.arrays import Bytes, Flags, Ids, Ints, Packed, offsets_of, pack_strings
 from ..kernels.hashing import fingerprint, first_slot, same_bytes
 from ..kernels.intrinsics import index
 from ..kernels.jit import helper, kernel
 from .merge_table import build_merge_table
-from .model import Kind, Model
+from .model import Model, PieceType
 from .tokens import UNKNOWN, Tokens, new_tokens
 
 _MAX_UNUSED_DEPTH = 100  # SentencePiece stops taking unused pieces apart here.
@@ -78,7 +78,9 @@ def _new_cache(texts: Packed) -> Ints:
 
 def _find_word_edges(model: Model) -> Flags:
     """For each two bytes: whether no piece and no character holds them side by side."""
-    data, offsets = pack_strings(model.of_kind(Kind.NORMAL, Kind.UNUSED, Kind.USER_DEFINED))
+    data, offsets = pack_strings(
+        model.pieces_of_type(PieceType.NORMAL, PieceType.UNUSED, PieceType.USER_DEFINED)
+    )
     piece_goes_on = np.ones(offsets[-1], np.bool_)
     piece_goes_on[offsets[1:] - 1] = False
     places = np.flatnonzero(piece_goes_on)
@@ -93,7 +95,7 @@ def _list_outputs(
     model: Model, merge_table: MergeTable, symbol_texts: list[str]
 ) -> list[list[tuple[int, int]]]:
     """For each symbol from -1 up: the id and length of each token that it turns into."""
-    emitted_ids = set(model.of_kind(Kind.NORMAL, Kind.USER_DEFINED).values())
+    emitted_ids = set(model.pieces_of_type(PieceType.NORMAL, PieceType.USER_DEFINED).values())
     unused_parts = _find_parts_of_unused(model, merge_table)
 
     def take_apart(symbol: int, depth: int) -> list[tuple[int, int]]:
@@ -111,10 +113,14 @@ def _list_outputs(
 
 def _find_parts_of_unused(model: Model, merge_table: MergeTable) -> dict[int, list[int]]:
     """For each unused piece that is longer than a character: the two symbols that merge into it."""
-    unused = {piece: id_ for piece, id_ in model.of_kind(Kind.UNUSED).items() if len(piece) > 1}
+    unused = {
+        piece: id_
+        for piece, id_ in model.pieces_of_type(PieceType.UNUSED).items()
+        if len(piece) > 1
+    }
     if not unused:
-        return {}  # Most models have none, and need not load the kernel of `grow`.
-    parts = grow(merge_table, list(unused)).parts.tolist()
+        return {}  # Most models have none, and need not load the kernel of `grow_spines`.
+    parts = grow_spines(merge_table, list(unused)).parts.tolist()
     return dict(zip(unused.values(), parts, strict=True))
 
 

@@ -16,7 +16,7 @@ from ..kernels.arrays import Packed, offsets_of, pack
 from ..kernels.workers import Workers, slices, usable_cores
 from .bpe_segmenter import BpeSegmenter
 from .charsmap import Charsmap
-from .model import Kind, Model, read_model
+from .model import Model, PieceType, read_model
 from .normalizer import build_normalizer, normalize
 from .spans import SpannedTokens, add_spans
 from .tokens import Tokens, new_tokens, resolve_unknowns
@@ -39,7 +39,8 @@ class Encoder:
         self._normalizer = build_normalizer(model)
         self._charsmap = Charsmap(model.charsmap)
         self._unk_id = model.unk_id
-        byte_pieces = model.of_kind(Kind.BYTE)  # They sort by their byte: <0x00> to <0xFF>.
+        # The names of the byte pieces sort by their byte, from <0x00> to <0xFF>.
+        byte_pieces = model.pieces_of_type(PieceType.BYTE)
         self._byte_ids = np.array([byte_pieces[piece] for piece in sorted(byte_pieces)], np.int32)
         # All lists of ids reuse these int objects, which is faster than making one for each token.
         self._id_objects = np.arange(len(model.pieces)).astype(object)

@@ -111,19 +111,19 @@ def read_flags(given: Mapping[str, object]) -> Specs:
         _check_not_refused(name, value)
     _add_lines_of_files(flags)
 
-    kind = str(flags.pop("model_type", UNIGRAM)).lower()
-    if kind not in (UNIGRAM, BPE, CHAR):
-        raise InputError(f"model_type {kind} is not supported. Use unigram, bpe or char.")
+    algorithm = str(flags.pop("model_type", UNIGRAM)).lower()
+    if algorithm not in (UNIGRAM, BPE, CHAR):
+        raise InputError(f"model_type {algorithm} is not supported. Use unigram, bpe or char.")
     # The spec's field for the flag normalization_rule_name is called "name".
     flags["name"] = flags.get("normalization_rule_name") or flags.get("name") or "nmt_nfkc"
 
     model = ModelProto()
-    model.trainer_spec.model_type = MODEL_TYPES[kind]
+    model.trainer_spec.model_type = MODEL_TYPES[algorithm]
     _fill_spec(model.trainer_spec, _TRAINER_FIELDS, flags)
     _fill_spec(model.normalizer_spec, _NORMALIZER_FIELDS, flags)
     if flags.get("denormalization_rule_tsv"):
         _fill_denormalizer_spec(model.denormalizer_spec, flags["denormalization_rule_tsv"])
-    _check_specs(model, kind)
+    _check_specs(model, algorithm)
 
     quiet = parse_value("quiet", "bool", flags.get("quiet", False))
     log_level = parse_value("minloglevel", "int32", flags.get("minloglevel", 0))
@@ -185,16 +185,16 @@ def _fill_denormalizer_spec(spec: Any, tsv_path: object) -> None:
     spec.escape_whitespaces = False
 
 
-def _check_specs(model: Any, kind: str) -> None:
+def _check_specs(model: Any, algorithm: str) -> None:
     """Refuse what a flag's type and range let through, such as flags that do not go together."""
     spec = model.trainer_spec
     if spec.input_format not in (b"", b"text", b"tsv"):
         raise InputError("input_format must be text or tsv.")
     if 0 < spec.input_sentence_size <= 100:
         raise InputError("input_sentence_size must be 0, or above 100.")
-    if spec.use_all_vocab and kind != CHAR:
+    if spec.use_all_vocab and algorithm != CHAR:
         raise InputError("use_all_vocab needs model_type=char.")
     if not model.normalizer_spec.escape_whitespaces:
         raise InputError("escape_whitespaces must be true.")
-    if spec.auto_character_coverage and (kind == CHAR or not spec.byte_fallback):
+    if spec.auto_character_coverage and (algorithm == CHAR or not spec.byte_fallback):
         raise InputError("auto_character_coverage needs byte_fallback, and unigram or bpe.")

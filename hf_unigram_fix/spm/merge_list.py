@@ -9,7 +9,7 @@ from collections import Counter
 from dataclasses import dataclass
 
 from .merge_order import ModelMerges, find_merges, first_order, search_order
-from .model import Kind, Model
+from .model import Model, PieceType
 
 
 @dataclass(frozen=True)
@@ -27,7 +27,7 @@ class MergePlan:
 def plan_merges(model: Model) -> MergePlan:
     """The first exact plan: merges alone, or merges and a regex. Failing that, merges alone."""
     merges = find_merges(model)
-    normal_ids = set(model.of_kind(Kind.NORMAL).values())
+    normal_ids = set(model.pieces_of_type(PieceType.NORMAL).values())
     merges_alone = _make_plan(merges, normal_ids, greedy_ids=set())
     if not merges_alone.obstacle:
         return merges_alone

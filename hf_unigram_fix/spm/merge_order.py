@@ -16,9 +16,9 @@ import numpy as np
 
 from ..bpe.merging import MergeTable
 from ..bpe.proof import counter_examples
-from ..bpe.spines import grow
+from ..bpe.spines import grow_spines
 from .merge_table import build_merge_table, score_ranks
-from .model import Kind, Model
+from .model import Model, PieceType
 
 Edge = tuple[int, int]  # The first of the two must go before the second.
 
@@ -42,8 +42,8 @@ class ModelMerges(NamedTuple):
 def find_merges(model: Model) -> ModelMerges:
     """Find the one merge of each reachable piece, by encoding the piece alone."""
     table, texts = build_merge_table(model)
-    mergeable = model.of_kind(Kind.NORMAL, Kind.UNUSED)
-    spines = grow(table, list(mergeable))
+    mergeable = model.pieces_of_type(PieceType.NORMAL, PieceType.UNUSED)
+    spines = grow_spines(table, list(mergeable))
     rows = zip(mergeable.values(), spines.whole.tolist(), spines.parts.tolist(), strict=True)
     parts = {}
     for id_, is_reachable, (left, right) in rows:

@@ -11,7 +11,7 @@ import numpy as np
 from ..bpe.merging import MergeTable, character_map, pair_map
 from ..kernels.arrays import Ints
 from ..kernels.lookup import build_trie
-from .model import Kind, Model
+from .model import Model, PieceType
 
 _ALL_BUT_THE_SIGN = 0x7FFFFFFF  # Of the bits of a float32.
 
@@ -22,7 +22,7 @@ def score_ranks(model: Model) -> Ints:
     SentencePiece compares the bits of the scores, so -0.0 is below 0.0.
 
     >>> from .model import BPE
-    >>> model = Model(BPE, list("abcd"), [-1.0, -0.0, 0.0, -1.0], [Kind.NORMAL] * 4)
+    >>> model = Model(BPE, list("abcd"), [-1.0, -0.0, 0.0, -1.0], [PieceType.NORMAL] * 4)
     >>> score_ranks(model).tolist()
     [2, 1, 0, 2]
     """
@@ -38,8 +38,8 @@ def build_merge_table(model: Model) -> tuple[MergeTable, list[str]]:
 
     The symbols are the pieces, followed by the characters that occur only inside pieces.
     """
-    mergeable = model.of_kind(Kind.NORMAL, Kind.UNUSED)
-    user_defined = model.of_kind(Kind.USER_DEFINED)
+    mergeable = model.pieces_of_type(PieceType.NORMAL, PieceType.UNUSED)
+    user_defined = model.pieces_of_type(PieceType.USER_DEFINED)
     inner_characters = set("".join(mergeable)) - model.ids.keys()
     symbol_texts = [*model.pieces, *sorted(inner_characters)]
     characters = {

@@ -9,9 +9,9 @@ from typing import Any
 
 from ..conventions import BYTE_PIECES
 from ..errors import InputError
-from .model import Kind
+from .model import PieceType
 
-TypedPiece = tuple[str, Kind]
+TypedPiece = tuple[str, PieceType]
 
 
 def meta_pieces(spec: Any) -> dict[int, TypedPiece]:
@@ -56,7 +56,7 @@ def _place_special_pieces(spec: Any) -> dict[int, TypedPiece]:
                 f"{role}_id={id_} ({piece}) clashes with {earlier_piece}. "
                 "Give each its own id and piece, or -1."
             )
-        piece_type = Kind.UNKNOWN if role == "unk" else Kind.CONTROL
+        piece_type = PieceType.UNKNOWN if role == "unk" else PieceType.CONTROL
         placed[id_] = (piece, piece_type)
         id_by_piece[piece] = id_
 
@@ -67,8 +67,8 @@ def _place_special_pieces(spec: Any) -> dict[int, TypedPiece]:
 
 def _list_symbols(spec: Any) -> list[TypedPiece]:
     """The symbols and the byte pieces, in the order in which they take the free ids."""
-    symbols = [(piece.decode(), Kind.CONTROL) for piece in spec.control_symbols]
-    symbols += [(piece.decode(), Kind.USER_DEFINED) for piece in spec.user_defined_symbols]
+    symbols = [(piece.decode(), PieceType.CONTROL) for piece in spec.control_symbols]
+    symbols += [(piece.decode(), PieceType.USER_DEFINED) for piece in spec.user_defined_symbols]
     if spec.byte_fallback:
-        symbols += [(piece, Kind.BYTE) for piece in BYTE_PIECES]
+        symbols += [(piece, PieceType.BYTE) for piece in BYTE_PIECES]
     return symbols

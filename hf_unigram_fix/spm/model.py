@@ -1,6 +1,6 @@
 """A `.model` file as plain data: `read_model` reads and checks one, `Model.serialize` writes one.
 
-The names that SentencePiece gives to its kinds of model are spelled here, and nowhere else.
+The names that SentencePiece gives to its algorithms are spelled here, and nowhere else.
 """
 
 import re
@@ -52,7 +52,7 @@ _MISTAKEN_FILES = {
 _HEAD_BYTES = 1000  # How much of a file those patterns see.
 
 
-class Kind(IntEnum):
+class PieceType(IntEnum):
     """The type of a piece, under SentencePiece's own name and number."""
 
     NORMAL = 1
@@ -63,14 +63,17 @@ class Kind(IntEnum):
     BYTE = 6  # One of the 256 pieces of byte fallback.
 
 
+Kind = PieceType  # The name in the pickles of releases 0.1.0 and 0.2.0.
+
+
 @dataclass(frozen=True)
 class Model:
-    """The pieces and settings of a model. `pieces`, `scores` and `kinds` are indexed by id."""
+    """The pieces and settings of a model. The three lists are indexed by id."""
 
     algorithm: str  # One of ALGORITHMS. Only BPE and UNIGRAM can be read and can encode.
     pieces: list[str]
     scores: list[float]  # Each of them is exactly a float32.
-    kinds: list[Kind]
+    piece_types: list[PieceType]
     byte_fallback: bool = False
     charsmap: bytes = b""  # The normalization, in the format that `Charsmap` reads.
     add_dummy_prefix: bool = True
@@ -80,6 +83,12 @@ class Model:
     roles: dict[str, str] = field(default_factory=dict)  # The pieces for "bos", "eos" and "pad".
     # Which pieces it was allowed to learn, by the names of PIECE_RULES. Encoding ignores them.
     piece_rules: Mapping[str, bool] | None = None
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """Unpickle a model. In releases 0.1.0 and 0.2.0, `piece_types` was called `kinds`."""
+        if "kinds" in state:
+            state["piece_types"] = state.pop("kinds")
+        self.__dict__.update(state)
 
     @property
     def is_unigram(self) -> bool:
@@ -96,7 +105,11 @@ class Model:
     @property
     def unk_id(self) -> int:
         """The id of the unknown piece, or -1 for a model that has byte fallback in its place."""
-        return self.kinds.index(Kind.UNKNOWN) if Kind.UNKNOWN in self.kinds else -1
+        return (
+            self.piece_types.index(PieceType.UNKNOWN)
+            if PieceType.UNKNOWN in self.piece_types
+            else -1
+        )
 
     @property
     def unk_piece(self) -> str | None:
@@ -108,18 +121,20 @@ class Model:
         """The character that stands for a space in the pieces."""
         return "▁" if self.escape_whitespaces else " "
 
-    def of_kind(self, *piece_types: Kind) -> dict[str, int]:
+    def pieces_of_type(self, *piece_types: PieceType) -> dict[str, int]:
         """The pieces that have one of these types, with their ids, in the order of the ids."""
         return {
             self.pieces[id_]: id_
-            for id_, piece_type in enumerate(self.kinds)
+            for id_, piece_type in enumerate(self.piece_types)
             if piece_type in piece_types
         }
 
     def serialize(self) -> bytes:
         """The content of a `.model` file."""
         proto = ModelProto()
-        for piece, score, piece_type in zip(self.pieces, self.scores, self.kinds, strict=True):
+        for piece, score, piece_type in zip(
+            self.pieces, self.scores, self.piece_types, strict=True
+        ):
             proto.pieces.add(piece=piece.encode(), score=score, type=int(piece_type))
         self._fill_trainer_spec(proto.trainer_spec)
         self._fill_normalizer_spec(proto.normalizer_spec)
@@ -200,17 +215,17 @@ def _model_from_proto(proto: Any) -> Model:
     normalizer_spec = proto.normalizer_spec
     pieces = [entry.piece.decode() for entry in proto.pieces]
 
-    # A lookup is much faster than calling Kind.
-    type_by_number = {piece_type.value: piece_type for piece_type in Kind}
-    piece_types = [type_by_number.get(entry.type, Kind.NORMAL) for entry in proto.pieces]
+    # A lookup is much faster than calling PieceType.
+    type_by_number = {piece_type.value: piece_type for piece_type in PieceType}
+    piece_types = [type_by_number.get(entry.type, PieceType.NORMAL) for entry in proto.pieces]
     if trainer_spec.byte_fallback and "\0" in pieces:
-        piece_types[pieces.index("\0")] = Kind.UNUSED  # As sentencepiece does on loading.
+        piece_types[pieces.index("\0")] = PieceType.UNUSED  # As sentencepiece does on loading.
 
     return Model(
         algorithm=ALGORITHMS.get(trainer_spec.model_type, UNIGRAM),
         pieces=pieces,
         scores=[entry.score for entry in proto.pieces],
-        kinds=piece_types,
+        piece_types=piece_types,
         byte_fallback=trainer_spec.byte_fallback,
         charsmap=normalizer_spec.precompiled_charsmap,
         add_dummy_prefix=normalizer_spec.add_dummy_prefix,
@@ -222,12 +237,14 @@ def _model_from_proto(proto: Any) -> Model:
     )
 
 
-def _read_roles(trainer_spec: Any, pieces: list[str], piece_types: list[Kind]) -> dict[str, str]:
+def _read_roles(
+    trainer_spec: Any, pieces: list[str], piece_types: list[PieceType]
+) -> dict[str, str]:
     """The piece for each role, where the spec names one of the model's control pieces."""
     control_pieces = {
         piece
         for piece, piece_type in zip(pieces, piece_types, strict=True)
-        if piece_type == Kind.CONTROL
+        if piece_type == PieceType.CONTROL
     }
     roles = {}
     for role, default_piece in _DEFAULT_ROLE_PIECES.items():
@@ -245,11 +262,11 @@ def _check_model(model: Model) -> None:
         _check_repeated_pieces(model)
 
     allowed_unknowns = (0, 1) if model.byte_fallback else (1,)
-    if model.kinds.count(Kind.UNKNOWN) not in allowed_unknowns:
+    if model.piece_types.count(PieceType.UNKNOWN) not in allowed_unknowns:
         raise ValueError("it does not have exactly one unknown piece")
 
     expected_bytes = set(BYTE_PIECES) if model.byte_fallback else set()
-    if model.of_kind(Kind.BYTE).keys() != expected_bytes:
+    if model.pieces_of_type(PieceType.BYTE).keys() != expected_bytes:
         raise ValueError("its byte pieces do not go with its byte_fallback setting")
 
     if model.is_unigram and not np.isfinite(model.scores).all():
@@ -263,8 +280,10 @@ def _check_repeated_pieces(model: Model) -> None:
     Unigram keeps the pieces that text can give apart from the reserved ones, so there a piece may
     be listed once in each group.
     """
-    reserved_types = (Kind.UNKNOWN, Kind.CONTROL, Kind.BYTE) if model.is_unigram else ()
-    is_reserved = [piece_type in reserved_types for piece_type in model.kinds]
+    reserved_types = (
+        (PieceType.UNKNOWN, PieceType.CONTROL, PieceType.BYTE) if model.is_unigram else ()
+    )
+    is_reserved = [piece_type in reserved_types for piece_type in model.piece_types]
     listings = Counter(zip(model.pieces, is_reserved, strict=True))
     (piece, _), times = listings.most_common(1)[0]
     if times > 1:

@@ -15,7 +15,7 @@ from ..kernels.jit import helper, kernel
 from ..kernels.lookup import Trie, build_trie, longest_match
 from ..kernels.strings import character_length
 from .charsmap import HAS_VALUE, LABEL, VALUE, Charsmap
-from .model import Kind, Model
+from .model import Model, PieceType
 
 _SPACE = 0x20
 _MARK_BYTES = 3  # The size of "▁", which is the most that one byte becomes without a replacement.
@@ -46,7 +46,7 @@ class Origins(NamedTuple):
 
 def build_normalizer(model: Model) -> Normalizer:
     charsmap = Charsmap(model.charsmap)
-    user_defined = model.of_kind(Kind.USER_DEFINED)
+    user_defined = model.pieces_of_type(PieceType.USER_DEFINED)
 
     every_byte = np.arange(256)
     children_of_root = charsmap.units[charsmap.bases[0] ^ every_byte]

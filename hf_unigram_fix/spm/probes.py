@@ -9,7 +9,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from .charsmap import replacements_of
-from .model import Kind, Model
+from .model import Model, PieceType
 
 # These are tried on every model: spaces and control characters, text that looks like a special
 # piece, characters that compose or decompose, other scripts, emoji, code and numbers.
@@ -36,7 +36,9 @@ def probes(model: Model, size: int) -> list[str]:
     generator = random.Random(0)
     pieces = [piece.replace("▁", " ") for piece in model.pieces]
     unusual_pieces = [
-        pieces[id_] for id_, piece_type in enumerate(model.kinds) if piece_type != Kind.NORMAL
+        pieces[id_]
+        for id_, piece_type in enumerate(model.piece_types)
+        if piece_type != PieceType.NORMAL
     ]
     keys = _pick_charsmap_keys(model, generator, size)
 
@@ -100,7 +102,7 @@ def _overlap_tied_pieces(model: Model, generator: random.Random, count: int) -> 
 def _find_tied_pieces(model: Model) -> list[tuple[float, str]]:
     """The normal pieces of several characters that have the score of another, with that score."""
     pieces_by_score = defaultdict(list)
-    for piece, id_ in model.of_kind(Kind.NORMAL).items():
+    for piece, id_ in model.pieces_of_type(PieceType.NORMAL).items():
         if len(piece) > 1:
             pieces_by_score[model.scores[id_]].append(piece)
 

@@ -14,7 +14,7 @@ from ..kernels.arrays import Ids, Packed
 from ..kernels.jit import helper, kernel
 from ..kernels.lookup import Trie, build_trie, look_up
 from ..kernels.strings import character_length
-from .model import Kind, Model
+from .model import Model, PieceType
 from .tokens import UNKNOWN, Tokens, new_tokens
 
 _Scores = NDArray[np.float32]
@@ -34,7 +34,7 @@ class _Paths(NamedTuple):
 def piece_scores(model: Model) -> list[float]:
     """The scores that encoding uses. A user-defined piece is scored by its length alone."""
     scores = list(model.scores)
-    for piece, id_ in model.of_kind(Kind.USER_DEFINED).items():
+    for piece, id_ in model.pieces_of_type(PieceType.USER_DEFINED).items():
         scores[id_] = symbol_score(piece)
     return scores
 
@@ -43,12 +43,14 @@ class UnigramSegmenter:
     """Call it with normalized texts to get their tokens, among which some may be UNKNOWN."""
 
     def __init__(self, model: Model) -> None:
-        normal_scores = [model.scores[id_] for id_ in model.of_kind(Kind.NORMAL).values()]
+        normal_scores = [
+            model.scores[id_] for id_ in model.pieces_of_type(PieceType.NORMAL).values()
+        ]
         lowest = np.float32(min(normal_scores, default=np.finfo(np.float32).max))
         unknown_score = lowest - UNKNOWN_PENALTY
         # UNKNOWN is -1, so as an index it finds the last score.
         self._scores = np.array([*piece_scores(model), unknown_score], np.float32)
-        self._trie = build_trie(model.of_kind(Kind.NORMAL, Kind.USER_DEFINED))
+        self._trie = build_trie(model.pieces_of_type(PieceType.NORMAL, PieceType.USER_DEFINED))
 
     def __call__(self, texts: Packed) -> Tokens:
         longest = int(np.diff(texts.offsets).max(initial=0))

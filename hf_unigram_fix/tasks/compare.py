@@ -15,7 +15,7 @@ from ..read.texts import open_corpus, read_texts
 from ..reports.comparison import Comparison, Sample, Side, comparison_page
 from .shared.opening import AnyTokenizer
 from .shared.pages import check_page_path
-from .shared.usage import Subject, Usage
+from .shared.usage import OpenedTokenizer, Usage
 
 _PIECES_LISTED = 20
 _SAMPLES = 6
@@ -35,8 +35,8 @@ def compare(
     """Compare any two tokenizers on `files` or `texts`. `reading` is as for `count_words`."""
     check_keywords("compare", reading, ReadingKeywords)
     corpus = open_corpus(files, texts, reading)
-    usage_a = Usage(Subject(a, "A"))
-    usage_b = Usage(Subject(b, "B"))
+    usage_a = Usage(OpenedTokenizer(a, "A"))
+    usage_b = Usage(OpenedTokenizer(b, "B"))
 
     text_count = 0
     byte_count = 0
@@ -86,7 +86,7 @@ def _draw_candidates(texts: Iterable[str]) -> list[str]:
     return heapq.nsmallest(_SAMPLE_CANDIDATES, set(texts), key=rank)
 
 
-def _samples(candidates: list[str], a: Subject, b: Subject) -> list[Sample]:
+def _samples(candidates: list[str], a: OpenedTokenizer, b: OpenedTokenizer) -> list[Sample]:
     samples = [Sample(text, a.tokenize(text), b.tokenize(text)) for text in candidates]
     samples.sort(key=lambda sample: sample.a == sample.b)  # Those that differ come first.
     return samples[:_SAMPLES]

@@ -16,7 +16,7 @@ from ..hf.pipeline import Pipeline
 from ..learning.settings import resolve_settings
 from ..read.blocks import Texts
 from ..read.sources import Files
-from ..read.texts import open_corpus, paths_of
+from ..read.texts import input_paths, open_corpus
 from .shared.keywords import CountKeywords
 from .shared.templates import open_template
 
@@ -58,7 +58,7 @@ def count_to_file(
     template, settings = resolve_settings(open_template(template_name), keywords)
     counting = options_from(Counting, keywords)
     corpus = open_corpus(files, None, settings, is_output=is_earlier_output)
-    check_output(output, folder=False, inputs=[*paths_of(corpus), *template.folder.sources])
+    check_output(output, folder=False, inputs=[*input_paths(corpus), *template.folder.sources])
 
     words = gather_words(template.pipeline, corpus, counting)
     if not words:

@@ -9,13 +9,13 @@ from ..errors import InputError, check_keywords, empty_corpus
 from ..files import PathLike, write_file
 from ..read.blocks import Texts
 from ..read.options import ReadingKeywords
-from ..read.sources import Files, as_given
+from ..read.sources import Files, separate_entries
 from ..read.texts import Corpus, open_corpus, read_texts
 from ..reports.evaluation import Evaluation, Figures, Report, evaluation_page
 from .shared.opening import AnyTokenizer
 from .shared.pages import check_page_path
 from .shared.unreachable import unreachable_ids
-from .shared.usage import Subject, Usage
+from .shared.usage import OpenedTokenizer, Usage
 
 _RENYI_ORDER = 2.5
 _RARE_SHARE = 1e-6  # A piece is hardly seen if it has less than this share of the tokens.
@@ -37,10 +37,10 @@ def evaluate(
         reading: As for `count_words`.
     """
     check_keywords("evaluate", reading, ReadingKeywords)
-    sources = as_given(files)
+    sources = separate_entries(files)
     corpora = [open_corpus(source, texts, reading) for source in sources]
     meters = [
-        _Meter(Subject(tokenizer, f"tokenizer {number}"))
+        _Meter(OpenedTokenizer(tokenizer, f"tokenizer {number}"))
         for number, tokenizer in enumerate(_as_list(tokenizers), 1)
     ]
     if not meters:
@@ -82,7 +82,7 @@ class _SourceSize:
 class _Meter:
     """Measures one tokenizer on one source after the other."""
 
-    def __init__(self, subject: Subject) -> None:
+    def __init__(self, subject: OpenedTokenizer) -> None:
         self._subject = subject
         self._all_sources = Usage(subject)
         self._figures: list[Figures] = []

@@ -7,12 +7,12 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Unpack
 
-from ..bridge.adapter import KEY, build_any, encoder_of, is_adapter
-from ..bridge.export import to_model, under_ids_of, with_added_tokens
+from ..bridge.adapter import ADAPTER_KEY, adapter_encoder, build_any, is_adapter
+from ..bridge.export import model_with_folder_ids, to_model, with_added_tokens
 from ..errors import InputError, check_keywords
 from ..files import PathLike, check_output, write_file
 from ..hf.compat import batch_encoder
-from ..hf.config import settings_of
+from ..hf.config import training_settings
 from ..hf.description import Description
 from ..hf.folder import Folder
 from ..hf.location import Hub, HubKeywords
@@ -63,9 +63,9 @@ def export(tokenizer: AnyTokenizer, output: PathLike, **hub: Unpack[HubKeywords]
 
 
 def _model_inside_adapter(description: Description) -> Model:
-    model = encoder_of(description).model
-    if description[KEY].get("ids") == "folder":
-        return under_ids_of(model, description)
+    model = adapter_encoder(description).model
+    if description[ADAPTER_KEY].get("ids") == "folder":
+        return model_with_folder_ids(model, description)
     return model
 
 
@@ -79,7 +79,7 @@ def _model_of_standard_file(folder: Folder) -> Model:
     model = to_model(folder.description, roles)
 
     pipeline = Pipeline.from_description(folder.description)
-    rules = piece_rules_for(pipeline, settings_of(folder.config))
+    rules = piece_rules_for(pipeline, training_settings(folder.config))
     return replace(model, piece_rules={name: getattr(rules, name) for name in PIECE_RULES})
 
 

@@ -8,12 +8,12 @@ from ..corpus.options import Counting
 from ..errors import InputError, check_count, check_keywords, options_from
 from ..files import PathLike, check_output
 from ..hf.description import to_json, token_names
-from ..hf.folder import ID_MAP_FILE, Folder, check_folder, written_to
+from ..hf.folder import ID_MAP_FILE, Folder, check_folder, earlier_output_test
 from ..hf.location import Hub
 from ..learning.resize import resize_vocabulary
 from ..read.blocks import Texts
 from ..read.sources import Files
-from ..read.texts import open_corpus, paths_of
+from ..read.texts import input_paths, open_corpus
 from .shared.keywords import ResizeKeywords
 from .shared.opening import AnyTokenizer, open_folder
 
@@ -52,11 +52,11 @@ def resize(
     check_keywords("resize", keywords, ResizeKeywords)
     if output is None:
         raise TypeError("resize needs `output`, the folder to write.")
-    corpus = open_corpus(files, texts, keywords, length, is_output=written_to(output))
+    corpus = open_corpus(files, texts, keywords, length, is_output=earlier_output_test(output))
     counting = options_from(Counting, keywords)
     check_count("vocab_size", vocab_size)
     check_output(output, folder=True)
-    check_folder(output, paths_of(corpus))
+    check_folder(output, input_paths(corpus))
 
     old = open_folder(tokenizer, options_from(Hub, keywords), standard=True)
     if is_adapter(old.description):

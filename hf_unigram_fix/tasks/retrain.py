@@ -12,7 +12,7 @@ from ..hf.compat import describe
 from ..hf.config import EXTRA_TOKENS, ROLES, content_of, transformers_config
 from ..hf.description import PARTS, Description, steps
 from ..hf.folder import Folder
-from ..hf.references import renamed
+from ..hf.references import rename_tokens
 from ..learning.kinds import KINDS, own_options
 from ..learning.learn import TemplateLearner
 from ..learning.options import token_list
@@ -91,7 +91,7 @@ def _rename_specials(
     for key, value in config.items():
         if key in ROLES or key in EXTRA_TOKENS:
             new_config[key] = rename(value)
-    return Folder(renamed(description, rename), new_config)
+    return Folder(rename_tokens(description, rename), new_config)
 
 
 def _load_like(old: Any, folder: Folder) -> Any:

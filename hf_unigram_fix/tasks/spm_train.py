@@ -7,7 +7,12 @@ import os
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
-from ..corpus.sentences import first_of, sample_of, sentences_of, words_of_sentences
+from ..corpus.sentences import (
+    first_sentences,
+    sample_sentences,
+    sentence_batches,
+    words_of_sentences,
+)
 from ..corpus.tally import Tally
 from ..errors import InputError
 from ..files import check_output, write_folder
@@ -20,7 +25,7 @@ from ..read.texts import FileCorpus, read_blocks
 from ..spm.charsmap import compile_charsmap
 from ..spm.flags import Specs, read_flags
 from ..spm.meta_pieces import meta_pieces
-from ..spm.model import ALGORITHMS, CHAR, UNIGRAM, Kind, Model
+from ..spm.model import ALGORITHMS, CHAR, UNIGRAM, Model, PieceType
 from ..spm.normalizer import Normalizer, build_normalizer
 from ..unigram.engine import Vocabulary
 
@@ -97,16 +102,16 @@ def _count_words(
             blocks = read_blocks(FileCorpus(sources, _READING), advance)
         else:
             blocks = iterator_blocks(_as_strings(sentences), advance)
-        batches = sentences_of(
+        batches = sentence_batches(
             blocks,
             lines=sentences is None,
             tsv=spec.input_format == b"tsv",
             longest=spec.max_sentence_length,
         )
         if spec.input_sentence_size and spec.shuffle_input_sentence:
-            batches = sample_of(batches, spec.input_sentence_size, flags.random_seed)
+            batches = sample_sentences(batches, spec.input_sentence_size, flags.random_seed)
         elif spec.input_sentence_size:
-            batches = first_of(batches, spec.input_sentence_size)
+            batches = first_sentences(batches, spec.input_sentence_size)
         normalizer = _normalizer(flags.model)
         return words_of_sentences(batches, normalizer, learner.counting_rules, learner.threads)
 
@@ -127,7 +132,7 @@ def _normalizer(proto: Any) -> Normalizer:
         algorithm=UNIGRAM,  # The algorithm makes no difference to the normalizer.
         pieces=[],
         scores=[],
-        kinds=[],
+        piece_types=[],
         charsmap=proto.normalizer_spec.precompiled_charsmap,
         add_dummy_prefix=proto.normalizer_spec.add_dummy_prefix,
         remove_extra_whitespaces=proto.normalizer_spec.remove_extra_whitespaces,
@@ -136,7 +141,7 @@ def _normalizer(proto: Any) -> Normalizer:
     return build_normalizer(without_pieces)
 
 
-def _add_pieces(proto: Any, placed: dict[int, tuple[str, Kind]], learned: Vocabulary) -> None:
+def _add_pieces(proto: Any, placed: dict[int, tuple[str, PieceType]], learned: Vocabulary) -> None:
     """Give the `placed` pieces their ids, and the `learned` ones the ids between, in order."""
     size = len(placed) + len(learned)
     _check_size(proto.trainer_spec, size, highest_placed_id=max(placed, default=0))

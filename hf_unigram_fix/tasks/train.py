@@ -12,7 +12,7 @@ from ..corpus.options import Counting
 from ..corpus.tally import Tally
 from ..errors import InputError, check_choice, check_keywords, options_from
 from ..files import PathLike, check_output
-from ..hf.folder import Folder, check_folder, written_to
+from ..hf.folder import Folder, check_folder, earlier_output_test
 from ..hf.pipeline import Pipeline
 from ..learning.kinds import DEFAULT_KIND, KINDS, own_options
 from ..learning.learn import TemplateLearner
@@ -21,8 +21,8 @@ from ..learning.settings import resolve_settings
 from ..learning.template import config_record
 from ..read.blocks import Texts
 from ..read.options import Reading
-from ..read.sources import Files, as_given
-from ..read.texts import Corpus, FileCorpus, open_corpus, paths_of
+from ..read.sources import Files, separate_entries
+from ..read.texts import Corpus, FileCorpus, input_paths, open_corpus
 from .shared.keywords import FOLDER_VOCAB_SIZE, TrainKeywords
 from .shared.templates import open_template
 
@@ -51,7 +51,7 @@ def train(
     Args:
         files: Paths of files or folders, globs, or "-" for standard input.
         vocab_size: All tokens, with the special ones and the byte pieces.
-        model: "unigram" or "bpe".
+        model: The kind of model, such as "unigram" or "bpe".
         texts: In place of `files`: strings, or batches of strings.
         template: A tokenizer, or its path or Hub name, whose pipeline and special tokens are taken.
         counts: Whether `files` are counts files, or `word<TAB>count` lists.
@@ -64,18 +64,18 @@ def train(
         raise TypeError("train needs `output`, the folder to write.")
     if not isinstance(counts, bool) or (counts and texts is not None):
         raise TypeError("counts=True says that `files` are counts files. Save counts to a file.")
-    check_choice("model", model, KINDS, optional=False)
+    check_choice("model", model, KINDS)
     check_output(output, folder=True)
 
     mixing = options_from(Mixing, keywords)
     sources = _sources(files, mixing)
-    is_output = written_to(output)
+    is_output = earlier_output_test(output)
     corpora = [
         open_corpus(source, texts, keywords, is_output=is_output, counts=counts)
         for source in sources
     ]
     for corpus in corpora:
-        check_folder(output, paths_of(corpus))
+        check_folder(output, input_paths(corpus))
 
     counted_pipelines = _pipelines_of_counts_files(corpora) if counts else set()
     untrained, settings = resolve_settings(open_template(template), keywords, counted_pipelines)
@@ -108,7 +108,7 @@ def _sources(files: Files | None, mixing: Mixing) -> list[Files | None]:
         return [files]
     if files is None:
         raise InputError("Weights are for files. For texts, add up count_words(...) * weight.")
-    sources = as_given(files)
+    sources = separate_entries(files)
     mixing.check_sources(len(sources))
     return sources
 

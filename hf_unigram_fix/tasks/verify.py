@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from typing import Unpack
 
 from ..bridge.adapter import build_any
-from ..bridge.auto import as_transformers_loads
-from ..bridge.numbering import numbers_otherwise
-from ..bridge.published import Published, as_configured, find_model
+from ..bridge.auto_tokenizer import load_with_transformers
+from ..bridge.numbering import ids_differ
+from ..bridge.published import Published, find_model, with_configured_prefix
 from ..errors import InputError, check_keywords, options_from
 from ..files import PathLike
 from ..hf.compat import batch_encoder, transformers_major
@@ -47,13 +47,13 @@ def verify(
     hub = options_from(Hub, keywords)
     source = Location(model, hub)
     path = find_model(source)
-    reference = as_configured(read_model(path), read_config(source))
+    reference = with_configured_prefix(read_model(path), read_config(source))
 
     tokenizer_hub = hub if tokenizer == model else None
     tokenizer, loaded_as = _load_as_users_do(tokenizer, tokenizer_hub)
     description = open_folder(tokenizer, tokenizer_hub).description
     encode = batch_encoder(build_any(description), split_specials=True)
-    if numbers_otherwise(reference, token_ids(description)):
+    if ids_differ(reference, token_ids(description)):
         warnings.warn(
             "The tokenizer numbers the pieces differently from the model, as after --ids folder, "
             "so texts differ even where their pieces are the same.",
@@ -104,7 +104,7 @@ def _load_as_users_do(tokenizer: AnyTokenizer, hub: Hub | None) -> tuple[AnyToke
         return tokenizer, TOKENIZER_FILE
 
     try:
-        loaded = as_transformers_loads(source)
+        loaded = load_with_transformers(source)
     except InputError as error:
         raise InputError(f"{error} Name its {TOKENIZER_FILE}.") from error
     if not hasattr(loaded, "backend_tokenizer"):

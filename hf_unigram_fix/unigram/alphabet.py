@@ -6,7 +6,7 @@ words keep their paths, and a later prune can choose it again.
 
 import numpy as np
 
-from ..kernels.arrays import Floats, Ints
+from ..kernels.arrays import Floats, Ints, utf8_lengths
 from .engine import Job
 from .words import Words, character_counts
 
@@ -18,7 +18,6 @@ _MIN_GAIN = 1.0  # Each use of a character as a piece is taken to save at least 
 # An ASCII character is priced at two bytes. At one it would save nothing, and even "e" would be
 # spelled <0x65>.
 _MIN_BYTES = 2
-_UTF8_STEPS = (0x800, 0x10000)  # The first code points that take 3 and 4 bytes.
 
 
 class Alphabet:
@@ -27,7 +26,7 @@ class Alphabet:
     def __init__(self, job: Job, words: Words) -> None:
         self._is_optional = job.optional
         self._is_chosen = job.optional.copy()
-        self._byte_counts = _MIN_BYTES + np.digitize(words.alphabet, _UTF8_STEPS)
+        self._byte_counts = np.maximum(utf8_lengths(words.alphabet), _MIN_BYTES)
         if job.optional.any():
             self._counts = character_counts(words)
             self._raw_counts = character_counts(words.without_weights())

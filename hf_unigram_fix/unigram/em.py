@@ -18,8 +18,8 @@ from ..kernels.arrays import Floats, Ids, Ints
 from ..kernels.intrinsics import index, wide
 from ..kernels.jit import helper, kernel
 from ..kernels.workers import Workers
-from .block_sums import BlockPass, sum_over_blocks
 from .lattice import Lattice, UnigramModel
+from .shard_sums import ShardPass, sum_over_shards
 from .words import Words
 
 # A probability is stored as a float and a *level*, and stands for `float * _TINY ** level`. So no
@@ -120,8 +120,8 @@ def _add_expected_counts(
     probabilities: Floats,
     prefixes: _Prefixes,
     edges: _Edges,
-    block_start: int,
-    block_stop: int,
+    shard_start: int,
+    shard_stop: int,
     scale: float,
     sums: Ints,
 ) -> None:
@@ -129,7 +129,7 @@ def _add_expected_counts(
     prefixes.levels[0] = 0
     prefixes.edge_counts[0] = 0
     depth = wide(0)
-    for word in range(block_start, block_stop):
+    for word in range(shard_start, shard_stop):
         kept_depth = wide(words.shared[word])
         _flow_back(prefixes, edges, depth, kept_depth, sums)
         depth = kept_depth
@@ -147,7 +147,7 @@ def expected_counts(words: Words, model: UnigramModel, workers: Workers) -> Floa
     depth_count = words.depth + 1
     max_edges = depth_count * int(lattice.lengths.max())
 
-    def make_pass() -> BlockPass:
+    def make_pass() -> ShardPass:
         prefixes = _Prefixes(
             forward=np.empty(depth_count),
             levels=np.empty(depth_count, np.int32),
@@ -163,4 +163,4 @@ def expected_counts(words: Words, model: UnigramModel, workers: Workers) -> Floa
         )
         return partial(_add_expected_counts, words, lattice, probabilities, prefixes, edges)
 
-    return sum_over_blocks(words, workers, make_pass, sum_count=len(probabilities))
+    return sum_over_shards(words, workers, make_pass, sum_count=len(probabilities))

@@ -17,8 +17,8 @@ from ..kernels.arrays import Floats, Ids, Ints
 from ..kernels.intrinsics import index, wide
 from ..kernels.jit import helper, kernel
 from ..kernels.workers import Workers
-from .block_sums import BlockPass, sum_over_blocks
 from .lattice import Lattice, UnigramModel
+from .shard_sums import ShardPass, sum_over_shards
 from .viterbi import BestPaths, empty_best_paths, viterbi_step
 from .words import Words
 
@@ -100,13 +100,13 @@ def _add_removal_losses(
     words: Words,
     model: UnigramModel,
     buffers: _Buffers,
-    block_start: int,
-    block_stop: int,
+    shard_start: int,
+    shard_stop: int,
     scale: float,
     sums: Ints,
 ) -> None:
     lengths = model.lattice.lengths
-    for word in range(block_start, block_stop):
+    for word in range(shard_start, shard_stop):
         word_length = _walk_forward(words, model, buffers, word)
         _start_detours(lengths, buffers, word_length)
         _find_detours(model, buffers, word_length)
@@ -130,15 +130,15 @@ def _add_addition_gains(
     pool: Lattice,
     new_score: float,
     buffers: _Buffers,
-    block_start: int,
-    block_stop: int,
+    shard_start: int,
+    shard_stop: int,
     scale: float,
     sums: Ints,
 ) -> None:
     forward = buffers.forward.scores
     backward = buffers.backward
     longest, shorter, lengths, _ = model.lattice
-    for word in range(block_start, block_stop):
+    for word in range(shard_start, shard_stop):
         word_length = _walk_forward(words, model, buffers, word)
         for depth in range(word_length):
             backward[depth] = -np.inf
@@ -177,10 +177,10 @@ def removal_losses(words: Words, model: UnigramModel, workers: Workers) -> tuple
     Each occurrence is removed on its own. A character has no detour, and its loss is given as 0.
     """
 
-    def make_pass() -> BlockPass:
+    def make_pass() -> ShardPass:
         return partial(_add_removal_losses, words, model, _empty_buffers(words))
 
-    sums = sum_over_blocks(
+    sums = sum_over_shards(
         words,
         workers,
         make_pass,
@@ -195,10 +195,10 @@ def addition_gains(
 ) -> Floats:
     """Per piece of `pool`: what the best paths would gain if the model had it, at `new_score`."""
 
-    def make_pass() -> BlockPass:
+    def make_pass() -> ShardPass:
         return partial(_add_addition_gains, words, model, pool, new_score, _empty_buffers(words))
 
-    return sum_over_blocks(
+    return sum_over_shards(
         words,
         workers,
         make_pass,

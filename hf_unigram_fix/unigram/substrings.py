@@ -109,5 +109,5 @@ class SubstringCounter:
                 longer_by_start[start] = longer
 
         row_offsets = offsets_of(shorter.stops - shorter.starts)
-        self._workers.share(extend_slices, slices(row_offsets, _ROWS_PER_TASK))
+        self._workers.in_each_thread(extend_slices, slices(row_offsets, _ROWS_PER_TASK))
         return concatenate_substrings([longer_by_start[start] for start in sorted(longer_by_start)])

@@ -12,8 +12,8 @@ from ..kernels.arrays import Floats, Ids, Ints, offsets_of
 from ..kernels.intrinsics import index, wide
 from ..kernels.jit import helper, kernel
 from ..kernels.workers import Workers, slices
-from .block_sums import BlockPass, sum_over_blocks
 from .lattice import UnigramModel
+from .shard_sums import ShardPass, sum_over_shards
 from .words import Words
 
 _CHARACTERS_PER_TASK = 1 << 15
@@ -67,15 +67,15 @@ def _add_viterbi_counts(
     model: UnigramModel,
     best: BestPaths,
     flow: Floats,
-    block_start: int,
-    block_stop: int,
+    shard_start: int,
+    shard_stop: int,
     scale: float,
     sums: Ints,
 ) -> None:
     """The counts of words flow back as in `em.py`, but only along the best edge at each depth."""
     lattice = model.lattice
     depth = wide(0)
-    for word in range(block_start, block_stop):
+    for word in range(shard_start, shard_stop):
         kept_depth = wide(words.shared[word])
         _flow_back(lattice.lengths, best, flow, depth, kept_depth, sums)
         depth = kept_depth
@@ -89,12 +89,12 @@ def _add_viterbi_counts(
 def viterbi_counts(words: Words, model: UnigramModel, workers: Workers) -> Floats:
     """How often each piece is on the best paths of the corpus."""
 
-    def make_pass() -> BlockPass:
+    def make_pass() -> ShardPass:
         best = empty_best_paths(words.depth)
         flow = np.zeros(words.depth + 1)
         return partial(_add_viterbi_counts, words, model, best, flow)
 
-    return sum_over_blocks(words, workers, make_pass, sum_count=len(model.scores))
+    return sum_over_shards(words, workers, make_pass, sum_count=len(model.scores))
 
 
 class Splits(NamedTuple):

@@ -6,7 +6,7 @@ once for words that begin alike. The trie is flat: the words are sorted, and eac
 
 - The *depth* of a node is the length of the prefix that ends there.
 - The *alphabet* lists the characters of the corpus, and a *symbol* is an index into it.
-- A *block* is a run of words that uses no node of an earlier word. It is one task for a thread.
+- A *shard* is a run of words that uses no node of an earlier word. It is one task for a thread.
 """
 
 import math
@@ -19,7 +19,7 @@ from ..kernels.arrays import Bytes, Flags, Floats, Ids, Ints, Packed
 from ..kernels.jit import helper, kernel
 from ..kernels.strings import code_point_at, sorted_order
 
-_NODES_PER_BLOCK = 1 << 14  # A block ends with the word that takes it to this size.
+_NODES_PER_SHARD = 1 << 14  # A shard ends with the word that takes it to this size.
 _MAX_NODES = (1 << 31) - 1  # Nodes are numbered in 32 bits.
 _MIN_WEIGHTED_COUNT = 2.0**-20
 
@@ -33,7 +33,7 @@ class Words(NamedTuple):
     shared: Ids  # Per word: how many characters it takes over from the word before.
     counts: Floats  # Per word: how often it occurs, times its weight.
     raw_counts: Floats  # Per word: how often it occurs. Without weights it is the array `counts`.
-    blocks: Ints  # The first word of each block, and then the number of words.
+    shards: Ints  # The first word of each shard, and then the number of words.
     alphabet: Ids  # Code points, rising.
     depth: int  # The length of the longest word.
 
@@ -78,22 +78,22 @@ def _skip_common_prefix(
 
 @kernel
 def _fill_trie(strings: Packed, order: Ints, words: Words, path: Ids) -> int:
-    """Fill the arrays of `words`, with code points for symbols, and return the number of blocks.
+    """Fill the arrays of `words`, with code points for symbols, and return the number of shards.
 
     `order` sorts the strings. `path` is a buffer for the nodes of the current word.
     """
     data, offsets = strings
     node = 0
-    block_count = 0
-    next_block_node = 0
+    shard_count = 0
+    next_shard_node = 0
     previous_start, previous_stop = 0, 0
     for word in range(len(order)):
         start, stop = offsets[order[word]], offsets[order[word] + 1]
-        if node >= next_block_node:
-            words.blocks[block_count] = word
-            block_count += 1
-            next_block_node = node + _NODES_PER_BLOCK
-            previous_stop = previous_start  # The first word of a block takes over nothing.
+        if node >= next_shard_node:
+            words.shards[shard_count] = word
+            shard_count += 1
+            next_shard_node = node + _NODES_PER_SHARD
+            previous_stop = previous_start  # The first word of a shard takes over nothing.
 
         at, depth = _skip_common_prefix(data, start, stop, previous_start, previous_stop)
         words.shared[word] = depth
@@ -107,8 +107,8 @@ def _fill_trie(strings: Packed, order: Ints, words: Words, path: Ids) -> int:
             node += 1
         words.offsets[word + 1] = node
         previous_start, previous_stop = start, stop
-    words.blocks[block_count] = len(order)
-    return block_count
+    words.shards[shard_count] = len(order)
+    return shard_count
 
 
 def _scale_to_counts(weights: Floats, counts: Ints) -> Floats:
@@ -163,11 +163,11 @@ def build_words(strings: Packed, counts: Ints, weights: Floats | None = None) ->
         shared=np.empty(len(order), np.int32),
         counts=weighted_counts,
         raw_counts=raw_counts,
-        blocks=np.empty(byte_count // _NODES_PER_BLOCK + 2, np.int64),
+        shards=np.empty(byte_count // _NODES_PER_SHARD + 2, np.int64),
         alphabet=np.empty(0, np.int32),
         depth=0,
     )
-    block_count = _fill_trie(strings, order, words, np.empty(byte_count, np.int32))
+    shard_count = _fill_trie(strings, order, words, np.empty(byte_count, np.int32))
 
     node_count = words.offsets[-1]
     alphabet, symbols = _number_characters(words.symbols[:node_count])
@@ -175,7 +175,7 @@ def build_words(strings: Packed, counts: Ints, weights: Floats | None = None) ->
     return words._replace(
         symbols=symbols,
         parents=words.parents[:node_count],
-        blocks=words.blocks[: block_count + 1],
+        shards=words.shards[: shard_count + 1],
         alphabet=alphabet,
         depth=int(word_lengths.max(initial=0)),
     )

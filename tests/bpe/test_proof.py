@@ -7,7 +7,7 @@ import pytest
 from hf_unigram_fix.bpe.proof import counter_examples
 from hf_unigram_fix.spm.merge_list import plan_merges
 from hf_unigram_fix.spm.merge_table import build_merge_table
-from hf_unigram_fix.spm.model import Kind, Model
+from hf_unigram_fix.spm.model import Model, PieceType
 
 from ..naive import bpe as naive
 
@@ -25,8 +25,8 @@ def random_scores(generator, letters="ab", longest=4):
 
 
 def model_of(scores):
-    kinds = [Kind.NORMAL] * len(scores) + [Kind.UNKNOWN]
-    return Model("bpe", [*scores, "<unk>"], [*scores.values(), 0.0], kinds)
+    piece_types = [PieceType.NORMAL] * len(scores) + [PieceType.UNKNOWN]
+    return Model("bpe", [*scores, "<unk>"], [*scores.values(), 0.0], piece_types)
 
 
 def one_merges(scores):

@@ -13,8 +13,8 @@ from ..corpus.test_piece_rules import random_words
 from ..naive import bpe
 from ..naive.rules import is_valid
 from ..support import (
+    IS_VERSION_1,
     METASPACE,
-    V1,
     W,
     contents,
     corpus,
@@ -220,7 +220,7 @@ def test_behind_byte_level_the_rules_hold_for_what_the_bytes_spell(tmp_path):
     huf.train(texts=prose(), output=tmp_path, vocab_size=600, model="bpe", template=template)
     tokenizer = huf.load_tokenizer(tmp_path)
     assert runnable(tokenizer).decode(encode(tokenizer, " the 語\0")) == " the 語\0"
-    assert V1 or tokens(tokenizer, " the") == ["Ġthe"]
+    assert IS_VERSION_1 or tokens(tokenizer, " the") == ["Ġthe"]
 
 
 @needs_transformers

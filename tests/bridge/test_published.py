@@ -18,7 +18,7 @@ from hf_unigram_fix.spm.probes import AWKWARD
 
 from ..support import (
     FIXTURES,
-    V1,
+    IS_VERSION_1,
     ModelProto,
     encode,
     encode_all,
@@ -221,7 +221,7 @@ def test_a_shifted_vocabulary_has_a_standard_file_that_exports(kind, tmp_path):
     vocab = {name: id_ for id_, name in enumerate(names)}
     source = folder_of(tmp_path, proto, vocab=vocab, tokenizer_config={"pad_token": "<pad>"})
     expected = [id_ + 1 if id_ else 3 for id_ in changed(proto).encode("the name ж")]
-    for standard in (True, False)[: 1 if V1 and kind == "unigram" else 2]:
+    for standard in (True, False)[: 1 if IS_VERSION_1 and kind == "unigram" else 2]:
         convert(source, tmp_path / "out", ids="folder", standard=standard)
         assert encode(load_tokenizer(tmp_path / "out"), "the name ж", specials=True) == [
             0,
@@ -289,7 +289,7 @@ def test_pieces_that_span_words_stay_whole(tmp_path):
     scores = {"▁": -9, "a": -9, "b": -9, "▁a": -1, "b▁a": -2}
     tokenizer = from_sentencepiece(write_model(tmp_path / "m.model", scores))
     assert tokens(tokenizer, "a ab a") == ["a", "▁a", "b▁a"]
-    assert V1 or tokenizer.encode("a ab a").word_ids == [None, 0, 1, 1]
+    assert IS_VERSION_1 or tokenizer.encode("a ab a").word_ids == [None, 0, 1, 1]
 
 
 @pytest.mark.parametrize("oddity", ["twin", "no unknown"])
@@ -308,7 +308,7 @@ def test_odd_models_load_where_sentencepiece_loads_them(oddity, kind, tmp_path):
                 load(path)
         return
     assert SentencePieceEncoder(path).encode_batch(texts) == real(path).encode(texts)
-    for standard in (True, V1):
+    for standard in (True, IS_VERSION_1):
         found = encode_all(from_sentencepiece(path, standard=standard), texts, split=True)
         assert found == real(path).encode(texts)
 

@@ -8,7 +8,7 @@ from benchmarks.parity_texts import awkward_strings
 
 from ..support import (
     FIXTURES,
-    V1,
+    IS_VERSION_1,
     encode,
     encode_all,
     hub_file,
@@ -111,7 +111,7 @@ def test_a_byte_level_template_is_lossless_and_warns_of_version_1(run, prose_fil
         "train", prose_file, "-o", tmp_path / "out", "--vocab-size", 900, "--template", template
     )
     assert "1.x cannot load" in result.err
-    if not V1:
+    if not IS_VERSION_1:
         tokenizer = load(tmp_path / "out")
         assert tokenizer.decode(encode(tokenizer, "語 \0😀")) == "語 \0😀"
 

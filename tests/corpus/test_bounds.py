@@ -54,8 +54,8 @@ import signal, sys
 from hf_unigram_fix.cli import main
 from hf_unigram_fix.read.streams import Reader
 signal.signal(signal.SIGINT, signal.default_int_handler)
-stored = Reader._stored
-Reader._stored = lambda self: (self.source.size or print(flush=True), stored(self))[1]
+stored = Reader._stored_bytes
+Reader._stored_bytes = lambda self: (self.source.size or print(flush=True), stored(self))[1]
 main()
 """
     command = [sys.executable, "-c", script, "count", prose_file, "-", "-o", tmp_path / "a.tsv"]

@@ -86,7 +86,7 @@ def test_the_command_takes_a_scheduler(client, files, tmp_path, run):
 
 
 def test_workers_read_ranges_of_a_remote_file(client, files, monkeypatch):
-    monkeypatch.setattr(ranges, "LEAST_COSTLY_RANGE", 1)
+    monkeypatch.setattr(ranges, "MIN_COSTLY_RANGE_BYTES", 1)
     with serving(files[0].parent, Ranges) as url:
         remote = count_words(make(), [f"{url}/{file.name}" for file in files], client=client)
     assert remote == count_words(make(), files)

@@ -8,7 +8,7 @@ import hf_unigram_fix as huf
 from hf_unigram_fix import InputError, WordCounts
 from hf_unigram_fix.corpus.limits import Limits
 
-from ..pipelines import BYTE_LEVEL, tokenizer_of
+from ..pipelines import BYTE_LEVEL, tokenizer_with_pipeline
 from ..support import FIXTURES, W, contents, corpus, encode_all, make, pieces, trainer
 from .test_counts import random_counts
 
@@ -114,7 +114,10 @@ def test_a_heavy_word_must_still_be_seen_often_enough():
 def test_behind_byte_level_a_share_still_goes_by_bytes(tmp_path):
     for name, text in (("a.txt", "ab cd ef"), ("b.txt", "語 語")):
         (tmp_path / name).write_text(f"{text}\n" * 10, "utf-8")
-    files, template = [tmp_path / "a.txt", tmp_path / "b.txt"], tokenizer_of([], BYTE_LEVEL)
+    files, template = (
+        [tmp_path / "a.txt", tmp_path / "b.txt"],
+        tokenizer_with_pipeline([], BYTE_LEVEL),
+    )
     options = {"model": "bpe", "template": template, "temperature": 2, "show_progress": False}
     shares = huf.train(files, tmp_path / "out", 300, **options).shares
     assert [share.before for share in shares] == pytest.approx([9 / 17, 8 / 17])

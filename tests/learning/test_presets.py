@@ -14,7 +14,7 @@ from hf_unigram_fix.corpus.options import Counting
 from hf_unigram_fix.learning.settings import resolve_settings
 from hf_unigram_fix.read.texts import TextCorpus
 
-from ..pipelines import general_path, random_texts
+from ..pipelines import random_texts, words_by_pipeline
 from ..support import (
     FIXTURES,
     W,
@@ -114,7 +114,7 @@ def test_every_setting_loads_exports_and_counts_what_its_pipeline_gives(options)
     assert real("out.model").encode(texts) == encode_all(tokenizer, texts)
     template, _ = resolve_settings(None, options)
     words = gather_words(template.pipeline, TextCorpus(random_texts(0, 2000), None), Counting())
-    assert dict(huf.WordCounts.of(words)) == general_path(tokenizer, random_texts(0, 2000))
+    assert dict(huf.WordCounts.of(words)) == words_by_pipeline(tokenizer, random_texts(0, 2000))
 
 
 @pytest.mark.slow
@@ -294,6 +294,6 @@ def test_cutting_words_while_counting_changes_no_byte(model, monkeypatch):
     options = {"model": model, "texts": texts, "user_symbols": ["[a.1]"], "show_progress": False}
     monkeypatch.setattr("hf_unigram_fix.corpus.local.FULL_ENTRIES", 300)
     huf.train(output="early", vocab_size=700, **options)
-    monkeypatch.setattr("hf_unigram_fix.learning.learn.EarlyCut", lambda *arguments: None)
-    huf.train(output="late", vocab_size=700, **options)
+    # With a limit, whole words are counted, and are cut afterwards. This one leaves no word out.
+    huf.train(output="late", vocab_size=700, max_words=10**9, **options)
     assert contents(Path("early")) == contents(Path("late"))

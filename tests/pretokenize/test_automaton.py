@@ -12,7 +12,7 @@ from hf_unigram_fix.pretokenize.cuts import find_cuts
 from hf_unigram_fix.pretokenize.errors import NoShortcut
 from hf_unigram_fix.pretokenize.shortcut import Shortcut
 
-from ..pipelines import general_path, split, tokenizer_of, words_by_shortcut
+from ..pipelines import split, tokenizer_with_pipeline, words_by_pipeline, words_by_shortcut
 
 SETS = ["a", "b", " ", "é", "[ab]", "[^a]", r"\s", r"\S", r"\p{L}", r"\d", ".", r"\.", "(?i:a)"]
 REPEATS = ["", "", "", "?", "*", "+", "{2}", "{1,3}", "{2,}"]
@@ -46,11 +46,11 @@ def test_random_patterns_split_as_in_tokenizers():
     generator, with_cuts = random.Random(0), 0
     for pattern in supported_patterns(generator, 150):
         step = split(pattern, generator.choice(BEHAVIOURS), "Regex")
-        tokenizer = tokenizer_of([], step | {"invert": generator.random() < 0.3})
+        tokenizer = tokenizer_with_pipeline([], step | {"invert": generator.random() < 0.3})
         texts = [
             "".join(generator.choices("aaabbA  é1.\n", k=length % 12)) for length in range(100)
         ]
-        assert words_by_shortcut(tokenizer, texts)[0] == general_path(tokenizer, texts), step
+        assert words_by_shortcut(tokenizer, texts)[0] == words_by_pipeline(tokenizer, texts), step
         with_cuts += bool(find_cuts(Pipeline.from_tokenizer(tokenizer).description))
     assert with_cuts > 5
 

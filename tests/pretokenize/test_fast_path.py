@@ -11,8 +11,8 @@ from hf_unigram_fix.corpus import local
 from hf_unigram_fix.hf.compat import describe
 from hf_unigram_fix.hf.description import steps
 from hf_unigram_fix.hf.pipeline import Pipeline
-from hf_unigram_fix.learning.options import PRESETS
-from hf_unigram_fix.learning.presets import pipeline_of
+from hf_unigram_fix.learning.presets import PRESETS
+from hf_unigram_fix.learning.settings import preset_pipeline
 from hf_unigram_fix.pretokenize.context import joins_left
 from hf_unigram_fix.pretokenize.cuts import find_cuts
 
@@ -22,9 +22,9 @@ from ..pipelines import (
     BYTE_LEVEL,
     NORMALIZERS,
     PRE_TOKENIZERS,
-    general_path,
     random_texts,
-    tokenizer_of,
+    tokenizer_with_pipeline,
+    words_by_pipeline,
     words_by_shortcut,
 )
 from ..support import added, hub_file, make, needs_023, prose
@@ -35,9 +35,11 @@ def test_the_fast_path_gives_the_words_of_the_general_one(normalizer):
     members = NORMALIZERS[normalizer]()
     for name, pre_tokenizer in PRE_TOKENIZERS.items():
         for tokens in ADDED:
-            tokenizer = tokenizer_of(members, pre_tokenizer, tokens)
+            tokenizer = tokenizer_with_pipeline(members, pre_tokenizer, tokens)
             texts = random_texts(f"{normalizer} {name} {tokens}")
-            assert dict(count_words(tokenizer, texts=texts)) == general_path(tokenizer, texts), (
+            assert dict(count_words(tokenizer, texts=texts)) == words_by_pipeline(
+                tokenizer, texts
+            ), (
                 name,
                 tokens,
             )
@@ -61,19 +63,23 @@ def test_the_fast_path_gives_the_words_of_the_general_one(normalizer):
     ],
 )
 def test_common_pipelines_take_the_fast_path(normalizer, name):
-    tokenizer = tokenizer_of(NORMALIZERS[normalizer](), PRE_TOKENIZERS[name], [added("<s>")])
+    tokenizer = tokenizer_with_pipeline(
+        NORMALIZERS[normalizer](), PRE_TOKENIZERS[name], [added("<s>")]
+    )
     assert ord("e") in find_cuts(describe(tokenizer))
     texts = ["It's  42 (or\t43).\n", "Déjà vu, привет，世界。"]
-    assert words_by_shortcut(tokenizer, texts) == (general_path(tokenizer, texts), 0)
+    assert words_by_shortcut(tokenizer, texts) == (words_by_pipeline(tokenizer, texts), 0)
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize("preset", PRESETS)
 def test_the_presets_take_the_fast_path(preset):
-    parts = pipeline_of(PRESETS[preset])
-    tokenizer = tokenizer_of(steps(parts, "normalizer"), parts["pre_tokenizer"], [added("<s>")])
+    parts = preset_pipeline(PRESETS[preset])
+    tokenizer = tokenizer_with_pipeline(
+        steps(parts, "normalizer"), parts["pre_tokenizer"], [added("<s>")]
+    )
     texts = random_texts(preset, 3000)
-    assert words_by_shortcut(tokenizer, texts)[0] == general_path(tokenizer, texts)
+    assert words_by_shortcut(tokenizer, texts)[0] == words_by_pipeline(tokenizer, texts)
     assert words_by_shortcut(tokenizer, ["  Déjà  vu, привет，世界。 "])[1] == 0
 
 
@@ -89,7 +95,7 @@ def test_the_presets_take_the_fast_path(preset):
     ],
 )
 def test_every_character_takes_the_fast_path_as_the_general_one(normalizer, name):
-    tokenizer = tokenizer_of(NORMALIZERS[normalizer](), PRE_TOKENIZERS[name])
+    tokenizer = tokenizer_with_pipeline(NORMALIZERS[normalizer](), PRE_TOKENIZERS[name])
     points = [
         *range(0x3500),
         *range(0x9F00, 0xAD00),
@@ -98,7 +104,7 @@ def test_every_character_takes_the_fast_path_as_the_general_one(normalizer, name
         *range(0x1D000, 0x20100),
     ]
     texts = [f"A{one}{one}.{one}" for one in map(chr, points)]
-    assert dict(count_words(tokenizer, texts=texts)) == general_path(tokenizer, texts)
+    assert dict(count_words(tokenizer, texts=texts)) == words_by_pipeline(tokenizer, texts)
 
 
 @pytest.mark.slow
@@ -112,7 +118,7 @@ def test_all_that_unicode_composes_or_reorders_is_known_to_join():
 
 def test_a_trained_folder_takes_the_fast_path_with_its_guard(trained_folder):
     tokenizer, texts = load_tokenizer(trained_folder), [*random_texts(0), "a<0x41>b", "<0x4"]
-    assert words_by_shortcut(tokenizer, texts)[0] == general_path(tokenizer, texts)
+    assert words_by_shortcut(tokenizer, texts)[0] == words_by_pipeline(tokenizer, texts)
     assert words_by_shortcut(tokenizer, ["if a < 0x41:"])[1] == 0
 
 
@@ -120,31 +126,38 @@ def test_the_published_t5_pipeline_takes_the_fast_path():
     tokenizer = Tokenizer.from_file(str(hub_file("google-t5/t5-small", "tokenizer.json")))
     texts = [*random_texts(0, 3000), "a <extra_id_0> b</s>"]
     assert find_cuts(describe(tokenizer))
-    assert dict(count_words(tokenizer, texts=texts)) == general_path(tokenizer, texts)
+    assert dict(count_words(tokenizer, texts=texts)) == words_by_pipeline(tokenizer, texts)
 
 
 @needs_023
 @pytest.mark.parametrize("name", [name for name in PRE_TOKENIZERS if name != "none"])
 def test_the_general_path_gives_what_the_pre_tokenizer_does(name):
-    tokenizer, texts = tokenizer_of([{"type": "NFKC"}], PRE_TOKENIZERS[name]), random_texts(name)
+    tokenizer, texts = (
+        tokenizer_with_pipeline([{"type": "NFKC"}], PRE_TOKENIZERS[name]),
+        random_texts(name),
+    )
     normalized = map(tokenizer.normalizer.normalize_str, filter(None, texts))
     words = (
         word for text in normalized for word, _ in tokenizer.pre_tokenizer.pre_tokenize_str(text)
     )
-    assert general_path(tokenizer, texts) == Counter(filter(None, words))
+    assert words_by_pipeline(tokenizer, texts) == Counter(filter(None, words))
 
 
 def test_words_are_the_same_on_both_versions():
     text = "a\0 \0b<s>é  c\0"
-    counts = general_path(make(added_tokens=[added("<s>")]), [text])
+    counts = words_by_pipeline(make(added_tokens=[added("<s>")]), [text])
     assert counts == {"▁a\0": 1, "▁\0b": 1, "▁é": 1, "▁": 1, "▁c\0": 1}
-    assert general_path(tokenizer_of([], BYTE_LEVEL), ["a é\n"]) == {"a": 1, "ĠÃ©": 1, "Ċ": 1}
+    assert words_by_pipeline(tokenizer_with_pipeline([], BYTE_LEVEL), ["a é\n"]) == {
+        "a": 1,
+        "ĠÃ©": 1,
+        "Ċ": 1,
+    }
 
 
 def test_a_pipelines_name_is_the_same_on_both_versions():
     assert Pipeline.from_tokenizer(make()).name == "Metaspace aeec0db9e215a3d7"
     for pre_tokenizer in PRE_TOKENIZERS.values():
-        live = Pipeline.from_tokenizer(tokenizer_of([BERT], pre_tokenizer))
+        live = Pipeline.from_tokenizer(tokenizer_with_pipeline([BERT], pre_tokenizer))
         written = Pipeline.from_description({"normalizer": BERT, "pre_tokenizer": pre_tokenizer})
         assert live.name == written.name
 

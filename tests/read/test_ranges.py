@@ -18,7 +18,7 @@ def test_the_ranges_of_a_file_are_whole_lines_that_add_up_to_it(tmp_path, monkey
         monkeypatch.setattr(streams, "BLOCK_SIZE", generator.randint(1, 9))
         path.write_bytes(data := bytes(generator.choices(b"aaaa\n\r", k=generator.randint(1, 40))))
         parts, progress = (
-            ranges.in_ranges(find_sources(path), Reading(), generator.randint(1, 12)),
+            ranges.cut_into_ranges(find_sources(path), Reading(), generator.randint(1, 12)),
             [],
         )
         read = [Reader(part, Reading(), progress.append).binary().read() for part in parts]
@@ -28,13 +28,13 @@ def test_the_ranges_of_a_file_are_whole_lines_that_add_up_to_it(tmp_path, monkey
 
 def test_row_groups_are_dealt_to_ranges_and_keep_their_row_numbers(tmp_path, monkeypatch):
     pyarrow, parquet = map(pytest.importorskip, ("pyarrow", "pyarrow.parquet"))
-    monkeypatch.setattr(ranges, "LEAST_COSTLY_RANGE", 1)
+    monkeypatch.setattr(ranges, "MIN_COSTLY_RANGE_BYTES", 1)
     texts = [b"row %d" % number for number in range(500)]
     parquet.write_table(pyarrow.table({"text": [None, b"", *texts]}), tmp_path / "a.parquet", 37)
     parquet.write_table(pyarrow.table({"text": [*texts, b"\xff"]}), tmp_path / "b.parquet", 37)
 
     def read(name):
-        parts = ranges.in_ranges(find_sources(tmp_path / name), Reading(), 300)
+        parts = ranges.cut_into_ranges(find_sources(tmp_path / name), Reading(), 300)
         assert len(parts) > 10
         return [text.encode() for some in read_texts(FileCorpus(parts, Reading())) for text in some]
 

@@ -24,7 +24,7 @@ needs_http = pytest.mark.skipif(not find_spec("aiohttp"), reason="needs the remo
 @pytest.fixture
 def folder(tmp_path, monkeypatch):
     monkeypatch.setattr(gather, "_RANGE_BYTES", 7000)
-    monkeypatch.setattr(ranges, "LEAST_COSTLY_RANGE", 7000)
+    monkeypatch.setattr(ranges, "MIN_COSTLY_RANGE_BYTES", 7000)
     monkeypatch.setattr(remote, "_BLOCK_BYTES", 7000)
     (folder := tmp_path / "corpus" / "inner").mkdir(parents=True)
     texts = prose()[:600]
@@ -63,8 +63,8 @@ def test_files_folders_and_globs_on_a_web_server(folder, handler):
     with serving(folder.parent, handler) as url:
         check_same_counts(f"{url}/corpus", folder)
         signed = find_sources(f"{url}/corpus/inner/b.jsonl?signature=1.2")
-        parts = ranges.in_ranges(signed, Reading(), 7000)
-    assert (parts[0].format, len(parts) > 1) == ("jsonl", handler is Ranges)
+        parts = ranges.cut_into_ranges(signed, Reading(), 7000)
+    assert (parts[0].file_format, len(parts) > 1) == ("jsonl", handler is Ranges)
 
 
 @needs_http

@@ -8,7 +8,7 @@ from hf_unigram_fix import convert, verify
 from hf_unigram_fix.tasks import convert as module
 
 from ..support import (
-    V1,
+    IS_VERSION_1,
     encode,
     needs_transformers,
     prose,
@@ -144,7 +144,7 @@ def test_verify_leaves_a_tokenizer_object_alone(tmp_path):
     convert(path, tmp_path)
     tokenizer = Tokenizer.from_file(str(tmp_path / "tokenizer.json"))
     assert verify(path, tokenizer).differing == 0
-    assert V1 or not tokenizer.encode_special_tokens
+    assert IS_VERSION_1 or not tokenizer.encode_special_tokens
 
 
 @needs_transformers

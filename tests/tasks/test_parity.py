@@ -16,7 +16,7 @@ from hf_unigram_fix import (
 )
 
 from ..support import (
-    V1,
+    IS_VERSION_1,
     differing,
     encode,
     encode_all,
@@ -56,7 +56,7 @@ def texts_for(path):
 def assert_exact(path, texts, folder, form):
     expected = real(path).encode(texts)
     assert not differing(texts, SentencePieceEncoder(path).encode_batch(texts), expected)
-    if V1 and form == "adapter":
+    if IS_VERSION_1 and form == "adapter":
         with pytest.raises(InputError, match=r"SentencePieceEncoder.*--standard"):
             convert(path, folder)
         assert not folder.exists()
@@ -76,7 +76,7 @@ def test_published_models(name, tmp_path):
     corpora = parity_texts.corpus_texts(shared("corpora"), 0.03).values()
     texts = texts_for(path) + [text for some in corpora for text in some]
     assert_exact(path, texts, folder := tmp_path / "out", FORMS[name])
-    if not V1:
+    if not IS_VERSION_1:
         from transformers import AutoTokenizer
 
         import hf_unigram_fix.transformers  # noqa: F401
@@ -160,7 +160,7 @@ def test_random_tied_models_in_whatever_form(seed, tmp_path):
     try:
         tokenizer = from_sentencepiece(path)
     except InputError as error:
-        assert V1 and "no custom pre-tokenizer" in str(error)
+        assert IS_VERSION_1 and "no custom pre-tokenizer" in str(error)
     else:
         assert not differing(
             texts, encode_all(tokenizer, texts, split=True), real(path).encode(texts)

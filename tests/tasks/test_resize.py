@@ -7,7 +7,7 @@ from hf_unigram_fix import InputError, load_tokenizer, resize
 
 from ..support import (
     FIXTURES,
-    V1,
+    IS_VERSION_1,
     W,
     corpus,
     encode,
@@ -30,7 +30,7 @@ def count(tokenizer, texts):
 
 
 def assert_loads_in_transformers(folder, size):
-    if not V1:
+    if not IS_VERSION_1:
         from transformers import AutoTokenizer
 
         loaded = AutoTokenizer.from_pretrained(folder)

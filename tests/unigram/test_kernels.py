@@ -182,7 +182,7 @@ def test_seeds_and_counts_are_right_across_blocks(workers):
     generator = random.Random(0)
     counts = {"".join(generator.choices("abcde", k=11)): 1 + n % 3 for n in range(9000)}
     words, found = words_of(counts), naive.substrings(counts, 3)[0]
-    assert len(words.blocks) > 3
+    assert len(words.shards) > 3
     model = frequent_seeds(job(words, 3, workers), 1000, 1)
     merits = np.exp(model.scores[5:] - model.scores[5]) * max(n * len(t) for t, n in found.items())
     assert merits == pytest.approx([found[n] * len(n) for n in names_of(words, model)[5:]])

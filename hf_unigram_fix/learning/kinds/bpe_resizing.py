@@ -4,16 +4,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...bpe.characters import by_gain, gains_of
+from ...bpe.characters import character_gains, choose_by_gain
 from ...bpe.merging import MergeTable
 from ...bpe.resizing import encode_words, least_useful, table_of_merge_list
-from ...bpe.spines import grow
+from ...bpe.spines import grow_spines
 from ...bpe.tables import BLOCKED, Text
-from ...bridge.standard import as_sentencepiece_merges, bpe_as_model
+from ...bridge.trained_bpe import as_sentencepiece_merges, bpe_as_model
 from ...corpus.tally import Tally
 from ...hf.models import ModelJson, merges_within
 from ...hf.references import with_model
-from ...hf.splits import GREEDY, matched_by, user_symbols, without_vocabulary_splits
+from ...hf.splits import GREEDY, pieces_isolated_as, user_symbols, without_vocabulary_splits
 from ...kernels.arrays import Ints, pack_strings
 from ...spm.merge_table import build_merge_table
 from ..jobs import Resized, ResizeJob
@@ -58,7 +58,7 @@ def resize_bpe(job: ResizeJob[Training]) -> Resized:
 
     # A converted model may have Split steps that name pieces. Those must follow the new pieces.
     if without_vocabulary_splits(resized) != resized:
-        greedy_pieces = matched_by(GREEDY, resized)
+        greedy_pieces = pieces_isolated_as(GREEDY, resized)
         resized = as_sentencepiece_merges(resized, user_symbols(resized), greedy_pieces)
     return Resized(resized, kept_ids)
 
@@ -87,7 +87,7 @@ def _grow(job: ResizeJob[Training], text: Text) -> _Growth:
     room = job.training.vocab_size - len(job.tokens)
     missing = _add_missing_characters(job, text)
     if job.model["byte_fallback"]:
-        gains = gains_of(missing)
+        gains = character_gains(missing)
     else:
         by_count = sorted(missing, key=lambda character: -missing[character])
         gains = {
@@ -98,7 +98,7 @@ def _grow(job: ResizeJob[Training], text: Text) -> _Growth:
     taken = set(job.tokens)
     merges = learn_merges(text, symbols, taken, job.rules, room, job.training.show_progress)
     merges = [merge for merge in merges if merge.uses > 0]
-    merge_count, characters = by_gain(merges, gains, room)
+    merge_count, characters = choose_by_gain(merges, gains, room)
     merges = merges[:merge_count]
     return _Growth(
         pieces=characters + [merge.piece for merge in merges],
@@ -175,12 +175,12 @@ def _parts_of_pieces(
     job: ResizeJob[Training], merge_table: MergeTable, ids: dict[str, int]
 ) -> dict[int, list[int]]:
     """For each piece that a merge builds: the ids of the two pieces that it is built from."""
-    greedy_pieces = matched_by(GREEDY, job.description)
+    greedy_pieces = pieces_isolated_as(GREEDY, job.description)
     if greedy_pieces:  # A Split matches those, so only SentencePiece's own merges build them.
         merge_table, _ = build_merge_table(bpe_as_model(job.description, (), greedy_pieces))
 
     pieces = [piece for piece in job.model["vocab"] if len(piece) > 1 and piece not in job.reserved]
-    pairs = grow(merge_table, pieces).parts.tolist()
+    pairs = grow_spines(merge_table, pieces).parts.tolist()
     return {
         ids[piece]: pair
         for piece, pair in zip(pieces, pairs, strict=True)

@@ -11,12 +11,11 @@ from ...corpus.piece_rules import PieceRules
 from ...corpus.tally import Tally
 from ...errors import too_many_words
 from ...hf.spelling import Spelling
-from ...kernels.arrays import Ids, Ints, Packed, code_points, offsets_of
+from ...kernels.arrays import CODE_POINT_COUNT, Ids, Ints, Packed, code_points, offsets_of
 
 _MOST_LETTERS = (1 << 31) // 3  # The engine indexes up to three places a letter, in 32 bits.
 _WEIGHT_UNITS = 1 << 16  # A count of the median weight becomes this many whole units.
 _MOST_TOTAL_WEIGHT = 2.0**59  # Over all letters. It keeps every sum of the engine below 2**63.
-_CODE_POINTS = 0x110000
 
 
 def build_text(words: Tally, rules: PieceRules, spelling: Spelling, max_length: int) -> Text:
@@ -54,7 +53,7 @@ def character_counts(points: Ids, weights: Ints) -> dict[str, int]:
 
 def character_symbols(points: Ids, ids: Mapping[str, int]) -> Ids:
     """The id of each character, or BLOCKED for one that has no id."""
-    id_of_point = np.full(_CODE_POINTS, BLOCKED, np.int32)
+    id_of_point = np.full(CODE_POINT_COUNT, BLOCKED, np.int32)
     id_of_point[code_points("".join(ids))] = list(ids.values())
     return id_of_point[points]
 
@@ -95,7 +94,7 @@ def _reach_under(rules: PieceRules, points: Ids, offsets: Ints) -> Ids:
 def _reach_in_letters(rules: PieceRules, spelling: Spelling, letters: Ids, offsets: Ints) -> Ids:
     """The reach of each letter, where the piece rules hold for the characters that they spell."""
     characters = spelling.characters_of(letters, offsets)
-    rules = replace(rules, spaces=" ", as_letters="")
+    rules = replace(rules, spaces=" ", partial_letters="")
     reach_in_characters = _reach_under(rules, characters.points, characters.offsets)
 
     # Per character: where the longest piece that ends there begins.

@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from ...bpe.characters import by_coverage, by_gain, gains_of
+from ...bpe.characters import character_gains, choose_by_coverage, choose_by_gain
 from ...bpe.tables import Doubts, Text
 from ...bpe.training import Merge, best_merges
 from ...conventions import BOUNDARY, REST_OF_A_BYTE
@@ -58,7 +58,7 @@ def learn_bpe(job: TrainingJob[Training]) -> LearnedBpe:
     if not coverage.characters_compete:
         return LearnedBpe(merges, certain)
 
-    merge_count, chosen = by_gain(merges, _optional_gains(counts, coverage), room)
+    merge_count, chosen = choose_by_gain(merges, _optional_gains(counts, coverage), room)
     return LearnedBpe(merges[:merge_count], chosen + certain)
 
 
@@ -72,9 +72,9 @@ def _certain_characters(counts: Mapping[str, int], coverage: Coverage, layout: L
     """The characters that get an id whatever the merges are, the most frequent first."""
     if coverage.characters_compete:
         asked_counts = {character: counts.get(character, 0) for character in coverage.asked}
-        certain = by_coverage(asked_counts, 1.0, ())
+        certain = choose_by_coverage(asked_counts, 1.0, ())
     else:
-        certain = by_coverage(counts, coverage.share, coverage.asked | coverage.space_marks)
+        certain = choose_by_coverage(counts, coverage.share, coverage.asked | coverage.space_marks)
     # As in SentencePiece, the boundary mark counts towards the coverage, but gets no id.
     if _has_fallback(layout) and BOUNDARY not in coverage.asked:
         return [character for character in certain if character != BOUNDARY]
@@ -84,7 +84,7 @@ def _certain_characters(counts: Mapping[str, int], coverage: Coverage, layout: L
 def _optional_gains(counts: Mapping[str, int], coverage: Coverage) -> dict[str, int]:
     """The tokens that each competing character would save, the best first."""
     gains = dict.fromkeys(coverage.space_marks - coverage.asked, _UNBEATABLE_GAIN)
-    for character, gain in gains_of(counts).items():
+    for character, gain in character_gains(counts).items():
         if character not in coverage.asked:
             gains.setdefault(character, gain)
     return gains
@@ -141,6 +141,6 @@ def bpe_tokenizer(
     has_fillers = any(merge.uses == 0 for merge in learned.merges)
     if not layout.symbols and not has_fillers:
         return trained
-    from ...bridge.standard import as_sentencepiece_merges  # It is slow to import.
+    from ...bridge.trained_bpe import as_sentencepiece_merges  # It is slow to import.
 
     return as_sentencepiece_merges(trained, layout.symbols, [])

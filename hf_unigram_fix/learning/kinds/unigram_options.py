@@ -33,4 +33,4 @@ class UnigramTraining(Training):
                 f"shrinking_factor must be above 0 and below 1, not {self.shrinking_factor}."
             )
         if not callable(self.recipe):
-            check_choice("recipe", self.recipe, RECIPES, optional=False)
+            check_choice("recipe", self.recipe, RECIPES)

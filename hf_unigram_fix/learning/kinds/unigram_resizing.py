@@ -13,7 +13,7 @@ from ...unigram.words import build_words
 from ..jobs import Resized, ResizeJob
 from ..sizes import cannot_shrink
 from .unigram_options import UnigramTraining
-from .unigram_training import Characters, best_first, engine_job
+from .unigram_training import Characters, engine_job, sorted_by_score
 
 
 def resize_unigram(job: ResizeJob[UnigramTraining]) -> Resized:
@@ -37,7 +37,7 @@ def resize_unigram(job: ResizeJob[UnigramTraining]) -> Resized:
     growth = job.training.vocab_size - len(vocab)
     with engine_job(words, characters, growth, job.rules, added_tokens, job.training) as engine:
         if growth > 0:
-            vocab += best_first(Grow(engine, learned).train())
+            vocab += sorted_by_score(Grow(engine, learned).train())
         elif growth < 0:
             size = job.training.vocab_size - (len(vocab) - len(learned))
             kept = job.reserved | _choose_pieces(engine, learned, size, job.needed_characters)

@@ -61,10 +61,10 @@ def learn_unigram(job: TrainingJob[UnigramTraining]) -> Vocabulary:
 
     lowest = _lowest_score(pieces)
     unseen = [(character, lowest) for character in characters.unseen]
-    return best_first(pieces + unseen)
+    return sorted_by_score(pieces + unseen)
 
 
-def best_first(pieces: Vocabulary) -> Vocabulary:
+def sorted_by_score(pieces: Vocabulary) -> Vocabulary:
     """The pieces by falling score, and those of equal score in the order of their text."""
     return sorted(pieces, key=lambda entry: (-entry[1], entry[0]))
 

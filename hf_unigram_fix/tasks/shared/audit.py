@@ -7,7 +7,7 @@ from ...bridge.published import Published
 from ...errors import InputError
 from ...hf.compat import Encode
 from ...reports.audit import Audit, Difference
-from ...spm.model import Kind
+from ...spm.model import PieceType
 from ...spm.schema import ModelProto
 
 _TEXTS_TO_SHRINK = 40
@@ -112,8 +112,8 @@ def sentencepiece_as_published(published: Published) -> Encode:
     model = published.model
     proto = ModelProto.FromString(published.path.read_bytes())
     proto.normalizer_spec.add_dummy_prefix = model.add_dummy_prefix
-    for entry, piece, piece_type in zip(proto.pieces, model.pieces, model.kinds, strict=True):
-        if piece_type == Kind.CONTROL:
+    for entry, piece, piece_type in zip(proto.pieces, model.pieces, model.piece_types, strict=True):
+        if piece_type == PieceType.CONTROL:
             entry.piece = piece.encode()
             entry.type = piece_type
     return real_sentencepiece(proto.SerializeToString(), published.folder_ids)

@@ -9,14 +9,14 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from ...bridge.adapter import NO_CUSTOM_STEPS, adapter_form, build_any
-from ...bridge.framing import framed
-from ...bridge.numbering import obstacle_of, renumbered
+from ...bridge.framing import choose_post_processor
+from ...bridge.numbering import folder_ids_obstacle, with_folder_ids
 from ...bridge.published import Published, open_published
 from ...bridge.standard import FLOAT32_TIES, standard_form
 from ...errors import InputError
 from ...hf.compat import TAKES_CUSTOM_STEPS, Encode, batch_encoder
-from ...hf.config import recorded
-from ...hf.description import Description, numbered, token_names
+from ...hf.config import training_settings_entry
+from ...hf.description import Description, token_names, with_loaded_ids
 from ...hf.folder import Folder
 from ...hf.location import IDS, Location
 from ...reports.audit import Audit
@@ -80,7 +80,7 @@ def _standard_file(published: Published) -> ChosenForm:
 
     obstacles = list(form.obstacles)
     if published.folder_ids:
-        obstacle = obstacle_of(model, published.folder_ids, published.added)
+        obstacle = folder_ids_obstacle(model, published.folder_ids, published.added)
         if obstacle:
             obstacles.append(obstacle)
     if not obstacles:
@@ -118,8 +118,8 @@ def _what_is_proved(plan: MergePlan) -> str:
 def _with_published_ids(description: Description, published: Published) -> Description:
     """The form under the folder's ids, if those are wanted, and with its added tokens numbered."""
     if published.folder_ids:
-        description = renumbered(description, published.model, published.folder_ids)
-    added = numbered(description["added_tokens"], description["model"])
+        description = with_folder_ids(description, published.model, published.folder_ids)
+    added = with_loaded_ids(description["added_tokens"], description["model"])
     return description | {"added_tokens": added}
 
 
@@ -147,15 +147,19 @@ def folder_around(
 ) -> Folder:
     """A form with what the published folder adds: its tokens, its config and its frame."""
     added = {token["content"]: token for token in description["added_tokens"] + published.added}
-    description = description | {"added_tokens": numbered(added.values(), description["model"])}
+    description = description | {
+        "added_tokens": with_loaded_ids(added.values(), description["model"])
+    }
 
     model = published.model
     config: dict[str, Any] = {f"{role}_token": piece for role, piece in model.roles.items()}
-    config |= recorded(model.piece_rules or {})
+    config |= training_settings_entry(model.piece_rules or {})
     config |= published.config
     if published.prefix_once:
         config["legacy"] = False
 
-    frame = framed(Folder(description, config), published, options.add_bos, options.add_eos)
+    frame = choose_post_processor(
+        Folder(description, config), published, options.add_bos, options.add_eos
+    )
     sources = (published.path, *published.source.found)
     return Folder(description | {"post_processor": frame}, config, sources)

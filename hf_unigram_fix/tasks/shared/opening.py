@@ -6,7 +6,7 @@ import re
 from pathlib import Path
 from typing import Any
 
-from ...bridge.adapter import checked, describe_any, is_adapter
+from ...bridge.adapter import describe_any, is_adapter, normalize_description
 from ...bridge.published import model_files
 from ...errors import InputError
 from ...hf.compat import custom_parts, unwrapped
@@ -94,7 +94,7 @@ def _read_description(path: Path) -> Description:
         raise InputError(f"{path} has no model, so it is no {TOKENIZER_FILE}. Name that file.")
     try:
         _check_charsmaps(saved.get("normalizer"))
-        description = checked(saved)
+        description = normalize_description(saved)
     except InputError as error:
         raise InputError(f"{path}: {error}") from error
     if is_unigram(description["model"]):

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from ...bridge.adapter import build_any
-from ...bridge.auto import as_transformers_loads
+from ...bridge.auto_tokenizer import load_with_transformers
 from ...bridge.published import Published
 from ...errors import InputError
 from ...hf.compat import batch_encoder, transformers_major
@@ -29,10 +29,10 @@ def compare_with_source(folder: Folder, published: Published, with_frame: bool) 
     `with_frame` says whether the tokens around a text are meant to be the source's too.
     """
     has_settings = published.config or published.post_processor
-    if not (has_settings and published.fits and transformers_major()):
+    if not (has_settings and published.fits_weights and transformers_major()):
         return []
     try:
-        source = as_transformers_loads(published.source)
+        source = load_with_transformers(published.source)
         # Each of these is the start of a sentence that ends with the name of the source's class.
         differences = [*_in_settings(folder, source), *_in_encodings(folder, source)]
         if with_frame:

@@ -7,7 +7,7 @@ otherwise, or the pipeline never hands that text to the model.
 from collections.abc import Callable, Iterable
 from itertools import chain
 
-from ...bridge.adapter import encoder_of, is_adapter
+from ...bridge.adapter import adapter_encoder, is_adapter
 from ...hf.description import Description
 from ...hf.models import ModelJson, marks_word_parts
 from ...hf.pipeline import Pipeline
@@ -15,12 +15,12 @@ from ...hf.spelling import Spelling
 from ...hf.word_readers import word_reader
 from ...learning.kinds import kind_of
 from ...learning.piece_encoding import encode_with_model_alone
-from .usage import Subject
+from .usage import OpenedTokenizer
 
 _QUICK_TRIES = 2  # Most unused pieces come out of one of their first trial texts.
 
 
-def unreachable_ids(subject: Subject, unused_ids: list[int]) -> list[int]:
+def unreachable_ids(subject: OpenedTokenizer, unused_ids: list[int]) -> list[int]:
     """Those of the unused pieces that no text gives, in the order of their ids."""
     description = subject.description
     spelling = Pipeline.from_description(description).spelling
@@ -61,7 +61,7 @@ def _trial_texts(piece: str, spelling: Spelling) -> list[str]:
     return [text, f"a{text}", f"{text}a", f"a{text}a", f"a {text} a", with_typed_marks]
 
 
-def _encoded_otherwise(subject: Subject, ids: list[int]) -> set[int]:
+def _encoded_otherwise(subject: OpenedTokenizer, ids: list[int]) -> set[int]:
     """The pieces that the model does not make of their own text, and so makes of none."""
     if not ids or not _encodes_stretches_alike(subject.description):
         return set()
@@ -82,5 +82,5 @@ def _encodes_stretches_alike(description: Description) -> bool:
 def _word_finder(description: Description) -> Callable[[list[str]], Iterable[str]]:
     """A function that gives the words which the tokenizer's pipeline makes of some texts."""
     if is_adapter(description):
-        return encoder_of(description).normalized
+        return adapter_encoder(description).normalized
     return word_reader(Pipeline.from_description(description)).count

@@ -14,7 +14,7 @@ from ...hf.models import unknown_token
 from .opening import AnyTokenizer, open_folder
 
 
-class Subject:
+class OpenedTokenizer:
     """A tokenizer of any kind, opened for measuring."""
 
     def __init__(self, tokenizer: AnyTokenizer, label: str) -> None:
@@ -44,7 +44,7 @@ class Subject:
 class Usage:
     """How often a tokenizer has used each of its tokens."""
 
-    def __init__(self, subject: Subject) -> None:
+    def __init__(self, subject: OpenedTokenizer) -> None:
         self.subject = subject
         self.by_id = Counter[int]()
 

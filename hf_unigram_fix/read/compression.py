@@ -7,6 +7,17 @@ from collections.abc import Iterator
 from importlib import import_module
 from typing import Any, BinaryIO
 
+# The compression that a suffix stands for. Reading goes by a file's content instead.
+COMPRESSIONS = {
+    ".gz": "gzip",
+    ".gzip": "gzip",
+    ".xz": "xz",
+    ".bz2": "bzip2",
+    ".bzip2": "bzip2",
+    ".zst": "zstd",
+    ".zstd": "zstd",
+}
+
 _ZSTD_MODULE = "compression.zstd" if sys.version_info >= (3, 14) else "backports.zstd"
 _MODULES = {"gzip": "gzip", "xz": "lzma", "bzip2": "bz2", "zstd": _ZSTD_MODULE}
 _MAGIC_PATTERNS = {

@@ -8,7 +8,7 @@ from ..hf.compat import has_transformers_5
 from ..hf.location import Location
 
 
-def as_transformers_loads(source: Location) -> Any:
+def load_with_transformers(source: Location) -> Any:
     """The tokenizer that `AutoTokenizer` makes of `source`. No code from `source` is run."""
     from transformers import AutoTokenizer
 

@@ -35,7 +35,7 @@ class Shape(NamedTuple):
 
     delimiter: str
     columns: int  # How many fields a record has. Any further ones must be empty.
-    above: int  # The number of lines before the first record.
+    lines_above: int  # The number of lines before the first record.
     padded: bool = False  # Whether a space follows each delimiter, as the header shows.
 
 
@@ -66,7 +66,7 @@ class _RewindableLines:
             self._put_back.append(self.taken.pop())
 
 
-def decoded(blocks: Iterable[Lines]) -> Iterator[str]:
+def decode_lines(blocks: Iterable[Lines]) -> Iterator[str]:
     """Each line as a string, with its line end."""
     for lines in blocks:
         # Bytes split only at CR and LF. A string would also split at U+2028 and its like.
@@ -74,8 +74,8 @@ def decoded(blocks: Iterable[Lines]) -> Iterator[str]:
             yield line.decode()
 
 
-def rows(reader: Reader, lines: Iterator[str], shape: Shape, tsv: bool) -> Iterator[Row]:
-    """The records in `lines`, which are the reader's lines after the first `shape.above`.
+def parse_rows(reader: Reader, lines: Iterator[str], shape: Shape, tsv: bool) -> Iterator[Row]:
+    """The records in `lines`, which are the reader's lines after the first `shape.lines_above`.
 
     A blank line with too few fields is left out. A TSV may or may not quote its fields. It is read
     twice, so that one dialect holds for all its rows, whatever their order.
@@ -105,7 +105,7 @@ def _rows_in_detected_dialect(reader: Reader, lines: Iterator[str], shape: Shape
 def _read_again(reader: Reader, shape: Shape) -> Iterator[str]:
     """The lines of the records, from a pass that adds to neither progress nor skipped records."""
     silent_reader = Reader(reader.source, reader.reading)
-    return islice(decoded(silent_reader.lines()), shape.above, None)
+    return islice(decode_lines(silent_reader.lines()), shape.lines_above, None)
 
 
 def _uses_quotes(lines: Iterator[str], shape: Shape) -> bool:
@@ -139,7 +139,7 @@ def _fills_columns(fields: list[str], columns: int) -> bool:
 
 def _numbered_rows(lines: Iterator[str], shape: Shape, quoted: bool) -> Iterator[Row]:
     rewindable = _RewindableLines(lines)
-    number = shape.above + 1
+    number = shape.lines_above + 1
     for fields, problem in _parse_records(rewindable, shape, quoted):
         if problem or len(fields) >= shape.columns:
             yield number, fields, problem
@@ -181,7 +181,7 @@ def _width_problem(fields: list[str], shape: Shape) -> str | None:
     """What is wrong with the number of fields, if anything. A blank record may have any number."""
     if _fills_columns(fields, shape.columns) or is_blank(fields):
         return None
-    standard = "the header has" if shape.above else "a row must have"
+    standard = "the header has" if shape.lines_above else "a row must have"
     return f"{len(fields)} fields, but {standard} {shape.columns}"
 
 
