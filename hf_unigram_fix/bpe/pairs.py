@@ -77,7 +77,7 @@ def _merge(tables: Tables, pair: int) -> None:
     symbol = tables.state[NEXT_SYMBOL]
     length = wide(tables.pairs[pair, TEXT_LENGTH])
     first_new_pair = tables.state[NEXT_PAIR]
-    arisen_rows = 0
+    pending_count = 0
 
     list_start = tables.pairs[pair, LIST_START]
     list_stop = list_start + tables.pairs[pair, LIST_SIZE]
@@ -109,11 +109,11 @@ def _merge(tables: Tables, pair: int) -> None:
             beside = before if side == LEFT else after
             new_pair = _pair_with_neighbour(tables, side, start, beside, length, first_new_pair)
             if new_pair != NO_PAIR:
-                count_place(tables, new_pair, start, weight, arisen_rows)
-                arisen_rows += 1
+                count_place(tables, new_pair, start, weight, pending_count)
+                pending_count += 1
             cells[index(start), PAIR] = new_pair
 
-    list_places(tables, first_new_pair, arisen_rows)
+    list_places(tables, first_new_pair, pending_count)
     tables.counts[pair] = RETIRED
     tables.state[NEXT_SYMBOL] += 1
 

@@ -41,7 +41,7 @@ FLOOR = 5  # A pair with a lower count stays off the heap.
 CHOSEN = 6  # The pair that is merged next, or NO_PAIR.
 
 AT_START, AT_END = 1, 2  # The bits of `doubted_edges`.
-_ARISEN_PAIR, _ARISEN_PLACE = range(2)  # The columns of `arisen`.
+_PENDING_PAIR, _PENDING_PLACE = range(2)  # The columns of `pending`.
 
 _PIECE_HASHES = 1 << 21
 _FNV_PRIME = 0x100000001B3
@@ -76,9 +76,12 @@ class Tables(NamedTuple):
     weights: Ints  # Per place: the count of the word.
     pairs: Ids  # Per pair: a row with the columns above.
     counts: Ints  # Per pair: the sum of the weights at its places. It is negative once RETIRED.
-    places: Ids  # Pair after pair: where it began when it arose, from left to right.
-    arisen: Ids  # Rows of (pair, place) from the current merge, which are not yet in `places`.
-    # Per symbol: the latest pair that has it on the LEFT of a new symbol, and on the RIGHT.
+    # The places at which pairs begin, grouped by pair and from left to right. LIST_START and
+    # LIST_SIZE select a pair's group. A place stays listed even after a merge has taken it.
+    places: Ids
+    pending: Ids  # Rows of (pair, place) from the current merge, which are not yet in `places`.
+    # By a symbol and a side, LEFT or RIGHT: the last pair that a merge made of its new symbol and
+    # that symbol as the neighbour on that side. So a merge finds its new pairs without hashing.
     latest_pairs: Ids
     heap: Ints  # Rows of (count, pair), for the pairs whose count is at least the floor.
     doubted_hashes: Flags  # Per `piece_hash`: whether such a piece is doubted, or made already.
@@ -118,26 +121,26 @@ def add_pair(tables: Tables, left: int, right: int, start: int, length: int) -> 
 
 @helper
 def count_place(tables: Tables, pair: int, place: int, weight: int, row: int) -> None:
-    """Count a new pair at one more place, and note that in `row` of `arisen`."""
+    """Count a new pair at one more place, and note that in `row` of `pending`."""
     tables.counts[index(pair)] += weight
     tables.pairs[index(pair), LIST_SIZE] += 1
-    tables.arisen[index(row), _ARISEN_PAIR] = pair
-    tables.arisen[index(row), _ARISEN_PLACE] = place
+    tables.pending[index(row), _PENDING_PAIR] = pair
+    tables.pending[index(row), _PENDING_PLACE] = place
 
 
 @helper
-def list_places(tables: Tables, first_new_pair: int, arisen_rows: int) -> None:
-    """Give each new pair its range of `places`, by a counting sort of the rows of `arisen`."""
+def list_places(tables: Tables, first_new_pair: int, pending_count: int) -> None:
+    """Give each new pair its range of `places`, by a counting sort of the rows of `pending`."""
     pairs = tables.pairs
     state = tables.state
     # Each LIST_START begins at the end of its range, and moves back as the range is filled.
     for pair in range(first_new_pair, state[NEXT_PAIR]):
         state[PLACES_USED] += pairs[index(pair), LIST_SIZE]
         pairs[index(pair), LIST_START] = state[PLACES_USED]
-    for row in range(arisen_rows - 1, -1, -1):
-        owner = index(tables.arisen[index(row), _ARISEN_PAIR])
+    for row in range(pending_count - 1, -1, -1):
+        owner = index(tables.pending[index(row), _PENDING_PAIR])
         pairs[owner, LIST_START] -= 1
-        tables.places[index(pairs[owner, LIST_START])] = tables.arisen[index(row), _ARISEN_PLACE]
+        tables.places[index(pairs[owner, LIST_START])] = tables.pending[index(row), _PENDING_PLACE]
 
 
 @helper
@@ -156,7 +159,7 @@ def _find_slot(slots: Ids, pairs: Ids, left: int, right: int) -> int:
 def _fill(text: Text, tables: Tables, slots: Ids) -> None:
     """Write the cells, and count their pairs. `slots` is an empty hash table for the pairs."""
     cells = tables.cells
-    arisen_rows = 0
+    pending_count = 0
     before = 0  # The place of the previous symbol.
     place = 1
     while place <= len(text.points):
@@ -177,12 +180,12 @@ def _fill(text: Text, tables: Tables, slots: Ids) -> None:
                 slots[slot] = add_pair(tables, left, right, before, pair_length)
             pair = wide(slots[slot])
             cells[index(before), PAIR] = pair
-            count_place(tables, pair, before, tables.weights[index(before)], arisen_rows)
-            arisen_rows += 1
+            count_place(tables, pair, before, tables.weights[index(before)], pending_count)
+            pending_count += 1
 
         before = place
         place = last + 1
-    list_places(tables, FIRST_PAIR, arisen_rows)
+    list_places(tables, FIRST_PAIR, pending_count)
 
 
 def new_tables(text: Text, symbol_count: int, doubts: Doubts) -> Tables:
@@ -197,7 +200,7 @@ def new_tables(text: Text, symbol_count: int, doubts: Doubts) -> Tables:
         counts=np.zeros(most_pairs, np.int64),
         # A merge takes one symbol away and adds two places. Untouched pages cost no memory.
         places=np.empty(3 * size, np.int32),
-        arisen=np.empty((size + 1, 2), np.int32),
+        pending=np.empty((size + 1, 2), np.int32),
         latest_pairs=np.zeros((0, 2), np.int32),
         heap=np.empty((most_pairs, 2), np.int64),
         doubted_hashes=np.zeros(_PIECE_HASHES, np.bool_),

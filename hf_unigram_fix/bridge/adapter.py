@@ -1,6 +1,6 @@
 """The adapter: our encoder inside a `Tokenizer`, for models that no standard file gets right.
 
-The encoder is a custom pre-tokenizer that emits finished tokens, so the model behind it only names
+The encoder is a custom pre-tokenizer that emits finished tokens, so the model after it only names
 ids. The description of an adapter has one more entry than a standard one, under `ADAPTER_KEY`.
 That entry holds the `.model` in base64, and the adapter's settings.
 

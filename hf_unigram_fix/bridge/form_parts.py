@@ -66,7 +66,7 @@ def unused_name(piece: str) -> str:
 
 
 def parse_unused_name(entry: str) -> str | None:
-    """The piece behind an `unused_name`, or None for any other entry.
+    """The piece that an `unused_name` stands for, or None for any other entry.
 
     >>> parse_unused_name("<unused U+0061 U+0062>"), parse_unused_name("<unused0>")
     ('ab', None)

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 
 from ..errors import InputError
 from ..hf.description import Step, replace
-from ..hf.marks import LEADING_SPACES, SQUEEZE_SPACES, trailing_marks
+from ..hf.marks import LEADING_SPACES, SQUEEZE_SPACES, trailing_spaces
 from ..hf.patterns import ANY, class_body
 from ..hf.splits import shield
 from ..spm.charsmap import compile_charsmap, replacements_of
@@ -57,7 +57,7 @@ def with_whitespace_steps(
     if model.escape_whitespaces:
         normalizers.append(replace(" ", space))
     if squeezes:
-        normalizers.append(trailing_marks(space, space if adds_suffix else ""))
+        normalizers.append(trailing_spaces(space, space if adds_suffix else ""))
     if adds_prefix and squeezes:
         normalizers.append(_prepend(space))
     return normalizers

@@ -1,8 +1,8 @@
 """Writing and reading the counts file, whose format docs/corpora.md defines.
 
-The first line is the *header*: a mark, the format's version and a JSON object, with tabs between
-them. Each further line has a word, its count and, in version 2, its weight. The header holds the
-sums of those lines, so that a file that was cut off is never taken for whole.
+The first line is the *header*: a magic word, the format's version and a JSON object, with tabs
+between them. Each further line has a word, its count and, in version 2, its weight. The header
+holds the sums of those lines, so that a file that was cut off is never taken for whole.
 """
 
 import json
@@ -22,7 +22,7 @@ from ..files import PathLike, check_output, replacing
 from ..hf.pipeline import Pipeline
 from ..kernels.arrays import pack
 from ..read.compression import COMPRESSIONS, compression_module
-from ..read.heads import COUNTS_MARK
+from ..read.heads import COUNTS_MAGIC
 from ..read.joining import TEXT_START
 from ..read.options import Reading
 from ..read.sources import COUNTS, Source
@@ -90,7 +90,7 @@ def _format_header(tally: Tally) -> bytes:
     if tally.weights is not None:
         version = _WEIGHTED_VERSION
         fields["weight"] = math.fsum(tally.weights)
-    return b"%b\t%d\t%b\n" % (COUNTS_MARK, version, json.dumps(fields).encode())
+    return b"%b\t%d\t%b\n" % (COUNTS_MAGIC, version, json.dumps(fields).encode())
 
 
 def _format_lines(tally: Tally) -> bytes:
@@ -114,10 +114,10 @@ def _total_count(tally: Tally) -> int:
 
 
 def is_counts_file(path: str) -> bool:
-    """Whether a local file, once it is decompressed, begins with the mark of a counts file."""
+    """Whether a local file, once it is decompressed, begins as a counts file does."""
     source = Source(path, COUNTS, os.path.getsize(path))
     reader = Reader(source, Reading())
-    return reader.binary().read(len(COUNTS_MARK)) == COUNTS_MARK
+    return reader.binary().read(len(COUNTS_MAGIC)) == COUNTS_MAGIC
 
 
 def pipeline_named_in(source: Source, reading: Reading) -> str | None:
@@ -126,7 +126,7 @@ def pipeline_named_in(source: Source, reading: Reading) -> str | None:
     if source.size is None:
         return None
     first_block = next(reader.lines(), None)
-    if first_block is None or not first_block.data.startswith(COUNTS_MARK):
+    if first_block is None or not first_block.data.startswith(COUNTS_MAGIC):
         return None
     return _parse_header(reader, first_block).pipeline
 
@@ -144,7 +144,7 @@ def _load_source(source: Source, pipeline: Pipeline | None, reading: Reading) ->
     first_block = next(later_blocks, Lines(b"", 1))
     blocks = chain([first_block], later_blocks)
 
-    if not first_block.data.startswith(COUNTS_MARK):
+    if not first_block.data.startswith(COUNTS_MAGIC):
         if pipeline is None:
             raise InputError(
                 f"{source.name} has no counts header. If it is a plain list of raw words, give "
@@ -165,8 +165,8 @@ def _load_source(source: Source, pipeline: Pipeline | None, reading: Reading) ->
 
 def _parse_header(reader: Reader, first_block: Lines) -> _Header:
     line = first_block.data.splitlines()[0]
-    _, _, after_mark = line.partition(b"\t")
-    version, _, json_text = after_mark.partition(b"\t")
+    _, _, after_magic = line.partition(b"\t")
+    version, _, json_text = after_magic.partition(b"\t")
     if version not in (b"%d" % _PLAIN_VERSION, b"%d" % _WEIGHTED_VERSION):
         raise reader.error(
             1,

@@ -2,7 +2,8 @@
 
 SentencePiece replaces the longest *key* of its charsmap that matches, from left to right. The
 `Precompiled` step goes grapheme by grapheme instead. So a standard normalizer finds the matches
-itself, with *marks* that it writes into the text and removes at the end:
+itself, with *marks* that it writes into the text and removes at the end. They have nothing to do
+with the space mark, "▁".
 
 - A *soft* mark stands between characters, so that `Precompiled` sees them one at a time.
 - A *hard* mark takes the place of a soft one where a match ends.
@@ -31,7 +32,7 @@ LEADING_SPACES = replace(r"\A +", "", "Regex")  # Removes the spaces at the star
 SQUEEZE_SPACES = replace(" {2,}", " ", "Regex")  # Makes one space of each run.
 
 
-def trailing_marks(space: str = SPACE_MARK, content: str = "") -> Step:
+def trailing_spaces(space: str = SPACE_MARK, content: str = "") -> Step:
     """A step that replaces the run of `space` at the end of a text with `content`."""
     space_pattern = escape(space)
     return replace(f"(?<!{space_pattern}){space_pattern}+\\z", content, "Regex")
@@ -107,7 +108,7 @@ def _shortest_tails(tails: set[str]) -> tuple[str, ...]:
     return tuple(shortest)
 
 
-def without_marks(normalizers: list[Step]) -> list[Step]:
+def collapse_charsmap_steps(normalizers: list[Step]) -> list[Step]:
     """The steps, with `Precompiled` alone in place of all that make it take longest matches."""
     quote = replace(ESCAPE, QUOTED)
     unquote = replace(QUOTED, ESCAPE)

@@ -70,7 +70,7 @@ def unknown_token(model: ModelJson) -> str | None:
     return model.get("unk_token") or None
 
 
-def marks_word_parts(model: ModelJson) -> bool:
+def has_affixes(model: ModelJson) -> bool:
     """Whether a piece shows its place in a word, as "##ing" does."""
     return bool(model.get("continuing_subword_prefix") or model.get("end_of_word_suffix"))
 

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 Bytes = NDArray[np.uint8]
-Ids = NDArray[np.int32]
+Ids = NDArray[np.int32]  # Any numbers that fit in 32 bits: ids, code points, lengths and places.
 Ints = NDArray[np.int64]
 Floats = NDArray[np.float64]
 Flags = NDArray[np.bool_]

@@ -41,7 +41,11 @@ class Layout:
     @property
     def reserved(self) -> list[str]:
         """All tokens that get an id without being learned."""
-        return [*self.leading, *self.symbols, *self.byte_pieces, *self.trailing]
+        return self.tokens_around([])
+
+    def tokens_around(self, learned: Sequence[str]) -> list[str]:
+        """The whole vocabulary with these learned pieces, in the order of its ids."""
+        return [*self.leading, *self.symbols, *self.byte_pieces, *learned, *self.trailing]
 
     def without_unknown(self) -> "Layout":
         leading = [token for token in self.leading if token != self.unk_token]

@@ -1,4 +1,4 @@
-"""Which piece rules hold behind a pipeline."""
+"""Which piece rules hold for the words of a pipeline."""
 
 from collections.abc import Mapping
 from dataclasses import replace

@@ -10,6 +10,7 @@ from ..hf.compat import special_entry
 from ..hf.description import Description, Step, metaspace, sequence
 from ..hf.folder import Folder
 from ..hf.pipeline import Pipeline
+from .kinds.base import ModelKind
 from .kinds.unigram_options import STOCK_RECIPE
 from .options import token_list
 from .presets import DEFAULT_PRESET, PRESETS, Preset
@@ -24,6 +25,7 @@ def resolve_settings(
     template: Template | None,
     keywords: Mapping[str, Any],
     counted_pipelines: Collection[str] = (),
+    kind: ModelKind[Any] | None = None,
 ) -> tuple[Template, Settings]:
     """The tokenizer to train, and the keywords with those filled in that were left open.
 
@@ -33,18 +35,21 @@ def resolve_settings(
     Args:
         counted_pipelines: The names of the pipelines that made the counts files, if the corpus is
             such files. They decide the preset, unless a keyword names it.
+        kind: The kind of model that is to be trained, if any. It may change the preset.
     """
     given = _given_settings(keywords)
     preset_name = given.get("preset")
     check_choice("preset", preset_name, PRESETS, optional=True)
 
+    of_kind = dict(kind.preset_changes) if kind else {}
+
     if template is not None:
         _refuse_pipeline_flags(given)
         of_preset = asdict(PRESETS[preset_name]) if preset_name else {}
-        return template, template.settings | of_preset | given
+        return template, template.settings | of_preset | of_kind | given
 
     preset_name = preset_name or _implied_preset(given, counted_pipelines)
-    settings = asdict(PRESETS[preset_name]) | given
+    settings = asdict(PRESETS[preset_name]) | of_kind | given
     return _preset_as_template(settings), settings
 
 

@@ -15,7 +15,7 @@ from ..corpus.tally import Tally
 from ..hf.description import SPACE_MARK
 from ..hf.spelling import MarkedSpaces
 from ..kernels.workers import usable_cores
-from ..spm.flags import Specs
+from ..spm.flags import ParsedFlags
 from ..spm.model import ALGORITHMS, BPE, PIECE_RULES, UNIGRAM
 from ..unigram.engine import Vocabulary
 from .jobs import TrainingJob
@@ -34,7 +34,7 @@ _NO_LIMIT = 2**31
 class SpmLearner:
     """One run of `spm-train`. `reserved` has the pieces that the flags place by id."""
 
-    def __init__(self, flags: Specs, reserved: list[str]) -> None:
+    def __init__(self, flags: ParsedFlags, reserved: list[str]) -> None:
         spec = flags.model.trainer_spec
         self.threads = min(int(spec.num_threads), usable_cores())
         self._algorithm = ALGORITHMS[spec.model_type]

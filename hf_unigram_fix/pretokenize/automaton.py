@@ -108,7 +108,7 @@ class Pattern:
         """Whether any text can be cut between these two characters without changing its split.
 
         That needs two things. Whatever has taken `left` must treat `right` like the end of the
-        text, so that no match crosses the cut or depends on what is behind it. And one of the two
+        text, so that no match crosses the cut or depends on what is after it. And one of the two
         characters must always be in a match, so that no gap between matches crosses the cut.
         """
         for node in self._nodes:

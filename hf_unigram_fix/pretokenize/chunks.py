@@ -46,7 +46,7 @@ def _find_chunks(data: Bytes, size: int, is_safe_byte: Flags, starts: Ints) -> i
         spaces = 0
         text_starts = 0
         for shift in range(0, _WINDOW_BYTES, _VECTOR_BYTES):
-            at = min(window + shift, size)  # Read no further than the slack behind the data.
+            at = min(window + shift, size)  # Read no further than the slack after the data.
             spaces |= equal_bits(data, at, _SPACE) << shift
             text_starts |= equal_bits(data, at, START_BYTE) << shift
         if not is_safe_byte[_SPACE]:
@@ -127,7 +127,7 @@ class Chunker:
     def _as_texts(self, chunks: list[bytes]) -> tuple[list[str], int]:
         """Texts that hold these chunks, and how many of the texts begin with the lead.
 
-        The first chunk of a text becomes a text by itself. The others are joined behind the lead,
+        The first chunk of a text becomes a text by itself. The others are joined after the lead,
         as long as a cut would be safe at each joint.
         """
         texts = []
@@ -152,7 +152,7 @@ def _choose_lead(safe_bytes: ByteSet) -> str:
     """A letter after which a cut is safe, or "" if there is none.
 
     To the real pipeline, a chunk from inside a text must not look like the start of one. So the
-    pipeline gets the chunk behind this *lead*, whose own words are subtracted afterwards.
+    pipeline gets the chunk after this *lead*, whose own words are subtracted afterwards.
     """
     for letter in ascii_lowercase:
         if ord(letter) in safe_bytes:

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from ..hf.byte_level import GPT2_WORDS, in_byte_alphabet
 from ..hf.description import SPACE_MARK, Description, Step, sequence, steps
 from ..hf.lossless import guard_of, is_guard
-from ..hf.marks import LEADING_SPACES, trailing_marks, without_marks
+from ..hf.marks import LEADING_SPACES, collapse_charsmap_steps, trailing_spaces
 from ..hf.patterns import escape
 from ..hf.single_steps import step_runner
 from .context import (
@@ -86,10 +86,10 @@ class _Compiler:
         self.edits: list[Edit] = [DeclineTokens(self._token_texts), Rewrite(Rewriter())]
 
     def add_normalizers(self, normalizers: list[Step]) -> None:
-        plain_normalizers = without_marks(normalizers)
-        had_marks = plain_normalizers != normalizers
+        plain_normalizers = collapse_charsmap_steps(normalizers)
+        had_charsmap_steps = plain_normalizers != normalizers
         for step in plain_normalizers:
-            self._add_normalizer(step, longest_match=had_marks)
+            self._add_normalizer(step, longest_match=had_charsmap_steps)
 
         # `tokenizers` normalizes these added tokens, and looks for them in the normalized text.
         token_texts = [token["content"] for token in self._added_tokens if token["normalized"]]
@@ -126,7 +126,7 @@ class _Compiler:
                 self.edits.append(Replace(Matcher(_WHITESPACE), content="", where="end"))
         elif step == LEADING_SPACES:
             self.edits.append(Replace(Matcher(" +"), content="", where="start"))
-        elif step == trailing_marks():
+        elif step == trailing_spaces():
             self.edits.append(Replace(Matcher(f"{SPACE_MARK}+"), content="", where="end"))
         elif step_type == "Replace" and step["pattern"].get("String"):
             self._add_literal_replace(step["pattern"]["String"], step["content"])

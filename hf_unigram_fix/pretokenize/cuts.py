@@ -13,7 +13,7 @@ from itertools import dropwhile
 
 from ..hf.description import SPACE_MARK, Description, Step, replace, split, steps
 from ..hf.lossless import MARK_SPACES, PREPEND
-from ..hf.marks import LEADING_SPACES, SQUEEZE_SPACES, trailing_marks, without_marks
+from ..hf.marks import LEADING_SPACES, SQUEEZE_SPACES, collapse_charsmap_steps, trailing_spaces
 from ..hf.splits import BEFORE_SPACES
 from ..spm.charsmap import Charsmap
 from .automaton import Pattern
@@ -53,7 +53,7 @@ def find_cuts(description: Description) -> ByteSet:
     """
     if "piece_normalizer" in description:
         return _NO_BYTE
-    normalizers = without_marks(steps(description, "normalizer"))
+    normalizers = collapse_charsmap_steps(steps(description, "normalizer"))
     pre_tokenizers = steps(description, "pre_tokenizer")
     bytes_may_change = normalizers not in _ONLY_MARKING_SPACES
 
@@ -68,12 +68,12 @@ def _safe_for_normalizers(normalizers: list[Step]) -> tuple[ByteSet, str]:
     safe_bytes = _ANY_BYTE
     space = " "
     for position, step in enumerate(normalizers):
-        # Behind another step, only printable ASCII is sure to be there still, and no whitespace.
+        # After another step, only printable ASCII is sure to be there still, and no whitespace.
         sees_raw_text = position == 0
         if is_space_prefix(step):
             if not sees_raw_text:
                 safe_bytes &= _PRINTABLE  # Prepend skips a chunk that has become empty.
-        elif step == trailing_marks():
+        elif step == trailing_spaces():
             safe_bytes &= _PRINTABLE
         elif space != " ":
             return _NO_BYTE, space  # The cases below hold only while a space is still a space.
@@ -135,7 +135,7 @@ def _safe_for_pre_tokenizers(
 
 
 def _leaves_spaces_to_the_next_step(step: Step) -> bool:
-    """Whether this pre-tokenizer cuts a chunk the same way alone as within its text."""
+    """Whether this step neither cuts at spaces nor looks across them, so the next one decides."""
     if step["type"] == "Punctuation":
         return "Merged" not in step.get("behavior", "")
     return bool(step["type"] == "Digits")
@@ -181,7 +181,7 @@ def _safe_for_regex(regex: str, space: str) -> ByteSet:
 def _safe_for_added_tokens(tokens: list[Step], normalizers: list[Step]) -> ByteSet:
     """The bytes after which a cut changes neither where added tokens match, nor what they strip.
 
-    The text behind an added token is normalized as a text of its own. So if a normalizer treats
+    The text after an added token is normalized as a text of its own. So if a normalizer treats
     the edges of a text specially, no cut may follow a token.
     """
     edges_matter = any(_looks_at_edges(step) for step in normalizers)
@@ -206,7 +206,7 @@ def _safe_for_added_tokens(tokens: list[Step], normalizers: list[Step]) -> ByteS
 def _looks_at_edges(normalizer: Step) -> bool:
     if normalizer["type"] in ("Prepend", "Strip"):
         return True
-    return normalizer in (LEADING_SPACES, trailing_marks())
+    return normalizer in (LEADING_SPACES, trailing_spaces())
 
 
 def _may_span_a_space(token: str) -> bool:

@@ -107,7 +107,7 @@ class Replace(Edit):
         if self.where != "anywhere":
             is_replaced &= self._is_at_edge(segments, batch.begins_text)
 
-        # With `content` as one more string behind the segments, `take` can assemble the result.
+        # With `content` as one more string after the segments, `take` can assemble the result.
         count = len(is_replaced)
         old_segments = Packed(batch.parts.data, segments.offsets)
         choices = end_to_end([old_segments, pack_strings([self.content])])

@@ -87,7 +87,7 @@ def _find_segments(
                 segment_count += 1
             previous = stretch
 
-            # Go on behind the match, or else behind one character and its continuation bytes.
+            # Go on after the match, or else after one character and its continuation bytes.
             start = max(match_end, start + 1)
             while start < stop and data[index(start)] & 0xC0 == 0x80:
                 start += 1

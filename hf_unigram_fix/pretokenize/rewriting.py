@@ -32,7 +32,7 @@ _DECLINED_BIT = 0x80
 _PLACE_SHIFT = 8
 
 _LONGEST_REPLACEMENT = 64  # In bytes. A character with a longer replacement is declined.
-_HEADROOM = 2 * _LONGEST_REPLACEMENT  # Enough for one more replacement, and the slack behind it.
+_HEADROOM = 2 * _LONGEST_REPLACEMENT  # Enough for one more replacement, and the slack after it.
 _OUT_OF_ROOM = -1
 _NO_POINT = -1
 
@@ -44,7 +44,7 @@ class CharacterStep(NamedTuple):
     characters. The default step changes nothing and declines nothing.
     """
 
-    apply: StepRunner = list
+    apply: StepRunner = lambda texts: list(texts)
     declines: Callable[[str], bool] = lambda text: False
 
 
@@ -154,7 +154,7 @@ class Rewriter:
         return set(added_bytes.decode())
 
     def _run_steps(self, characters: list[str]) -> tuple[list[bytes], Flags]:
-        """What each character becomes, and whether it is declined. Then it becomes nothing."""
+        """The replacement of each character, and whether it is declined. If so, that is empty."""
         texts = characters
         declined = np.zeros(len(characters), np.bool_)
         for step in self.steps:

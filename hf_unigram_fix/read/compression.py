@@ -23,7 +23,7 @@ _MODULES = {"gzip": "gzip", "xz": "lzma", "bzip2": "bz2", "zstd": _ZSTD_MODULE}
 _MAGIC_PATTERNS = {
     "gzip": rb"\x1f\x8b",
     "xz": rb"\xfd7zXZ\x00",
-    # A text may begin with "BZh1" too, so the mark of a first block, or of the end, must follow.
+    # A text may begin with "BZh1" too, so the magic of a first block, or of the end, must follow.
     "bzip2": rb"BZh[1-9](1AY&SY|\x17rE8P\x90)",
     "zstd": rb"\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18",  # A frame, or a skippable frame.
 }

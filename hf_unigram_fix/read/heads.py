@@ -10,17 +10,17 @@ from .options import Reading
 from .sources import COUNTS, Source
 
 HEAD_BYTES = 4096
-COUNTS_MARK = b"#hf-unigram-fix-counts"
+COUNTS_MAGIC = b"#hf-unigram-fix-counts"
 NAME_THE_ENCODING = "Name the file's encoding (encoding=, --encoding)"
 
 # How a file names its own encoding. The order matters: UTF-32's first mark begins like UTF-16's.
-_ENCODING_OF_MARK = {
+_ENCODING_OF_START = {
     codecs.BOM_UTF32_LE: "utf-32",
     codecs.BOM_UTF32_BE: "utf-32",
     codecs.BOM_UTF16_LE: "utf-16",
     codecs.BOM_UTF16_BE: "utf-16",
     codecs.BOM_UTF8: "utf-8",
-    COUNTS_MARK: "utf-8",
+    COUNTS_MAGIC: "utf-8",
 }
 
 _READ_AS = "Pass file_format='{0}' (--format {0}), or save its texts as lines"
@@ -51,7 +51,7 @@ def encoding_of(head: bytes, reading: Reading) -> str:
     >>> encoding_of(b"abc", Reading(encoding="UTF8")), encoding_of(codecs.BOM_UTF16, Reading())
     ('utf-8', 'utf-16')
     """
-    for mark, encoding in _ENCODING_OF_MARK.items():
+    for mark, encoding in _ENCODING_OF_START.items():
         if head.startswith(mark):
             return encoding
     codec = codecs.lookup(reading.encoding or "utf-8")
@@ -65,7 +65,7 @@ def is_stored_as_utf8(head: bytes, reading: Reading) -> bool:
 
 def check_head(head: bytes, encoding: str, source: Source, reading: Reading) -> None:
     """Refuse the files that would pass for text, and train a senseless vocabulary."""
-    if head.startswith(COUNTS_MARK) and source.file_format != COUNTS:
+    if head.startswith(COUNTS_MAGIC) and source.file_format != COUNTS:
         raise InputError(f"{source.name} is a counts file. Give it to `train --counts`.")
     for pattern, explanation in _NOT_TEXT.items():
         if re.match(pattern, head):
@@ -89,7 +89,7 @@ def _check_byte_order(head: bytes, encoding: str, source: Source, reading: Readi
             f"{NAME_THE_ENCODING}, such as utf-16-le."
         )
 
-    has_mark = head.startswith(tuple(_ENCODING_OF_MARK))
+    has_mark = head.startswith(tuple(_ENCODING_OF_START))
     if encoding in ("utf-16", "utf-32") and head and not has_mark:
         raise InputError(
             f"{source.name} has no byte order mark. {NAME_THE_ENCODING} with its byte "

@@ -20,7 +20,7 @@ def blocks_of(texts: Iterable[bytes]) -> Iterator[Bytes]:
     >>> block[:6].tobytes()
     b'\xffa b\xffc'
     """
-    waiting = [b""]  # This entry makes `join` put a mark before the first text too.
+    waiting = [b""]  # This entry makes `join` put TEXT_START before the first text too.
     size = 0
     for text in texts:
         if not text:

@@ -22,7 +22,7 @@ from .options import Reading
 from .sources import Source
 from .streams import Reader
 
-_PARQUET_MARK = b"PAR1"
+_PARQUET_MAGIC = b"PAR1"
 _READ_BUFFER_BYTES = 1 << 20
 _BATCH_BYTES = 1 << 19  # A batch of rows should take about this much,
 _MOST_BATCH_ROWS = 1 << 13  # but has no more rows than this.
@@ -84,7 +84,7 @@ def parquet_blocks(reader: Reader) -> Iterator[Bytes]:
 
 def can_cut_into_ranges(source: Source, reading: Reading) -> bool:
     """Whether the file is Parquet as it is stored, and not compressed as a whole."""
-    return read_head(source).startswith(_PARQUET_MARK)
+    return read_head(source).startswith(_PARQUET_MAGIC)
 
 
 def _open_seekable(reader: Reader, stack: ExitStack) -> tuple[Any, bool]:
@@ -94,7 +94,7 @@ def _open_seekable(reader: Reader, stack: ExitStack) -> tuple[Any, bool]:
     """
     if reader.source.seekable:
         file = stack.enter_context(reader.source.open())
-        if file.read(len(_PARQUET_MARK)) == _PARQUET_MARK:
+        if file.read(len(_PARQUET_MAGIC)) == _PARQUET_MAGIC:
             return file, False
     copy = stack.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
     shutil.copyfileobj(reader.binary(), copy)
@@ -188,11 +188,11 @@ def _join_with_arrow(arrow: Any, values: Any) -> Bytes:
     if len(texts) == 0:
         return padded(b"")
 
-    # Each text is joined to an empty one before it, with the mark between the two. Arrow stores
+    # Each text is joined to an empty one before it, with TEXT_START between the two. Arrow stores
     # the results end to end, which makes a block.
     empty = arrow.scalar(b"", texts.type)
-    mark = arrow.scalar(TEXT_START, texts.type)
-    _, offsets, data = compute.binary_join_element_wise(empty, texts, mark).buffers()
+    text_start = arrow.scalar(TEXT_START, texts.type)
+    _, offsets, data = compute.binary_join_element_wise(empty, texts, text_start).buffers()
     size = np.frombuffer(offsets, np.int64)[len(texts)]
     return padded(data[:size])
 

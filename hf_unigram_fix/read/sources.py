@@ -134,7 +134,7 @@ def _warn_of_plain_files_among_records(name: str, sources: list[Source]) -> None
 
 
 def _format_for_path(path: str) -> str:
-    """The format that a file's suffix names, behind any compression or number of a shard.
+    """The format that a file's suffix names. A compression or a shard's number is ignored.
 
     >>> _format_for_path("a.CSV.gz"), _format_for_path("a.jsonl-00001-of-00002")
     ('csv', 'jsonl')

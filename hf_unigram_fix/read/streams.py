@@ -73,7 +73,11 @@ class Reader:
         self.skipped += 1
 
     def binary(self) -> io.BufferedReader:
-        """The source's bytes, unpacked."""
+        """The source's bytes, unpacked, as a stream that cannot seek.
+
+        A range is made to begin and end with whole lines. So a binary format that is cut into
+        ranges must use `source.open` instead, as Parquet does.
+        """
         file = as_file(self._stored_bytes())
         if self.source.start > 0:
             return file  # A compressed file is never cut into ranges.

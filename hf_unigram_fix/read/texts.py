@@ -94,7 +94,7 @@ def _decode_blocks(blocks: Iterable[Bytes]) -> Iterator[list[str]]:
 
 def _split_block(block: Bytes) -> list[bytes]:
     parts = block[:-SLACK].tobytes().split(TEXT_START)
-    return parts[1:]  # Nothing stands before the first mark.
+    return parts[1:]  # Nothing stands before the first TEXT_START.
 
 
 def warn_of_skipped(count: int) -> None:

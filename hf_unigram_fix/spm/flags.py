@@ -67,7 +67,7 @@ _SWITCHES = {
 }
 
 
-class Specs(NamedTuple):
+class ParsedFlags(NamedTuple):
     """All that the flags say."""
 
     model: Any  # A `ModelProto` with its specs, and no pieces or compiled charsmap yet.
@@ -103,7 +103,7 @@ def split_arguments(arguments: Iterable[str]) -> dict[str, object]:
     return flags
 
 
-def read_flags(given: Mapping[str, object]) -> Specs:
+def read_flags(given: Mapping[str, object]) -> ParsedFlags:
     """Check the flags, and fill the specs from them. A flag that is None counts as not given."""
     flags = {name: value for name, value in given.items() if value is not None}
     for name, value in flags.items():
@@ -128,7 +128,7 @@ def read_flags(given: Mapping[str, object]) -> Specs:
     quiet = parse_value("quiet", "bool", flags.get("quiet", False))
     log_level = parse_value("minloglevel", "int32", flags.get("minloglevel", 0))
     seed = parse_value("random_seed", "int32", flags.get("random_seed", 0))
-    return Specs(model, random_seed=seed % 2**32, quiet=quiet or log_level > 0)
+    return ParsedFlags(model, random_seed=seed % 2**32, quiet=quiet or log_level > 0)
 
 
 def _check_known(name: str) -> None:

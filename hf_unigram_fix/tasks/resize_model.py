@@ -28,8 +28,8 @@ def resize_model(model: Any, old_tokenizer: AnyTokenizer, new_tokenizer: AnyToke
     settings = plan_id_settings(model, old_size, new_ids)
     resized_weights = {id(token_tensor.tensor) for token_tensor in token_tensors}
     _check_position_embeddings(model, resized_weights, new_ids)
-    sources = _source_rows(old, new, new_size)
-    new_values = [rows_for_new_tokens(tensor, sources, old_size) for tensor in token_tensors]
+    origins = _origins_of_rows(old, new, new_size)
+    new_values = [rows_for_new_tokens(tensor, origins, old_size) for tensor in token_tensors]
 
     # Nothing below can fail. The tensors stay the same objects, so whatever was tied stays tied.
     for (tensor, _), value in zip(token_tensors, new_values, strict=True):
@@ -76,7 +76,7 @@ def _check_position_embeddings(
             raise refusal(model, "it counts positions from its padding id. Keep that id as it is")
 
 
-def _source_rows(old: Description, new: Description, new_size: int) -> list[list[int]]:
+def _origins_of_rows(old: Description, new: Description, new_size: int) -> list[list[int]]:
     """For each new id, the old ids whose rows make its row.
 
     A token that stays has its own old id. A new token has the ids that the old tokenizer encodes
@@ -87,14 +87,14 @@ def _source_rows(old: Description, new: Description, new_size: int) -> list[list
     new_tokens = [token for token in token_at.values() if token not in old_ids]
     encodings = encode_new_tokens(old, new, new_tokens)
 
-    sources = []
+    origins = []
     for new_id in range(new_size):
         token = token_at.get(new_id, "")
         if token in old_ids:
-            sources.append([old_ids[token]])
+            origins.append([old_ids[token]])
         else:
-            sources.append(encodings.get(token, []))
-    return sources
+            origins.append(encodings.get(token, []))
+    return origins
 
 
 def _update_sizes(module: Any, is_resized: bool, rows: int, new_size: int) -> None:

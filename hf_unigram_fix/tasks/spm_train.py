@@ -23,7 +23,7 @@ from ..read.options import Reading
 from ..read.sources import Source, find_sources
 from ..read.texts import FileCorpus, read_blocks
 from ..spm.charsmap import compile_charsmap
-from ..spm.flags import Specs, read_flags
+from ..spm.flags import ParsedFlags, read_flags
 from ..spm.meta_pieces import meta_pieces
 from ..spm.model import ALGORITHMS, CHAR, UNIGRAM, Model, PieceType
 from ..spm.normalizer import Normalizer, build_normalizer
@@ -92,7 +92,7 @@ def _fill_in_charsmap(normalizer_spec: Any) -> None:
 
 
 def _count_words(
-    flags: Specs, sources: list[Source], sentences: Iterable[Any] | None, learner: SpmLearner
+    flags: ParsedFlags, sources: list[Source], sentences: Iterable[Any] | None, learner: SpmLearner
 ) -> Tally:
     spec = flags.model.trainer_spec
     total = sum(source.size or 0 for source in sources) or None

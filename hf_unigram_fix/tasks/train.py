@@ -78,8 +78,10 @@ def train(
         check_folder(output, input_paths(corpus))
 
     counted_pipelines = _pipelines_of_counts_files(corpora) if counts else set()
-    untrained, settings = resolve_settings(open_template(template), keywords, counted_pipelines)
     kind = KINDS[model]
+    untrained, settings = resolve_settings(
+        open_template(template), keywords, counted_pipelines, kind
+    )
     training = kind.options(vocab_size=vocab_size, **own_options(kind, settings))
     untrained, training = options_from(ModelTokens, settings).add_to(untrained, training)
     counting = training.counting_options(keywords)

@@ -1,5 +1,7 @@
 """A new kind of model takes one class and one registration."""
 
+from types import MappingProxyType
+
 import pytest
 from tokenizers import Tokenizer
 
@@ -20,19 +22,21 @@ class WholeWords(ModelKind):
 
     model_type = WORD_LEVEL
     options = Training
+    preset_changes = MappingProxyType({"byte_fallback": False})
 
-    def train(self, job, template):
+    def train(self, job, untrained):
         ranked = job.words.subset(job.words.ranking()).words.strings()
-        vocabulary = [*job.layout.leading, *ranked][: job.training.vocab_size]
+        room = job.training.vocab_size - len(job.layout.reserved)
+        vocabulary = job.layout.tokens_around(ranked[:room])
         ids = {token: id_ for id_, token in enumerate(vocabulary)}
         model = word_level_model(ids, job.layout.unk_token)
-        return with_model(template, model, job.layout.added)
+        return with_model(untrained, model, job.layout.added)
 
 
 @pytest.fixture
 def folder(tmp_path, monkeypatch):
     monkeypatch.setitem(KINDS, "words", WholeWords())
-    options = {"preset": "plain", "byte_fallback": False, "show_progress": False}
+    options = {"preset": "plain", "show_progress": False}
     huf.train(texts=TEXTS, output=tmp_path / "words", vocab_size=6, model="words", **options)
     return tmp_path / "words"
 

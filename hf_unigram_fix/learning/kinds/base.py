@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import warnings
 from abc import ABC, abstractmethod
+from collections.abc import Mapping
 from typing import TYPE_CHECKING, Generic, TypeVar
 
 from ...hf.description import Description, steps
@@ -21,8 +22,8 @@ if TYPE_CHECKING:
 
 Options = TypeVar("Options", bound=Training)
 
-# These decoders restore words from marks in the pieces, such as "##" and "</w>".
-_WORD_MARK_DECODERS = ("WordPiece", "BPEDecoder")
+# These decoders restore words from affixes of the pieces, such as "##" and "</w>".
+_AFFIX_DECODERS = ("WordPiece", "BPEDecoder")
 
 
 class ModelKind(ABC, Generic[Options]):
@@ -31,21 +32,32 @@ class ModelKind(ABC, Generic[Options]):
     model_type: str  # Its "type" in a `tokenizer.json`.
     options: type[Options]  # `Training`, or a subclass with the options that only this kind has.
 
+    # What this kind has in place of a preset's settings, such as {"byte_fallback": False}.
+    preset_changes: Mapping[str, object] = {}
+
     # Whether a stretch of a word between two token edges is encoded as it would be alone. If so,
     # `evaluate` knows that a piece is unreachable if its own text is encoded otherwise.
     encodes_stretches_alike = False
 
     @abstractmethod
-    def train(self, job: TrainingJob[Options], template: Description) -> Description:
-        """Learn a model from the job's words, and return a copy of `template` that has it."""
+    def train(self, job: TrainingJob[Options], untrained: Description) -> Description:
+        """Learn a model from the job's words, and return a copy of `untrained` that has it.
+
+        `job.layout.tokens_around` puts the learned pieces among the other tokens, and `with_model`
+        makes the copy. `untrained` suits Unigram. So a kind may drop its guard, and must give it
+        another decoder if the pieces have affixes such as "##".
+        """
 
     def check_model(self, model: ModelJson) -> None:
         """Refuse a model of this kind whose settings training or resizing would not honour."""
 
     def warn_of_template(self, template: Template) -> None:
-        """Warn if a model of this kind does not go well with the template's pipeline."""
+        """Warn if a model of this kind does not go well with the template's pipeline.
+
+        This default is for kinds whose pieces have no affixes.
+        """
         decoders = steps(template.folder.description, "decoder")
-        if any(step["type"] in _WORD_MARK_DECODERS for step in decoders):
+        if any(step["type"] in _AFFIX_DECODERS for step in decoders):
             warnings.warn(
                 "The template marks words in a way that the new pieces do not, so decoding will "
                 "not restore them. Train without the template if you need to decode.",

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from ...errors import InputError
 from ...hf.description import Description
-from ...hf.models import BPE, ModelJson, marks_word_parts
+from ...hf.models import BPE, ModelJson, has_affixes
 from ...hf.splits import cut_between_words, user_symbols
 from ..options import Training
 from .base import ResizableKind
@@ -21,10 +21,10 @@ class BpeKind(ResizableKind[Training]):
     options = Training
     encodes_stretches_alike = True
 
-    def train(self, job: TrainingJob[Training], template: Description) -> Description:
+    def train(self, job: TrainingJob[Training], untrained: Description) -> Description:
         from .bpe_training import bpe_tokenizer, learn_bpe
 
-        return bpe_tokenizer(job, template, learn_bpe(job))
+        return bpe_tokenizer(job, untrained, learn_bpe(job))
 
     def resize(self, job: ResizeJob[Training]) -> Resized:
         from .bpe_resizing import resize_bpe
@@ -32,7 +32,7 @@ class BpeKind(ResizableKind[Training]):
         return resize_bpe(job)
 
     def check_model(self, model: ModelJson) -> None:
-        if marks_word_parts(model):
+        if has_affixes(model):
             raise InputError(
                 "This BPE model marks the parts of words (continuing_subword_prefix, "
                 "end_of_word_suffix), which SentencePiece's BPE does not. Use one without."

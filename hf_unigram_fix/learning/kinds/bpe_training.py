@@ -119,22 +119,16 @@ def learn_merges(
 
 
 def bpe_tokenizer(
-    job: TrainingJob[Training], template: Description, learned: LearnedBpe
+    job: TrainingJob[Training], untrained: Description, learned: LearnedBpe
 ) -> Description:
-    """A copy of `template` whose model has the job's reserved tokens and the `learned` pieces."""
+    """A copy of `untrained` whose model has the job's reserved tokens and the `learned` pieces."""
     layout = job.layout
-    tokens = [
-        *layout.leading,
-        *layout.symbols,
-        *layout.byte_pieces,
-        *learned.pieces,
-        *layout.trailing,
-    ]
+    tokens = layout.tokens_around(learned.pieces)
     pairs = [(merge.left, merge.right) for merge in learned.merges]
     model = bpe_model(tokens, pairs, layout.unk_token, layout.byte_fallback)
-    model["dropout"] = template["model"].get("dropout")
+    model["dropout"] = untrained["model"].get("dropout")
     # BPE gives no byte piece or special token for typed text, so it needs no guard.
-    trained = with_model(unguarded(template), model, layout.added)
+    trained = with_model(unguarded(untrained), model, layout.added)
 
     # The merges as they were learned give SentencePiece's ids, with two exceptions. A user symbol
     # needs a Split, and a merge that only fills the vocabulary may not be how its piece is built.

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from ..jobs import Resized, ResizeJob, TrainingJob
     from ..template import Template
 
-_MOST_SCORE = 1e6
+_MAX_ABSOLUTE_SCORE = 1e6
 
 
 class UnigramKind(ResizableKind[UnigramTraining]):
@@ -25,10 +25,10 @@ class UnigramKind(ResizableKind[UnigramTraining]):
     encodes_stretches_alike = True
     may_repeat_pieces = True
 
-    def train(self, job: TrainingJob[UnigramTraining], template: Description) -> Description:
+    def train(self, job: TrainingJob[UnigramTraining], untrained: Description) -> Description:
         from .unigram_training import learn_unigram, unigram_tokenizer
 
-        return unigram_tokenizer(job, template, learn_unigram(job))
+        return unigram_tokenizer(job, untrained, learn_unigram(job))
 
     def resize(self, job: ResizeJob[UnigramTraining]) -> Resized:
         from .unigram_resizing import resize_unigram
@@ -52,11 +52,14 @@ class UnigramKind(ResizableKind[UnigramTraining]):
         return model | {"unk_id": model.get("unk_id") or 0}
 
     def fixed_pieces(self, description: Description) -> set[str]:
-        """A score that is no log probability was set by hand, as that of a user symbol is."""
+        """The pieces with a score of 0 or more, unless no piece has a negative score.
+
+        Such a score is no log probability, so it was set by hand, as that of a user symbol is.
+        """
         vocab = description["model"]["vocab"]
-        if not all(abs(score) < _MOST_SCORE for _, score in vocab):
+        if not all(abs(score) < _MAX_ABSOLUTE_SCORE for _, score in vocab):
             raise InputError(
-                f"A score is beyond {_MOST_SCORE:g}, so it is no log probability. Mend it."
+                f"A score is beyond {_MAX_ABSOLUTE_SCORE:g}, so it is no log probability. Mend it."
             )
         has_log_probabilities = any(score < 0 for _, score in vocab)
         if not has_log_probabilities:

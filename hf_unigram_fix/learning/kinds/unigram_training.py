@@ -127,9 +127,9 @@ def engine_job(
 
 
 def unigram_tokenizer(
-    job: TrainingJob[UnigramTraining], template: Description, learned: Vocabulary
+    job: TrainingJob[UnigramTraining], untrained: Description, learned: Vocabulary
 ) -> Description:
-    """A copy of `template` whose model has the job's reserved tokens and the `learned` pieces."""
+    """A copy of `untrained` whose model has the job's reserved tokens and the `learned` pieces."""
     layout = job.layout
     lowest = _lowest_score(learned)
     whole_words = whole_word_tokens(layout.added)
@@ -148,7 +148,7 @@ def unigram_tokenizer(
     if layout.unk_token is not None:
         unk_id = [token for token, _ in vocab].index(layout.unk_token)
     model = unigram_model(vocab, unk_id, layout.byte_fallback)
-    trained = with_model(template, model, layout.added)
+    trained = with_model(untrained, model, layout.added)
     # The guard is made anew, as it must know the special tokens that training has added.
     return guarded(trained) if job.is_lossless else trained
 

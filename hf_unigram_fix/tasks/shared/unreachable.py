@@ -9,7 +9,7 @@ from itertools import chain
 
 from ...bridge.adapter import adapter_encoder, is_adapter
 from ...hf.description import Description
-from ...hf.models import ModelJson, marks_word_parts
+from ...hf.models import ModelJson, has_affixes
 from ...hf.pipeline import Pipeline
 from ...hf.spelling import Spelling
 from ...hf.word_readers import word_reader
@@ -25,7 +25,7 @@ def unreachable_ids(subject: OpenedTokenizer, unused_ids: list[int]) -> list[int
     description = subject.description
     spelling = Pipeline.from_description(description).spelling
     pieces = {
-        id_: _without_word_marks(subject.tokens[id_], description["model"]) for id_ in unused_ids
+        id_: _without_affixes(subject.tokens[id_], description["model"]) for id_ in unused_ids
     }
 
     quick_texts = []
@@ -46,8 +46,8 @@ def unreachable_ids(subject: OpenedTokenizer, unused_ids: list[int]) -> list[int
     return sorted(unreachable)
 
 
-def _without_word_marks(piece: str, model: ModelJson) -> str:
-    """The piece without the marks, such as "##", that show its place in a word."""
+def _without_affixes(piece: str, model: ModelJson) -> str:
+    """The piece without the affixes, such as "##", that show its place in a word."""
     piece = piece.removeprefix(model.get("continuing_subword_prefix") or "")
     return piece.removesuffix(model.get("end_of_word_suffix") or "")
 
@@ -76,7 +76,7 @@ def _encodes_stretches_alike(description: Description) -> bool:
         return True  # Both of SentencePiece's algorithms do.
     model = description["model"]
     kind = kind_of(model)
-    return kind is not None and kind.encodes_stretches_alike and not marks_word_parts(model)
+    return kind is not None and kind.encodes_stretches_alike and not has_affixes(model)
 
 
 def _word_finder(description: Description) -> Callable[[list[str]], Iterable[str]]:

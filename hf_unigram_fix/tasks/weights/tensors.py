@@ -34,7 +34,7 @@ def find_token_tensors(model: Any, rows: int) -> list[TokenTensor]:
         if not (has_one_token_axis and _is_plain(tensor, shape)):
             raise refusal(
                 model,
-                f"{name} is no plain matrix of tokens. Load it without quantization, adapters "
+                f"{name} is no plain matrix of tokens. Load it without quantization, PEFT adapters "
                 "or offloading",
             )
         by_identity[id(tensor)] = TokenTensor(tensor, axes[0])
@@ -45,18 +45,18 @@ def find_token_tensors(model: Any, rows: int) -> list[TokenTensor]:
     return list(by_identity.values())
 
 
-def rows_for_new_tokens(old: TokenTensor, sources: list[list[int]], old_size: int) -> Any:
-    """A new tensor, in which each row is the mean of the old rows that `sources` lists for it.
+def rows_for_new_tokens(old: TokenTensor, origins: list[list[int]], old_size: int) -> Any:
+    """A new tensor, in which each row is the mean of the old rows that `origins` lists for it.
 
-    A row without any sources is the mean of all `old_size` tokens.
+    A row without any origins is the mean of all `old_size` tokens.
     """
     old_rows = old.tensor.detach().movedim(old.axis, 0)
-    # Most rows have one source, and are all copied in this one step.
-    first_sources = [ids[0] if ids else 0 for ids in sources]
-    new_rows = old_rows[first_sources]
+    # Most rows have one origin, and are all copied in this one step.
+    first_origins = [ids[0] if ids else 0 for ids in origins]
+    new_rows = old_rows[first_origins]
 
     mean_of_all = old_rows[:old_size].mean(0, dtype=torch.float32)
-    for new_id, old_ids in enumerate(sources):
+    for new_id, old_ids in enumerate(origins):
         if not old_ids:
             new_rows[new_id] = mean_of_all
         elif len(old_ids) > 1:
