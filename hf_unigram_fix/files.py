@@ -4,9 +4,11 @@ A file is written as a draft under a hidden name, and renamed when it is complet
 write leaves neither a partial file nor a damaged earlier one.
 """
 
+import errno
 import os
 import secrets
 import shutil
+import tempfile
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -15,6 +17,8 @@ from typing import BinaryIO
 from .errors import InputError
 
 PathLike = str | os.PathLike[str]
+
+_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 def read_utf8(path: PathLike) -> str:
@@ -88,6 +92,22 @@ def replacing(path: PathLike, *, follow_link: bool = True) -> Iterator[BinaryIO]
         raise
     finally:
         draft.unlink(missing_ok=True)
+
+
+@contextmanager
+def temporary_file() -> Iterator[BinaryIO]:
+    """A file without a name, which is gone after the block. If it finds no room, that is said."""
+    try:
+        with tempfile.TemporaryFile() as file:
+            yield file
+    except OSError as error:
+        if error.errno not in _NO_ROOM or error.filename:
+            raise
+        problem = (
+            f"{error.strerror}, for a temporary file. Free some space in this folder, or set "
+            "TMPDIR to another"
+        )
+        raise OSError(error.errno, problem, tempfile.gettempdir()) from error
 
 
 def write_file(path: PathLike, content: bytes) -> None:

@@ -12,7 +12,7 @@ import click
 from ..corpus.options import Counting
 from ..learning.options import AUTO
 from ..learning.presets import NORMALIZATIONS, PRESETS, SPACES
-from ..read.options import FORMATS, TEXT_UNITS, Reading
+from ..read.options import DEFAULT_FIELD, FORMATS, TEXT_UNITS, Reading
 
 Arguments = tuple[str, ...]  # What click passes for an argument that takes several values.
 Command = Callable[..., Any]
@@ -94,9 +94,11 @@ hub = _all_of(
 reading = _all_of(
     click.option(
         "--text-field",
-        default=Reading.text_field,
+        multiple=True,
+        default=[DEFAULT_FIELD],
         metavar="NAME",
-        help="The field with the text: a name, a path like a.b, or a column's number.",
+        help="The field with the text: a name, a path like a.b, or a column's number. Repeat it "
+        "for more.",
     ),
     click.option(
         "--text-unit",

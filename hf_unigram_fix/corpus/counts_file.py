@@ -21,6 +21,7 @@ from ..errors import InputError
 from ..files import PathLike, check_output, replacing
 from ..hf.pipeline import Pipeline
 from ..kernels.arrays import pack
+from ..read.archives.members import file_readers
 from ..read.compression import COMPRESSIONS, compression_module
 from ..read.heads import COUNTS_MAGIC
 from ..read.joining import TEXT_START
@@ -122,24 +123,25 @@ def is_counts_file(path: str) -> bool:
 
 def pipeline_named_in(source: Source, reading: Reading) -> str | None:
     """The pipeline of a counts file. A word list has none, and a pipe cannot be looked into."""
-    reader = Reader(source, reading)
     if source.size is None:
         return None
-    first_block = next(reader.lines(), None)
-    if first_block is None or not first_block.data.startswith(COUNTS_MAGIC):
-        return None
-    return _parse_header(reader, first_block).pipeline
+    for reader in file_readers(Reader(source, reading)):
+        first_block = next(reader.lines(), None)
+        if first_block is not None and first_block.data.startswith(COUNTS_MAGIC):
+            return _parse_header(reader, first_block).pipeline
+    return None
 
 
 def load_counts(
     sources: list[Source], pipeline: Pipeline | None, reading: Reading, limits: Limits
 ) -> Tally:
     """The sum of counts files, and of plain lists of raw words."""
-    return limits.apply_to_sum(_load_source(source, pipeline, reading) for source in sources)
+    readers = chain.from_iterable(file_readers(Reader(source, reading)) for source in sources)
+    return limits.apply_to_sum(_load_file(reader, pipeline) for reader in readers)
 
 
-def _load_source(source: Source, pipeline: Pipeline | None, reading: Reading) -> Tally:
-    reader = Reader(source, reading)
+def _load_file(reader: Reader, pipeline: Pipeline | None) -> Tally:
+    source = reader.source
     later_blocks = reader.lines()
     first_block = next(later_blocks, Lines(b"", 1))
     blocks = chain([first_block], later_blocks)

@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 from ..hf.pipeline import Pipeline
 from ..kernels.arrays import Bytes, Counted
+from ..kernels.background import in_background
 from ..kernels.counter import StringCounter
 from ..kernels.workers import Workers
 from ..pretokenize.chunks import Chunker
@@ -49,9 +50,17 @@ def count_sources(
     `advance` is told how many more bytes have been read.
     """
     readers = [Reader(source, corpus.reading, advance) for source in corpus.sources]
-    files = [file_blocks(reader) for reader in readers if reader.source.size is not None]
-    pipes = [file_blocks(reader) for reader in readers if reader.source.size is None]
-    tally = count_blocks(plan, threads, files, pipes)
+    files = []
+    pipes = []
+    downloads = []
+    for reader in readers:
+        if reader.source.remote:
+            downloads.append(file_blocks(reader))
+        elif reader.source.size is None:
+            pipes.append(file_blocks(reader))
+        else:
+            files.append(file_blocks(reader))
+    tally = count_blocks(plan, threads, files, pipes, downloads)
     skipped = sum(reader.skipped for reader in readers)
     return tally, skipped
 
@@ -61,15 +70,17 @@ def count_blocks(
     threads: int | None,
     files: Sequence[Iterable[Bytes]] = (),
     pipes: Sequence[Iterable[Bytes]] = (),
+    downloads: Sequence[Iterable[Bytes]] = (),
 ) -> Tally:
     """The tally of some streams of blocks of text. All threads count.
 
     Any thread may read one of `files`. Reading one of `pipes` can block, so that is left to the
-    calling thread, which Ctrl-C wakes.
+    calling thread, which Ctrl-C wakes. `downloads` can block too, but are read side by side.
     """
     with ExitStack() as stack, Workers(threads) as workers:
         collector = _WordCollector(plan, stack, workers.stopping)
-        workers.spread(collector.count, files, pipes)
+        stoppable = [in_background(download, workers.stopping) for download in downloads]
+        workers.spread(collector.count, [*files, *stoppable], pipes)
         return collector.finish()
 
 

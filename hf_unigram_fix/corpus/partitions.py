@@ -5,13 +5,13 @@ tally, so a sum of tallies can be made one partition at a time.
 """
 
 import pickle
-import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack
 from itertools import pairwise
 
 import numpy as np
 
+from ..files import temporary_file
 from ..kernels.arrays import Ints, Packed, offsets_of
 from ..kernels.hashing import fingerprint
 from ..kernels.jit import kernel
@@ -51,7 +51,7 @@ class Spill:
     """
 
     def __init__(self, stack: ExitStack) -> None:
-        self._file = stack.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
+        self._file = stack.enter_context(temporary_file())
         # Per partition: where its pickles begin in the file, one for each tally that was added.
         self._positions: list[list[int]] = [[] for _ in range(_SPILL_PARTITIONS)]
 

@@ -13,6 +13,7 @@ from typing import Any, TypedDict
 
 from ..errors import InputError
 from ..files import PathLike
+from ..redaction import without_credentials
 
 # The choices for the option `ids`, which says whose ids the pieces of a published model get.
 IDS = ("model", "folder")
@@ -58,7 +59,7 @@ class Location:
 
         is_remote = not self.is_local and _may_be_hub_name(name)
         if not is_remote and not self.path.exists():
-            shown = self.path if self.is_local else self.name
+            shown = self.path if self.is_local else without_credentials(self.name)
             raise FileNotFoundError(f"{shown} does not exist. Give a file, a folder or a Hub name.")
 
     @property

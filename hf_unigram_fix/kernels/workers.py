@@ -178,14 +178,14 @@ class Workers:
         Each call gets an iterator that takes tasks from one common queue. No more threads are used
         than there are tasks, but `work` is called at least once.
         """
-        queue = iter(tasks)
+        remaining = iter(tasks)
         lock = threading.Lock()
 
         def take_tasks() -> Iterator[Task]:
             while not self.stopping.is_set():
                 with lock:
                     try:
-                        task = next(queue)
+                        task = next(remaining)
                     except StopIteration:
                         return
                 yield task

@@ -2,18 +2,21 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
+from itertools import chain
 from typing import Any
 
 from ..errors import InputError
 from ..kernels.arrays import Bytes
+from .archives.members import file_readers
 from .formats import FILE_FORMATS, load_function
-from .joining import blocks_of
+from .joining import blocks_of, merge_small_blocks
 from .streams import BadContent, Reader
 
 Texts = Iterable[str | Iterable[str]]  # Each item is a text, or a batch of texts.
 
 _ITEMS_PER_ADVANCE = 256  # Progress is reported once for this many items.
 _MOST_KEYS_SHOWN = 9
+_MOST_BYTES_READ_AGAIN = 32 << 20  # A fault further on is named by its byte, and not by its line.
 
 # All readers are imported here, so that no thread has to import one while it counts.
 _FORMAT_READERS: dict[str, Callable[[Reader], Iterator[Bytes]]] = {
@@ -22,15 +25,22 @@ _FORMAT_READERS: dict[str, Callable[[Reader], Iterator[Bytes]]] = {
 
 
 def file_blocks(reader: Reader) -> Iterator[Bytes]:
-    """The blocks of the reader's source. An error names the first fault of the whole file."""
+    """The blocks of the reader's source, which may be an archive."""
+    if reader.source.archive is None:
+        return _blocks_of_one_file(reader)
+    members = (_blocks_of_one_file(member) for member in file_readers(reader))
+    return merge_small_blocks(chain.from_iterable(members))
+
+
+def _blocks_of_one_file(reader: Reader) -> Iterator[Bytes]:
     source = reader.source
     read_format = _FORMAT_READERS[source.file_format]
     try:
         yield from read_format(reader)
     except BadContent:
-        if source.start > 0:
+        if not source.remote and 0 < source.start < _MOST_BYTES_READ_AGAIN:
             # A range knows neither its line numbers, nor whether its fault is the file's first.
-            # Reading from the start of the file to the end of the range raises the right error.
+            # Reading from the start of the file to the end of the range raises that error.
             stop = source.start + (source.size or 0)
             from_the_start = replace(source, start=0, size=stop)
             for _ in read_format(Reader(from_the_start, reader.reading)):

@@ -3,12 +3,13 @@
 `csv_texts` finds that shape for a corpus. A word list has a fixed one.
 """
 
-import tempfile
+import io
 from collections.abc import Iterable, Iterator
 from importlib.util import find_spec, module_from_spec
 from itertools import islice
 from typing import Any, NamedTuple
 
+from ..files import temporary_file
 from .streams import MAX_LINE_LENGTH, Lines, Reader
 
 NO_DELIMITER = "\udcff"  # It never splits a line, since no decoded text holds a surrogate.
@@ -94,7 +95,7 @@ def _rows_in_detected_dialect(reader: Reader, lines: Iterator[str], shape: Shape
         return
 
     # A pipe can be read only once, so both passes read a copy.
-    with tempfile.TemporaryFile("w+", encoding="utf-8", newline="") as copy:
+    with temporary_file() as file, io.TextIOWrapper(file, "utf-8", newline="") as copy:
         copy.writelines(lines)
         copy.seek(0)
         quoted = _uses_quotes(copy, shape)

@@ -9,7 +9,7 @@ from ..kernels.arrays import Bytes
 from .csv_rows import NO_DELIMITER, Shape, decode_lines, is_blank, parse_rows, private_csv
 from .fields import find_column, missing_field_message
 from .joining import blocks_of
-from .options import Reading
+from .options import DEFAULT_FIELD
 from .streams import Reader, line_end_of
 
 _DELIMITERS = ",;\t|"  # The usual ones, in order of preference.
@@ -35,7 +35,7 @@ def tsv_blocks(reader: Reader) -> Iterator[Bytes]:
 
 
 def _table_texts(reader: Reader, tsv: bool) -> Iterator[bytes]:
-    """The text of each record, from the column that the option `text_field` names."""
+    """The texts of each record, from the columns that the option `text_field` names."""
     reading = reader.reading
     lines = decode_lines(reader.lines())
     start = _find_table_start(lines, tsv)
@@ -43,11 +43,11 @@ def _table_texts(reader: Reader, tsv: bool) -> Iterator[bytes]:
         return
 
     if reading.header:
-        shape, column = _read_header(reader, start)
+        shape, columns = _read_header(reader, start)
     else:
         sample = [start.line, *islice(lines, _SAMPLE_LINES)]
         shape = _guess_shape(reader, start, sample, tsv)
-        column = _find_numbered_column(reader, start, shape)
+        columns = [_find_numbered_column(reader, start, shape, field) for field in reading.fields]
         lines = chain(sample, lines)
     if shape.columns == 1 and (reading.header or not tsv):
         # One column shows no delimiter, and its texts may hold any of them unquoted.
@@ -59,10 +59,12 @@ def _table_texts(reader: Reader, tsv: bool) -> Iterator[bytes]:
     for number, fields, problem in parse_rows(reader, lines, shape, tsv):
         if problem:
             reader.bad_record(number, f"{problem}. Mend its quotes and delimiters")
-        elif restores_line_ends:
-            yield fields[column].replace("\r\n", "\n").replace(line_end, "\n").encode()
-        else:
-            yield fields[column].encode()
+            continue
+        for column in columns:
+            text = fields[column]
+            if restores_line_ends:
+                text = text.replace("\r\n", "\n").replace(line_end, "\n")
+            yield text.encode()
 
 
 def _find_table_start(lines: Iterator[str], tsv: bool) -> _TableStart | None:
@@ -78,12 +80,12 @@ def _find_table_start(lines: Iterator[str], tsv: bool) -> _TableStart | None:
     return None
 
 
-def _read_header(reader: Reader, header: _TableStart) -> tuple[Shape, int]:
-    """The shape of a table with a header, and the index of its text column.
+def _read_header(reader: Reader, header: _TableStart) -> tuple[Shape, list[int]]:
+    """The shape of a table with a header, and the indices of its text columns.
 
-    Of the delimiters under which the header has the wanted field, the one with most columns wins.
+    Of the delimiters under which the header has the wanted fields, the one with most columns wins.
     """
-    field = reader.reading.field
+    wanted = reader.reading.fields
     names_by_delimiter = {
         delimiter: _split_line(header.line, delimiter) for delimiter in header.delimiters
     }
@@ -92,13 +94,16 @@ def _read_header(reader: Reader, header: _TableStart) -> tuple[Shape, int]:
     )
     for delimiter in widest_first:
         names = names_by_delimiter[delimiter]
-        column = find_column(field, names)
-        if column is not None:
+        found = (find_column(field, names) for field in wanted)
+        columns = [column for column in found if column is not None]
+        if len(columns) == len(wanted):
             padded = _is_padded(names) and not reader.reading.verbatim
             shape = Shape(delimiter, columns=len(names), lines_above=header.number, padded=padded)
-            return shape, column
+            return shape, columns
 
-    problem = missing_field_message(field, names_by_delimiter[widest_first[0]])
+    names = names_by_delimiter[widest_first[0]]
+    missing = next(field for field in wanted if find_column(field, names) is None)
+    problem = missing_field_message(missing, names)
     remedy = "say that the table has no header (header=False, --no-header)"
     raise reader.error(header.number, f"{problem}, or {remedy}")
 
@@ -142,10 +147,9 @@ def _common_width(sample: list[str], delimiter: str) -> int:
     return 1
 
 
-def _find_numbered_column(reader: Reader, start: _TableStart, shape: Shape) -> int:
-    """The index of the text column in a table without a header. A lone column needs no number."""
-    field = reader.reading.field
-    if shape.columns == 1 and field == Reading.text_field:
+def _find_numbered_column(reader: Reader, start: _TableStart, shape: Shape, field: str) -> int:
+    """The index of a text column in a table without a header. A lone column needs no number."""
+    if shape.columns == 1 and field == DEFAULT_FIELD:
         return 0
     no_names = [""] * shape.columns
     column = find_column(field, no_names)

@@ -2,18 +2,31 @@
 
 To add a format, write a module with its reader, and add a row to `FILE_FORMATS`. The `--format`
 flag, the check of `file_format=`, the suffixes, reading and the cutting into ranges all follow
-from that row. `csv_texts.csv_blocks` is a reader of lines, and `parquet.parquet_blocks` is one of
-binary data.
+from that row. `csv_texts.csv_blocks` is a reader of lines, and `columnar.parquet.parquet_blocks`
+is one of binary data.
 
 `--help` imports this module, and must load neither NumPy nor Numba, which the readers need. So the
 table holds the names of functions, as "module.function" within this package.
 """
 
+import os
+import re
 from collections.abc import Callable
 from importlib import import_module
 from typing import Any, NamedTuple
 
+from .compression import COMPRESSIONS
+
 PLAIN_TEXT = "text"  # The format of a file whose suffix is not in the table.
+
+ZIP = "zip"
+TAR = "tar"
+# An archive has no format of its own: each of its members has one.
+_ARCHIVE_SUFFIXES = {
+    ".zip": ZIP,
+    **dict.fromkeys((".tar", ".tgz", ".txz", ".tbz", ".tbz2", ".tzst"), TAR),
+}
+_SHARD_NUMBER = re.compile(r"-\d+-of-\d+$")
 
 
 class FileFormat(NamedTuple):
@@ -45,28 +58,49 @@ FILE_FORMATS = {
     "tsv": FileFormat(suffixes=(".tsv", ".tab"), reader="csv_texts.tsv_blocks"),
     "parquet": FileFormat(
         suffixes=(".parquet", ".pq"),
-        reader="parquet.parquet_blocks",
-        range_check="parquet.can_cut_into_ranges",
+        reader="columnar.parquet.parquet_blocks",
+        range_check="columnar.parquet.can_cut_into_ranges",
         has_costly_ranges=True,  # Each range reads the file's footer.
+    ),
+    "arrow": FileFormat(
+        suffixes=(".arrow", ".arrows", ".feather"), reader="columnar.arrow.arrow_blocks"
     ),
 }
 
 
-def format_for_suffix(suffix: str) -> str:
-    """The name of the format that has this suffix.
+def format_for_path(path: str) -> str:
+    """The format that a file's suffix names.
 
-    >>> format_for_suffix(".pq"), format_for_suffix(".md")
-    ('parquet', 'text')
+    >>> [format_for_path(path) for path in ("a.CSV.gz", "a.jsonl-00001-of-00002", "a.md")]
+    ['csv', 'jsonl', 'text']
     """
+    suffix = _main_suffix(path)
     for name, file_format in FILE_FORMATS.items():
         if suffix in file_format.suffixes:
             return name
     return PLAIN_TEXT
 
 
+def archive_kind_for_path(path: str) -> str | None:
+    """ZIP or TAR, if a file's suffix says that it is such an archive.
+
+    >>> [archive_kind_for_path(path) for path in ("a.tar.gz", "a.ZIP", "a.gz")]
+    ['tar', 'zip', None]
+    """
+    return _ARCHIVE_SUFFIXES.get(_main_suffix(path))
+
+
+def _main_suffix(path: str) -> str:
+    """The suffix in lower case, without that of a compression, and without a shard's number."""
+    stem, suffix = os.path.splitext(path.lower())
+    if suffix in COMPRESSIONS:
+        _, suffix = os.path.splitext(stem)
+    return _SHARD_NUMBER.sub("", suffix)
+
+
 def load_function(name: str) -> Callable[..., Any]:
     """Import a function that the table names."""
-    module_name, function_name = name.split(".")
+    module_name, function_name = name.rsplit(".", 1)
     module = import_module(f".{module_name}", __package__)
     function: Callable[..., Any] = getattr(module, function_name)
     return function

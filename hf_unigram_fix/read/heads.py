@@ -26,9 +26,10 @@ _ENCODING_OF_START = {
 _READ_AS = "Pass file_format='{0}' (--format {0}), or save its texts as lines"
 # The heads of files that hold no readable text, with what such a file is and the remedy.
 _NOT_TEXT = {
-    rb"PK\x03\x04": "a zip archive. Unpack it first, or give it as zip://**::PATH",
-    rb"(?s).{257}ustar(\x0000|  \x00)": "a tar archive. Unpack it first, or give it as tar://**::PATH",
+    rb"PK\x03\x04": "a zip archive. Give it the suffix .zip, or name it as zip://**::PATH",
+    rb"(?s).{257}ustar(\x0000|  \x00)": "a tar archive. Give it the suffix .tar, or name it as tar://**::PATH",
     rb"PAR1\x15": f"a Parquet file. {_READ_AS.format('parquet')}",
+    rb"ARROW1\0\0|(?s:\xff{4}.{2}\0\0)": f"an Arrow file. {_READ_AS.format('arrow')}",
     rb"version https://git-lfs": "a Git LFS pointer. Run `git lfs pull` first",
 }
 _JSON_LINE = (

@@ -6,7 +6,7 @@ and `SLACK` spare bytes at its end. No text in a block is empty, but a block may
 
 from collections.abc import Iterable, Iterator
 
-from ..kernels.arrays import Bytes, padded
+from ..kernels.arrays import SLACK, Bytes, padded
 from .streams import BLOCK_SIZE
 
 START_BYTE = 0xFF  # UTF-8 never has it.
@@ -32,3 +32,17 @@ def blocks_of(texts: Iterable[bytes]) -> Iterator[Bytes]:
             waiting = [b""]
             size = 0
     yield padded(TEXT_START.join(waiting))
+
+
+def merge_small_blocks(blocks: Iterable[Bytes]) -> Iterator[Bytes]:
+    """The same texts in blocks of `BLOCK_SIZE` or more, since each block has a fixed cost."""
+    waiting = []
+    size = 0
+    for block in blocks:
+        waiting.append(block[:-SLACK].data)
+        size += len(block)
+        if size >= BLOCK_SIZE:
+            yield block if len(waiting) == 1 else padded(b"".join(waiting))
+            waiting = []
+            size = 0
+    yield padded(b"".join(waiting))

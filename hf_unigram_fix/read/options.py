@@ -3,6 +3,7 @@
 `--help` imports this module, so it must load neither NumPy nor Numba.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TypedDict
 
@@ -11,12 +12,15 @@ from .formats import FILE_FORMATS
 
 FORMATS = tuple(FILE_FORMATS)
 TEXT_UNITS = ("line", "sentence", "file")
+DEFAULT_FIELD = "text"
+
+Field = str | int  # A name, a path like "a.b", or a column's number from 1.
 
 
 class ReadingKeywords(TypedDict, total=False):
     """The fields of `Reading`, as the keywords of a public function."""
 
-    text_field: str | int
+    text_field: Field | Sequence[Field]
     header: bool
     text_unit: str | None
     encoding: str | None
@@ -29,7 +33,7 @@ class ReadingKeywords(TypedDict, total=False):
 class Reading:
     """How the files of a corpus are read."""
 
-    text_field: str | int = "text"  # A name, a path like "a.b", or a column's number from 1.
+    text_field: Field | Sequence[Field] = DEFAULT_FIELD
     header: bool = True  # Whether the first line of a CSV or TSV names its columns.
     text_unit: str | None = None  # A line, unless a preset says otherwise.
     encoding: str | None = None  # For files without a byte order mark. By default UTF-8.
@@ -38,11 +42,15 @@ class Reading:
     file_format: str | None = None  # By default, each file's suffix decides.
 
     @property
-    def field(self) -> str:
-        """`text_field` as a string, even if it is a column's number."""
-        return str(self.text_field)
+    def fields(self) -> list[str]:
+        """Each field of `text_field` once, as a string even if it is a column's number."""
+        if isinstance(self.text_field, str) or not isinstance(self.text_field, Sequence):
+            return [str(self.text_field)]
+        return list(dict.fromkeys(map(str, self.text_field)))
 
     def __post_init__(self) -> None:
+        if not self.fields:
+            raise InputError("text_field is an empty list. Name at least one field.")
         check_choice("file_format", self.file_format, FORMATS, optional=True)
         check_choice("text_unit", self.text_unit, TEXT_UNITS, optional=True)
         if self.encoding is not None:

@@ -25,8 +25,10 @@ def cut_into_ranges(sources: Iterable[Source], reading: Reading, size: int) -> l
 
 
 def _cut_source(source: Source, reading: Reading, range_size: int) -> list[Source]:
+    if source.archive is not None or not source.seekable:
+        return [source]
     file_format = FILE_FORMATS[source.file_format]
-    if file_format.range_check is None or not source.seekable:
+    if file_format.range_check is None:
         return [source]
 
     if source.remote or file_format.has_costly_ranges:

@@ -1,6 +1,6 @@
 """From the paths, folders, globs and URLs that a user gives to sources.
 
-A *source* is what one thread reads in one pass: a file, or a range of one.
+A *source* is what one thread reads in one pass: a file, a range of one, or a whole archive.
 """
 
 import glob
@@ -12,33 +12,48 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from ..errors import InputError
 from ..files import PathLike
-from .compression import COMPRESSIONS
-from .formats import PLAIN_TEXT, format_for_suffix
-from .remote import RemoteFile, is_url, remote_files
+from ..redaction import without_credentials
+from .formats import PLAIN_TEXT, archive_kind_for_path, format_for_path
+from .remote.files import RemoteFile
+from .selection import is_hidden, side_files
 
 Files = PathLike | Iterable[PathLike]
 IsOutput = Callable[[str], bool]  # Tells whether an earlier run wrote the file at this path.
 
 STDIN = "-"
-# Stands as the format of a source that is read for counts. It gives no texts, and so has no row in
+# These two stand as the format of a source that gives no texts itself, and so they have no row in
 # the table of formats.
 COUNTS = "counts"
-_SHARD_NUMBER = re.compile(r"-\d+-of-\d+$")
+ARCHIVE = "archive"
+
+_URL = re.compile(r"(\w+::)*[A-Za-z][\w+.-]+://")  # Or one of fsspec's chains of URLs.
+_INSIDE_ARCHIVE = re.compile(r"(?P<kind>zip|tar)(://(?P<pattern>.*?))?::(?P<archive>.+)", re.DOTALL)
+
+
+class Archive(NamedTuple):
+    """How the *members* of an archive, which are the files in it, are found and read."""
+
+    kind: str  # ZIP or TAR.
+    pattern: str = ""  # A glob that selects members. Without one, the archive is like a folder.
+    member_format: str | None = None  # By default, each member's suffix decides.
+    nested: "Archive | None" = None  # Set if the user has said that each member is an archive.
 
 
 @dataclass(frozen=True)
 class Source:
     """A file, or a range of one: the lines, or in Parquet the row groups, that begin there."""
 
-    path: str
-    file_format: str  # A name in `FILE_FORMATS`, or `COUNTS`.
-    size: int | None  # In bytes as it is stored. Unknown for a pipe.
+    path: str  # A URL here has no credentials.
+    file_format: str  # A name in `FILE_FORMATS`, or `COUNTS`, or `ARCHIVE`.
+    size: int | None  # In bytes as it is stored. None if it can be read only once, as a pipe.
     start: int = 0  # Where the range begins in the file.
     remote: RemoteFile | None = None
+    archive: Archive | None = None  # Set if the file is an archive.
+    member: Any = None  # Set if the file is in an archive: its open stream.
 
     @property
     def name(self) -> str:
@@ -52,7 +67,7 @@ class Source:
 
     @property
     def is_plain_text(self) -> bool:
-        """Whether the source is running text. All other formats hold records with fields."""
+        """Whether the source is running text, and not records with fields, or an archive."""
         return self.file_format == PLAIN_TEXT
 
     @property
@@ -65,9 +80,31 @@ class Source:
         """Open the whole file, as it is stored."""
         if self.remote:
             return self.remote.open()
+        if self.member is not None:
+            return nullcontext(self.member)
         if self.path == STDIN:
             return nullcontext(sys.stdin.buffer)
         return open(self.path, "rb")
+
+
+def with_format(source: Source, file_format: str | None, archive: Archive | None) -> Source:
+    """The source with what the user has said of it. What is left open, its suffix decides."""
+    names = [source.path]
+    if source.remote:
+        names.append(source.remote.served_name)
+
+    for name in names:
+        kind = archive_kind_for_path(name)
+        if archive is None and kind is not None:
+            archive = Archive(kind)
+    if archive is not None:
+        archive = archive._replace(member_format=file_format)
+        return replace(source, file_format=ARCHIVE, archive=archive)
+
+    for name in names:
+        if file_format is None and format_for_path(name) != PLAIN_TEXT:
+            file_format = format_for_path(name)
+    return replace(source, file_format=file_format or PLAIN_TEXT)
 
 
 def no_output(path: str) -> bool:
@@ -106,62 +143,65 @@ def find_sources(
     for entry in files:
         if not isinstance(entry, str | os.PathLike):
             raise TypeError(f"files must hold paths, not {type(entry).__name__}.")
-        name = os.fspath(entry)
-        if is_url(name) and not os.path.exists(name):
-            matches = _remote_sources(name, is_output)
-        else:
-            matches = _local_sources(name, is_output)
-
-        if file_format is None:
-            _warn_of_plain_files_among_records(name, matches)
-        for source in matches:
-            sources.append(replace(source, file_format=file_format or source.file_format))
+        sources += _sources_of_entry(os.fspath(entry), file_format, is_output)
 
     if not sources:
         raise InputError("The list of files is empty. Name at least one file, folder or glob.")
     return sources
 
 
-def _warn_of_plain_files_among_records(name: str, sources: list[Source]) -> None:
+def _sources_of_entry(name: str, file_format: str | None, is_output: IsOutput) -> list[Source]:
+    path, archive = _split_off_archives(name)
+    if _URL.match(path) and not os.path.exists(path):
+        found = _remote_sources(path, is_output)
+    else:
+        found = [Source(file, PLAIN_TEXT, _stored_size(file)) for file in _expand(path, is_output)]
+
+    left_out = side_files([source.path for source in found])
+    sources = [
+        with_format(source, file_format, archive) for source in found if source.path not in left_out
+    ]
+    if file_format is None:
+        warn_of_plain_files_among_records(without_credentials(name), sources)
+    return sources
+
+
+def _split_off_archives(name: str) -> tuple[str, Archive | None]:
+    """The path or URL in a name like `zip://*.txt::all.zip`, and what the name says of its file.
+
+    >>> path, archive = _split_off_archives("zip://*.txt::tar://a.zip::all.tar")
+    >>> path, archive.kind, archive.pattern, archive.nested.kind, archive.nested.pattern
+    ('all.tar', 'tar', 'a.zip', 'zip', '*.txt')
+    """
+    archive = None
+    while (match := _INSIDE_ARCHIVE.fullmatch(name)) and not os.path.exists(name):
+        archive = Archive(match["kind"], pattern=match["pattern"] or "", nested=archive)
+        name = match["archive"]
+    return name, archive
+
+
+def warn_of_plain_files_among_records(name: str, sources: Iterable[Source]) -> None:
     """A dataset's folder often has a README, which the user hardly means to train on."""
-    plain_files = [source.name for source in sources if source.is_plain_text]
-    if 0 < len(plain_files) < len(sources):
+    files = [source for source in sources if source.archive is None]
+    plain_files = [source.name for source in files if source.is_plain_text]
+    if 0 < len(plain_files) < len(files):
         warnings.warn(
             f"{name} has plain files among its records, such as {plain_files[0]}. They are read as "
             "text. To leave them out, use a glob like '*.jsonl'.",
-            stacklevel=3,
+            stacklevel=4,
         )
 
 
-def _format_for_path(path: str) -> str:
-    """The format that a file's suffix names. A compression or a shard's number is ignored.
-
-    >>> _format_for_path("a.CSV.gz"), _format_for_path("a.jsonl-00001-of-00002")
-    ('csv', 'jsonl')
-    """
-    stem, suffix = os.path.splitext(path.lower())
-    if suffix in COMPRESSIONS:
-        _, suffix = os.path.splitext(stem)
-    return format_for_suffix(_SHARD_NUMBER.sub("", suffix))
-
-
 def _remote_sources(url: str, is_output: IsOutput) -> list[Source]:
+    from .remote.listing import remote_files  # Its libraries are slow to import.
+
     sources = []
     for file in remote_files(url):
-        path_without_query, _, _ = file.path.partition("?")
-        file_format = _format_for_path(path_without_query)
-        source = Source(path=file.name, file_format=file_format, size=file.size, remote=file)
+        source = Source(file.name, PLAIN_TEXT, size=file.size or 0, remote=file)
         is_named_outright = source.path == url
         if is_named_outright or not is_output(source.local_path):
             sources.append(source)
     return sources
-
-
-def _local_sources(name: str, is_output: IsOutput) -> list[Source]:
-    return [
-        Source(path=path, file_format=_format_for_path(path), size=_stored_size(path))
-        for path in _expand(name, is_output)
-    ]
 
 
 def _expand(name: str, is_output: IsOutput) -> list[str]:
@@ -212,7 +252,7 @@ def _files_in_folder(root: str) -> Iterator[str]:
 
 
 def _sorted_visible(names: list[str]) -> list[str]:
-    return sorted(name for name in names if not name.startswith("."))
+    return sorted(name for name in names if not is_hidden(name))
 
 
 def _stored_size(path: str) -> int | None:

@@ -8,7 +8,7 @@ import codecs
 import io
 import sys
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, BinaryIO, NamedTuple
 
 import numpy as np
@@ -57,13 +57,25 @@ class Reader:
     reading: Reading
     advance: Callable[[int], None] = lambda size: None  # Is told the bytes read from the disk.
     skipped: int = 0
+    # For a range, which knows no line numbers: the latest lines as they are stored, and where in
+    # the file they begin.
+    _latest_lines: Lines = field(default=Lines(b"", 1), init=False)
+    _latest_offset: int = field(default=0, init=False)
 
     def error(self, line: int, problem: str, unit: str = "line") -> InputError:
         """The error for a fault at a line, or at another `unit` such as a row.
 
-        In a range, `line` counts from the range's start.
+        In a range, `line` counts from the range's start, so the error gives its byte instead.
         """
-        return BadContent(f"{self.source.name}, {unit} {line}: {problem}.")
+        place = f"{unit} {line}"
+        if unit == "line" and self.source.start > 0:
+            place = f"the line at byte {self._offset_of_line(line):,}"
+        return BadContent(f"{self.source.name}, {place}: {problem}.")
+
+    def _offset_of_line(self, line: int) -> int:
+        data, first_line = self._latest_lines
+        earlier_lines = data.splitlines(keepends=True)[: line - first_line]
+        return self._latest_offset + sum(map(len, earlier_lines))
 
     def bad_record(self, line: int, problem: str, unit: str = "line") -> None:
         """Count a damaged record as skipped if the options allow that, and otherwise raise."""
@@ -117,7 +129,10 @@ class Reader:
         )
         first_line = 1
         while text := self._read_whole_lines(file, first_line):
-            data = self._to_valid_utf8(text, encoding, first_line)
+            if encoding == "utf-8":
+                data = self._check_utf8(Lines(text.encode("latin-1"), first_line))
+            else:
+                data = self._encode_text(text, first_line)
             yield Lines(data, first_line)
             first_line += _count_line_ends(data)
 
@@ -145,6 +160,7 @@ class Reader:
                 if not has_begun and b"\n" in data:
                     skip = data.index(b"\n") + 1
                     has_begun = True
+                    self._latest_offset = at + skip
                 last_line_end = data.find(b"\n", max(stop - 1 - at, 0))
                 if last_line_end >= 0:
                     yield data[skip : last_line_end + 1]
@@ -180,15 +196,18 @@ class Reader:
             raise self.error(number, problem)
         return text + rest_of_line
 
-    def _to_valid_utf8(self, text: str, encoding: str, first_line: int) -> bytes:
-        """The lines as UTF-8. Only if they hold damage are they looked at one by one."""
-        if encoding == "utf-8":
-            data = text.encode("latin-1")  # These are the file's own bytes, not yet checked.
-            try:
-                data.decode()
-            except UnicodeDecodeError:
-                return self._encode_each_line(data.decode(errors=_MARK_DAMAGE), first_line)
-            return data
+    def _check_utf8(self, lines: Lines) -> bytes:
+        """The file's own bytes. Only if they hold damage are the lines looked at one by one."""
+        self._latest_offset += len(self._latest_lines.data)
+        self._latest_lines = lines
+        try:
+            lines.data.decode()
+        except UnicodeDecodeError:
+            return self._encode_each_line(lines.data.decode(errors=_MARK_DAMAGE), lines.first_line)
+        return lines.data
+
+    def _encode_text(self, text: str, first_line: int) -> bytes:
+        """The lines of a file in another encoding, as UTF-8."""
         try:
             return text.encode()
         except UnicodeEncodeError:

@@ -8,7 +8,7 @@ from ..errors import options_from
 from ..kernels.arrays import SLACK, Bytes
 from .blocks import Texts, file_blocks, iterator_blocks
 from .joining import TEXT_START
-from .options import Reading
+from .options import DEFAULT_FIELD, Reading
 from .sources import COUNTS, Files, IsOutput, Source, find_sources, no_output
 from .streams import Reader
 
@@ -47,10 +47,10 @@ def open_corpus(
     if files is not None and texts is None:
         file_format = COUNTS if counts else reading.file_format
         sources = find_sources(files, file_format, is_output)
-        names_a_field = reading.text_field != Reading.text_field
-        if names_a_field and all(source.is_plain_text for source in sources):
+        named_fields = [field for field in reading.fields if field != DEFAULT_FIELD]
+        if named_fields and all(source.is_plain_text for source in sources):
             warnings.warn(
-                f"The field {reading.field!r} has no effect, since {sources[0].name} is read as "
+                f"The field {named_fields[0]!r} has no effect, since {sources[0].name} is read as "
                 "plain text. Name its format (file_format=, --format).",
                 stacklevel=3,
             )

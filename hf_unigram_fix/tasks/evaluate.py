@@ -11,6 +11,7 @@ from ..read.blocks import Texts
 from ..read.options import ReadingKeywords
 from ..read.sources import Files, separate_entries
 from ..read.texts import Corpus, open_corpus, read_texts
+from ..redaction import without_credentials
 from ..reports.evaluation import Evaluation, Figures, Report, evaluation_page
 from .shared.opening import AnyTokenizer
 from .shared.pages import check_page_path
@@ -47,7 +48,7 @@ def evaluate(
         raise InputError("There is no tokenizer to evaluate. Name at least one.")
 
     for source, corpus in zip(sources, corpora, strict=True):
-        name = "texts" if source is None else str(source)
+        name = "texts" if source is None else without_credentials(str(source))
         _measure_source(name, corpus, meters)
     return Evaluation([meter.report() for meter in meters])
 

@@ -22,6 +22,7 @@ from ..read.blocks import iterator_blocks
 from ..read.options import Reading
 from ..read.sources import Source, find_sources
 from ..read.texts import FileCorpus, read_blocks
+from ..redaction import without_credentials
 from ..spm.charsmap import compile_charsmap
 from ..spm.flags import ParsedFlags, read_flags
 from ..spm.meta_pieces import meta_pieces
@@ -58,6 +59,7 @@ def spm_train(
 
     paths = [os.fsdecode(path) for path in spec.input]
     sources = find_sources(paths, "text") if paths else []
+    spec.input[:] = [os.fsencode(without_credentials(path)) for path in paths]  # It is saved.
     if prefix:
         inputs = [source.local_path for source in sources]
         check_output(f"{prefix}.model", folder=False, inputs=inputs)

@@ -23,6 +23,7 @@ from ..read.blocks import Texts
 from ..read.options import Reading
 from ..read.sources import Files, separate_entries
 from ..read.texts import Corpus, FileCorpus, input_paths, open_corpus
+from ..redaction import without_credentials
 from .shared.keywords import FOLDER_VOCAB_SIZE, TrainKeywords
 from .shared.templates import open_template
 
@@ -95,7 +96,8 @@ def train(
     words = tallies[0]
     shares: list[Share] = []
     if mixing:
-        named = [(str(source), tally) for source, tally in zip(sources, tallies, strict=True)]
+        names = [without_credentials(str(source)) for source in sources]
+        named = list(zip(names, tallies, strict=True))
         words, shares = mixing.mixed(named, untrained.pipeline.spelling)
 
     description = learner.learn(words)

@@ -54,10 +54,10 @@ def test_one_path_reads_both_shapes_of_a_chat_and_reaches_the_hook():
 
 
 def test_the_advice_for_an_archive_works(run):
-    with zipfile.ZipFile("all.zip", "w") as archive:
+    with zipfile.ZipFile("all.bin", "w") as archive:
         archive.write("a.txt", "inner/a.txt")
-    advice = run("count", "all.zip", "-o", "a.tsv").err.split()[-1].rstrip(".")
-    run("count", advice.replace("PATH", "all.zip"), "-o", "a.tsv")
+    advice = run("count", "all.bin", "-o", "a.tsv").err.split()[-1].rstrip(".")
+    run("count", advice.replace("PATH", "all.bin"), "-o", "a.tsv")
     run("count", "a.txt", "-o", "b.tsv")
     assert WordCounts.load("a.tsv") == WordCounts.load("b.tsv")
 

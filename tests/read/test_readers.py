@@ -210,7 +210,7 @@ def test_a_bad_record_is_named_or_skipped_on_request(name, content, message, cou
         ("a.parquet", lambda: parquet()[:-99], "cut off or damaged"),
         ("a.txt", lambda: TEXT.encode("utf-16-le"), "UTF-16 without a byte order mark"),
         ("a.json", lambda: json.dumps(RECORDS).encode()[:-9], "record 403: broken JSON"),
-        ("a.zip", zipped, "zip archive"),
+        ("a.docx", zipped, "zip archive"),
     ],
 )
 def test_a_damaged_file_is_never_skipped(name, content, message, counts_of):

@@ -1,12 +1,15 @@
 import csv
 import io
 import json
+import random
 import sys
+from collections import Counter
 from itertools import permutations
 
 import pytest
 
 from hf_unigram_fix import InputError, WordCounts, count_words
+from hf_unigram_fix.read import json_stream
 
 from ..support import make
 from .test_readers import LINES, clean, counts_of, parquet, table  # noqa: F401
@@ -122,3 +125,72 @@ def test_a_long_file_is_cut_at_the_same_places_however_it_is_saved(counts_of, mo
         counts_of("a.txt", "".join(LINES).replace("\n", "\r\n").encode("utf-16"), text_unit="file")
         == whole
     )
+
+
+def two_columns_in_parquet():
+    pyarrow, writer = map(pytest.importorskip, ("pyarrow", "pyarrow.parquet"))
+    writer.write_table(pyarrow.table({"q": ["a", "c"], "r": ["b", None]}), buffer := io.BytesIO())
+    return buffer.getvalue()
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("a.jsonl", lambda: b'{"q": "a", "r": "b"}\n{"r": null, "q": "c"}'),
+        ("a.jsonl", lambda: b'{"q": "a", "r": ["b"]}\n"c"'),
+        ("a.json", lambda: b'[{"q": "a", "r": "b"}, {"q": "c", "r": ""}]'),
+        ("a.csv", lambda: b"q,id,r\na,1,b\nc,2,\n"),
+        ("a.parquet", two_columns_in_parquet),
+    ],
+)
+def test_each_of_several_fields_gives_its_texts(name, content, counts_of):
+    assert counts_of(name, content(), text_field=["q", "r", "q"]) == {"a": 1, "b": 1, "c": 1}
+    with pytest.raises(InputError, match="no field 'typo'"):
+        counts_of(name, content(), text_field=["q", "typo"])
+
+
+def test_the_flag_for_the_field_can_be_repeated(run, tmp_path):
+    (tmp_path / "a.jsonl").write_text('{"q": "a", "r": "b"}')
+    fields = ["--text-field", "q", "--text-field", "r"]
+    run("count", tmp_path / "a.jsonl", "-o", tmp_path / "out", *fields)
+    assert WordCounts.load(tmp_path / "out") == {"a": 1, "b": 1}
+
+
+@pytest.mark.parametrize("length", [1, 4050, 5000, 300_000])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
+def test_lines_of_lists_are_read_alike_however_long_the_first_is(length, encoding, counts_of):
+    records = [[{"content": "a" * length}, {"role": "tool"}], CHAT]
+    content = "\n".join(map(json.dumps, records)).encode(encoding)
+    expected = Counter(["a" * length, "a", "b"])
+    assert counts_of("a.jsonl", content, text_field="content") == expected
+
+
+def test_half_a_surrogate_pair_in_an_array_is_a_bad_record(counts_of):
+    content = rb'[{"text": "a\ud83dbc"}, {"text": "\ud83d\ude00"}]'
+    with pytest.raises(InputError, match=r"record 1: .*half of a surrogate pair"):
+        counts_of("a.json", content)
+    with pytest.warns(UserWarning, match="Skipped 1"):
+        assert counts_of("a.json", content, skip_bad_records=True) == {"😀": 1}
+
+
+def test_a_deeply_nested_array_is_refused(counts_of):
+    with pytest.raises(InputError, match="nested too deeply"):
+        counts_of("a.json", b"[" * 40_000 + b"]" * 40_000)
+
+
+def test_an_array_is_parsed_as_python_does_wherever_the_window_ends(monkeypatch):
+    generator = random.Random(0)
+    values = [-1.5e-30, 10**40, "é\n😀" * 9, None, False, {"a": [1, {"b": ""}]}, [], "\\"]
+    for _ in range(1500):
+        monkeypatch.setattr(json_stream, "BLOCK_SIZE", generator.randint(1, 60))
+        records = generator.choices(values, k=generator.randint(0, 6))
+        text = json.dumps(records, indent=generator.choice([None, 1]))
+        place = generator.randrange(1, len(text))
+        text = text[:place] + generator.choice(["", "", ",", '"', "x", " "]) + text[place:]
+        try:
+            expected = json.loads(text)
+        except ValueError:
+            with pytest.raises(json_stream.BrokenJson):
+                list(json_stream.json_records(io.StringIO(text)))
+        else:
+            assert list(json_stream.json_records(io.StringIO(text))) == expected

@@ -2,30 +2,32 @@
 
 import gzip
 import json
+import shutil
 import zipfile
 from importlib.util import find_spec
+from pathlib import Path
 
 import fsspec
 import pytest
 
 from hf_unigram_fix import InputError, count_words
 from hf_unigram_fix.corpus import gather
-from hf_unigram_fix.read import ranges, remote
+from hf_unigram_fix.read import ranges, streams
 from hf_unigram_fix.read.options import Reading
+from hf_unigram_fix.read.remote import web
 from hf_unigram_fix.read.sources import find_sources
 
 from ..servers import BreaksOff, NoSizes, Ranges, WholeFiles, serving
 from ..support import contents, make, prose
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*plain files among")
-needs_http = pytest.mark.skipif(not find_spec("aiohttp"), reason="needs the remote extra")
 
 
 @pytest.fixture
 def folder(tmp_path, monkeypatch):
     monkeypatch.setattr(gather, "_RANGE_BYTES", 7000)
     monkeypatch.setattr(ranges, "MIN_COSTLY_RANGE_BYTES", 7000)
-    monkeypatch.setattr(remote, "_BLOCK_BYTES", 7000)
+    monkeypatch.setattr(web, "BLOCK_BYTES", 7000)
     (folder := tmp_path / "corpus" / "inner").mkdir(parents=True)
     texts = prose()[:600]
     (folder.parent / "a.txt").write_text("\n".join(texts), "utf-8")
@@ -57,7 +59,6 @@ def test_files_folders_and_globs_in_memory(memory, folder):
     check_same_counts(folder.as_uri(), folder)
 
 
-@needs_http
 @pytest.mark.parametrize("handler", [Ranges, WholeFiles, NoSizes])
 def test_files_folders_and_globs_on_a_web_server(folder, handler):
     with serving(folder.parent, handler) as url:
@@ -67,7 +68,6 @@ def test_files_folders_and_globs_on_a_web_server(folder, handler):
     assert (parts[0].file_format, len(parts) > 1) == ("jsonl", handler is Ranges)
 
 
-@needs_http
 @pytest.mark.compiled
 def test_counts_of_unknown_size_bring_their_preset(folder, tmp_path, run):
     run("count", folder / "a.txt", "-o", folder / "a.tsv", "--preset", "plain")
@@ -84,15 +84,16 @@ def test_a_chain_reads_inside_an_archive(folder, tmp_path):
     assert count_words(make(), inside) == count_words(make(), folder / "a.txt")
 
 
-@needs_http
-def test_an_archive_on_a_simple_server_is_fetched_whole_as_the_error_says(folder):
-    with zipfile.ZipFile(folder / "all.zip", "w") as archive:
-        archive.write(folder / "a.txt", "a.txt")
-    with serving(folder, WholeFiles) as url:
-        with pytest.raises(InputError, match="Put simplecache::"):
-            count_words(make(), f"zip://*.txt::{url}/all.zip")
-        counts = count_words(make(), f"zip://*.txt::simplecache::{url}/all.zip")
-    assert counts == count_words(make(), folder / "a.txt")
+@pytest.mark.parametrize("handler", [Ranges, WholeFiles, NoSizes])
+@pytest.mark.parametrize("kind", ["zip", "gztar"])
+def test_an_archive_on_a_web_server_is_read_as_its_folder(folder, tmp_path, handler, kind):
+    name = Path(shutil.make_archive(tmp_path / "all", kind, folder)).name
+    protocol = kind.removeprefix("gz")
+    with serving(tmp_path, handler) as url:
+        assert count_words(make(), f"{url}/{name}") == count_words(make(), folder)
+        for cache in ("", "simplecache::"):
+            counts = count_words(make(), f"{protocol}://*.txt::{cache}{url}/{name}")
+            assert counts == count_words(make(), folder / "a.txt")
 
 
 @pytest.mark.compiled
@@ -118,14 +119,21 @@ def test_a_wrong_address_is_named(memory):
         count_words(make(), "nowhere://corpus")
 
 
-def test_damage_in_a_late_range_is_named_by_its_line(memory):
+@pytest.mark.parametrize("damage", [b"{\n", b'"\xff"\n'])
+def test_damage_in_a_late_range_is_named_by_its_byte(memory, folder, damage, monkeypatch):
+    monkeypatch.setattr(streams, "BLOCK_SIZE", 500)
     with fsspec.open(f"{memory}/inner/b.jsonl", "ab") as file:
-        file.write(b"{\n")
-    with pytest.raises(InputError, match=r"memory://corpus/inner/b\.jsonl, line 601"):
+        file.write(damage)
+    offset = (folder / "inner" / "b.jsonl").stat().st_size
+    with pytest.raises(InputError, match=rf"corpus/inner/b\.jsonl, the line at byte {offset:,}:"):
         count_words(make(), f"{memory}/inner/b.jsonl")
 
 
-@needs_http
+def test_a_glob_leaves_out_hidden_files_unless_it_names_them(memory, folder):
+    for pattern in ("*", "**", "**/*", ".git*"):
+        assert count_words(make(), f"{memory}/{pattern}") == count_words(make(), folder / pattern)
+
+
 def test_a_download_that_breaks_off_is_an_error(folder):
     with serving(folder, BreaksOff) as url:
         with pytest.raises(InputError, match=r"a\.txt cannot be read.*the connection"):

@@ -1,0 +1,183 @@
+"""The files and folders of a web server, whose *listing* of a folder is a page of links."""
+
+import re
+from email.message import Message
+from functools import partial
+from html.parser import HTMLParser
+from urllib.parse import unquote, urldefrag, urljoin, urlsplit
+
+import fsspec.config
+
+from ...redaction import without_credentials
+from .files import RemoteFault, RemoteFile, explain_errors
+from .web import (
+    Announcement,
+    Headers,
+    Probe,
+    WebClient,
+    ask_head,
+    check_status,
+    open_web_file,
+    probe,
+)
+
+_PAGE_SUFFIXES = (".html", ".htm", ".xhtml")
+_INDEX_PAGES = ("index.html", "index.htm")
+_BEGINS_WITH_TAG = re.compile(rb"(\xef\xbb\xbf)?\s*<[!?a-zA-Z]")
+_TITLE_OF_LISTING = re.compile(rb"(?i)<title>\s*(index of|directory listing)")
+
+
+class WebServer:
+    """A `listing.Place`, whose paths are URLs."""
+
+    def __init__(self) -> None:
+        self._headers = _configured_headers()
+        self._client = WebClient(self._headers)
+        self._announcements: dict[str, Announcement] = {}
+
+    def close(self) -> None:
+        self._client.close()
+
+    def split_glob(self, url: str) -> tuple[str, str]:
+        parts = urlsplit(url)
+        before_wildcard, wildcard, _ = parts.path.partition("*")
+        if not wildcard:
+            return url, ""
+        folder, _, _ = before_wildcard.rpartition("/")
+        pattern = unquote(parts.path.removeprefix(folder))
+        return parts._replace(path=f"{folder}/").geturl(), pattern
+
+    def is_folder(self, url: str) -> bool:
+        """A server shows a folder as a page, at its address with a slash at the end."""
+        return _path_of(url).endswith("/") or _path_of(self._announcement(url).url).endswith("/")
+
+    def children(self, url: str) -> dict[str, str]:
+        with explain_errors(url):
+            with self._client.request(url) as response:
+                check_status(response)
+                page = response.content
+            if "html" not in response.headers.get("Content-Type", "html"):
+                raise RemoteFault("It ends in a slash, but is no listing. Name a file or a folder")
+            folder = _folder_url(url, response.url)
+            if not _TITLE_OF_LISTING.search(page):
+                self._refuse_other_page(url, folder, page)
+        return _links_into(folder, page)
+
+    def files(self, urls: list[str]) -> list[RemoteFile]:
+        return [self._file(url) for url in urls]
+
+    def _announcement(self, url: str) -> Announcement:
+        if url not in self._announcements:
+            with explain_errors(url):
+                self._announcements[url] = ask_head(self._client, url)
+        return self._announcements[url]
+
+    def _file(self, url: str) -> RemoteFile:
+        announced = self._announcement(url)
+        with explain_errors(url):
+            found = probe(self._client, url)
+            content_type = found.headers.get("Content-Type", announced.content_type)
+            _refuse_page_in_place_of_file(url, content_type, found)
+        size = announced.size or found.size
+        seekable = found.serves_ranges and bool(size)
+        return RemoteFile(
+            name=without_credentials(url),
+            size=size,
+            seekable=seekable,
+            opener=partial(open_web_file, url, self._headers, size, seekable),
+            served_name=_served_name(found),
+        )
+
+    def _refuse_other_page(self, url: str, folder: str, page: bytes) -> None:
+        """Refuse a login page, and a folder's index page, which need not link every file."""
+        if _path_of(folder).rstrip("/") != _path_of(url).rstrip("/"):
+            raise _leads_elsewhere(folder)
+        for name in _INDEX_PAGES:
+            with self._client.request(urljoin(folder, name)) as response:
+                if response.ok and response.content == page:
+                    raise RemoteFault(
+                        f"The server shows the folder's {name}, and no list of its files. Name "
+                        "the files one by one"
+                    )
+
+
+def _configured_headers() -> Headers:
+    """The headers in fsspec's configuration, which is where every storage gets its settings."""
+    settings = {**fsspec.config.conf.get("http", {}), **fsspec.config.conf.get("https", {})}
+    return {**settings.get("client_kwargs", {}).get("headers", {}), **settings.get("headers", {})}
+
+
+def _path_of(url: str) -> str:
+    return unquote(urlsplit(url).path)
+
+
+def _host_of(url: str) -> str:
+    _, _, host = urlsplit(url).netloc.rpartition("@")
+    return host.lower()
+
+
+def _folder_url(asked_url: str, final_url: str) -> str:
+    """The URL that the links of a listing are relative to. It keeps the login of `asked_url`."""
+    parts = urlsplit(final_url)._replace(query="")
+    if _host_of(asked_url) == _host_of(final_url):
+        parts = parts._replace(netloc=urlsplit(asked_url).netloc)
+    return parts.geturl()
+
+
+class _LinkFinder(HTMLParser):
+    def __init__(self) -> None:
+        super().__init__()
+        self.links: list[str] = []
+
+    def handle_starttag(self, tag: str, attributes: list[tuple[str, str | None]]) -> None:
+        link = dict(attributes).get("href")
+        if tag == "a" and link:
+            self.links.append(link)
+
+
+def _links_into(folder: str, page: bytes) -> dict[str, str]:
+    """The URL of each file and subfolder that a listing links to, by its path in the folder.
+
+    Links that lead up or away are left out, and so are those that only sort the listing.
+    """
+    finder = _LinkFinder()
+    finder.feed(page.decode(errors="replace"))
+    folder_path = _path_of(folder)
+
+    urls: dict[str, str] = {}
+    for link in finder.links:
+        url, _ = urldefrag(urljoin(folder, link))
+        if _host_of(url) != _host_of(folder) or not _path_of(url).startswith(folder_path):
+            continue
+        name = _path_of(url).removeprefix(folder_path).strip("/")
+        # A listing may link a file twice, and then the link without a query is the file itself.
+        if name and (name not in urls or not urlsplit(url).query):
+            urls[name] = urlsplit(url)._replace(netloc=urlsplit(folder).netloc).geturl()
+    return urls
+
+
+def _refuse_page_in_place_of_file(url: str, content_type: str, found: Probe) -> None:
+    # Many servers call anything HTML, so the content must agree.
+    if "html" not in content_type or not _BEGINS_WITH_TAG.match(found.first_bytes):
+        return
+    if _path_of(found.url) != _path_of(url):
+        raise _leads_elsewhere(found.url)
+    if not _path_of(url).lower().endswith(_PAGE_SUFFIXES):
+        raise RemoteFault(
+            "The server answers with a web page (HTML), such as one to log in. Give the address "
+            "of the file itself, with any credentials that it needs"
+        )
+
+
+def _leads_elsewhere(final_url: str) -> RemoteFault:
+    return RemoteFault(
+        f"The server redirects to the web page (HTML) {without_credentials(final_url)}, which may "
+        "be one to log in. Check the address and your credentials"
+    )
+
+
+def _served_name(found: Probe) -> str:
+    """The name under which a browser would save the file."""
+    headers = Message()
+    headers["Content-Disposition"] = found.headers.get("Content-Disposition", "")
+    return headers.get_filename() or _path_of(found.url)

@@ -1,0 +1,74 @@
+"""Parquet and Arrow files, in the folders that their writers make."""
+
+import shutil
+
+import pytest
+
+from hf_unigram_fix import InputError, count_words
+
+from ..support import make, prose
+
+pyarrow = pytest.importorskip("pyarrow")
+parquet = pytest.importorskip("pyarrow.parquet")
+pytestmark = pytest.mark.filterwarnings("error::UserWarning")
+
+TEXTS = prose()[:500]
+TABLE = pyarrow.table({"id": range(len(TEXTS)), "text": TEXTS})
+
+
+def count(files=None, **options):
+    return count_words(make(), files, **options)
+
+
+def check_folder_and_its_archives(folder, expected):
+    assert count(folder) == count(f"{folder}/*") == count(folder.as_uri()) == expected
+    for kind in ("zip", "gztar"):
+        assert count(shutil.make_archive(folder, kind, folder)) == expected
+
+
+def test_a_folder_that_datasets_saved(tmp_path):
+    datasets = pytest.importorskip("datasets")
+    split = datasets.Dataset.from_dict({"text": TEXTS})
+    datasets.DatasetDict(train=split, test=split).save_to_disk(tmp_path / "saved")
+    datasets.load_from_disk(tmp_path / "saved").map(dict)  # This leaves copies in the folder.
+    assert list(tmp_path.rglob("cache-*.arrow"))
+    check_folder_and_its_archives(tmp_path / "saved", count(texts=TEXTS * 2))
+
+
+def test_a_folder_that_spark_wrote(tmp_path):
+    folder = tmp_path / "table"
+    (folder / "part=1").mkdir(parents=True)
+    parquet.write_table(TABLE, folder / "part=1" / "a.parquet")
+    parquet.write_metadata(TABLE.schema, folder / "_common_metadata")
+    (folder / "_SUCCESS").touch()
+    check_folder_and_its_archives(folder, count(texts=TEXTS))
+
+
+def test_files_with_such_names_are_corpus_anywhere_else(tmp_path):
+    (tmp_path / "mine").mkdir()
+    for name in ("state.json", "other.json"):
+        (tmp_path / "mine" / name).write_text('{"text": "a"}')
+    check_folder_and_its_archives(tmp_path / "mine", {"▁a": 2})
+
+
+def test_a_column_with_a_dot_beside_a_struct(tmp_path):
+    table = pyarrow.table({"m": [{"c": "inner", "d": "other"}], "m.c": ["flat"]})
+    parquet.write_table(table, tmp_path / "a.parquet")
+    assert count(tmp_path / "a.parquet", text_field="m.c") == {"▁flat": 1}
+    assert count(tmp_path / "a.parquet", text_field=["m.d", "m.c"]) == {"▁flat": 1, "▁other": 1}
+
+
+@pytest.mark.parametrize("layout", ["new_file", "new_stream"])
+def test_an_arrow_file_is_read_whole_or_not_at_all(tmp_path, layout):
+    path = tmp_path / "a.arrow"
+    with getattr(pyarrow.ipc, layout)(str(path), TABLE.schema) as writer:
+        writer.write_table(TABLE, max_chunksize=100)
+    assert count(path) == count(texts=TEXTS)
+    with pytest.raises(InputError, match=r"is an Arrow file.*--format arrow"):
+        count(path, file_format="text", skip_bad_records=True)
+
+    data = path.read_bytes()
+    for size in (0, 3, len(data) // 2, len(data) - 8):
+        path.write_bytes(data[:size])
+        with pytest.raises(InputError, match="Arrow data is cut off"):
+            count(path, skip_bad_records=True)
