@@ -7,7 +7,7 @@ _NEED_TRANSFORMERS = [
     "bridge/transformers_adapter.py",
     "tasks/retrain.py",
     "tasks/resize_model.py",
-    "tasks/weights/tensors.py",
+    "tasks/weights",
 ]
 collect_ignore = [
     f"hf_unigram_fix/{name}" for name in _NEED_TRANSFORMERS if not has_transformers_5()

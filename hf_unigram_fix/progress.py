@@ -11,7 +11,7 @@ def progress_bar(
     show: bool, title: str, total: int | None, unit: str = "it", bar_format: str | None = None
 ) -> Iterator[Callable[[float], None]]:
     """Yields a function that moves the bar on by some amount. Any thread may call it."""
-    if not show:
+    if not show or sys.stderr is None:  # A program without a console has no stderr.
         yield lambda amount: None
         return
     if "ipykernel" in sys.modules:

@@ -1,15 +1,27 @@
 """A module to import in place of `sentencepiece`. Its trainer is ours, and the rest is theirs."""
 
 from collections.abc import Iterable
+from importlib import import_module
 from typing import Any
 
 from .errors import InputError
 
-__all__ = ["SentencePieceTrainer"]
+_SUBMODULES = ("sentencepiece_model_pb2", "sentencepiece_pb2")
+# With `__path__`, an import statement finds those submodules under this module's name.
+_SHARED_DUNDERS = ("__version__", "__path__")
 
 
+# Programs that were written for sentencepiece catch a RuntimeError, whatever went wrong.
 class _Refusal(InputError, RuntimeError):
-    """Programs that were written for sentencepiece catch a RuntimeError."""
+    pass
+
+
+class _MissingFile(FileNotFoundError, RuntimeError):
+    pass
+
+
+class _FileError(OSError, RuntimeError):
+    pass
 
 
 class SentencePieceTrainer:
@@ -38,19 +50,34 @@ class SentencePieceTrainer:
 
         sentences = sentence_reader if sentence_iterator is None else sentence_iterator
         try:
-            flags_in_arg = split_arguments((arg or "").split())
+            flags_in_arg = split_arguments((arg or "").split(), first_wins=True)
             given = {"quiet": logstream is not None, **flags_in_arg, **flags}
             spm_train(given, sentences, model_writer, normalizer)
         except InputError as error:
             raise _Refusal(*error.args) from None
+        except OSError as error:
+            raise _as_runtime_error(error) from None
 
     Train = train
 
 
+def _as_runtime_error(error: OSError) -> OSError:
+    error_class = _MissingFile if isinstance(error, FileNotFoundError) else _FileError
+    if error.filename is None:
+        return error_class(*error.args)
+    return error_class(error.errno, error.strerror, error.filename)
+
+
 def __getattr__(name: str) -> Any:
     """Every other name is sentencepiece's, so that this module can be imported in its place."""
-    if name.startswith("_"):
+    if name in _SUBMODULES:
+        return import_module(f"sentencepiece.{name}")
+    if name == "__all__":
+        return [public for public in __dir__() if not public.startswith("_")]
+    if name.startswith("__") and name not in _SHARED_DUNDERS:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    import sentencepiece
+    return getattr(import_module("sentencepiece"), name)
 
-    return getattr(sentencepiece, name)
+
+def __dir__() -> list[str]:
+    return dir(import_module("sentencepiece"))

@@ -13,7 +13,10 @@ def resize_model(model: Any, old_tokenizer: Any, new_tokenizer: Any) -> None:
 
     A token that both tokenizers have keeps its weights, in the input and output embeddings and in
     the output bias. A new one starts as the mean of the old tokens that spell it. The token ids in
-    the config and the generation config follow. After an error the model is as it was.
+    the config and the generation config follow.
+
+    The model is run on some kept tokens before and after. If its answers differ, or after any other
+    error, it is put back as it was.
     """
     # Only this function needs PyTorch, so the module works without it.
     from .tasks.resize_model import resize_model

@@ -158,9 +158,17 @@ def words_by_pipeline(tokenizer, texts):
     return dict(reader.count(texts))
 
 
+class _UnguardedChunker(Chunker):
+    """Its check of a sample fails the test, where a run would quietly take the slow way."""
+
+    def _agrees_with_pipeline(self, chunks):
+        assert super()._agrees_with_pipeline(chunks)
+        return True
+
+
 def words_by_shortcut(tokenizer, texts):
     """The count of each word, and the share of the distinct chunks that the shortcut declined."""
-    chunker = Chunker(Pipeline.from_tokenizer(tokenizer))
+    chunker = _UnguardedChunker(Pipeline.from_tokenizer(tokenizer))
     distinct_chunks = StringCounter()
     for chunks in chunker.chunks(iterator_blocks(texts, lambda done: None)):
         distinct_chunks.add(chunks)

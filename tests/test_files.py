@@ -1,5 +1,7 @@
 import errno
 import os
+import tempfile
+from functools import partial
 
 import pytest
 
@@ -56,3 +58,13 @@ def test_a_link_in_a_folder_is_replaced_and_a_named_one_is_followed(tmp_path):
     (tmp_path / "named").symlink_to(tmp_path / "blob")
     write_file(tmp_path / "named", b"through")
     assert (tmp_path / "blob").read_bytes() == b"through"
+
+
+@pytest.mark.skipif(not os.path.exists("/dev/full"), reason="needs /dev/full")
+def test_a_full_folder_for_temporary_files_is_named(tmp_path, monkeypatch, run):
+    monkeypatch.setattr("hf_unigram_fix.corpus.local.FULL_ENTRIES", 1)
+    monkeypatch.setattr(tempfile, "TemporaryFile", partial(open, "/dev/full", "w+b"))
+    (tmp_path / "a.txt").write_text("a b c a")
+    result = run("count", tmp_path / "a.txt", "-o", tmp_path / "a.tsv", "--min-count", 2)
+    assert f"{tempfile.gettempdir()}: No space left" in result.err
+    assert "set TMPDIR" in result.err

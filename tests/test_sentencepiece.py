@@ -11,7 +11,7 @@ from hf_unigram_fix import InputError, convert, verify
 from hf_unigram_fix.sentencepiece import SentencePieceTrainer
 from hf_unigram_fix.spm import flags
 
-from .support import IS_VERSION_1, ROOT, ModelProto, W, corpus, prose, real
+from .support import IS_VERSION_1, ROOT, ModelProto, W, corpus, prose, python, real
 
 pytestmark = [pytest.mark.compiled, pytest.mark.filterwarnings("ignore:Skipped")]
 # The flags that these toolkits' recipes give, at a smaller size.
@@ -131,7 +131,7 @@ def test_every_way_to_call_gives_the_same_pieces(run):
     )
     line = "--input b.txt,c.txt -model_prefix=m4 --vocab_size 400 --split_digits --bos_id -1"
     assert run("spm-train", *line.split(), "--user_defined_symbols_file=symbols").status == 0
-    SentencePieceTrainer.Train(f'{line} --model_prefix=m5 --user_defined_symbols=<a>,","')
+    SentencePieceTrainer.Train(f'--model_prefix=m5 {line} --user_defined_symbols=<a>,","')
     assert (
         len({Path(f"{name}.vocab").read_bytes() for name in ("m1", "deep/m2", "m3", "m4", "m5")})
         == 1
@@ -260,3 +260,62 @@ def test_the_docs_give_every_flag_its_fate():
         for field in spec.DESCRIPTOR.fields
     }
     assert fields <= {name for names in fates.values() for name in names}
+
+
+def test_the_module_has_what_the_real_one_has():
+    script = """
+import sentencepiece
+import hf_unigram_fix.sentencepiece as spm
+from hf_unigram_fix.sentencepiece import *
+assert spm.__version__ == sentencepiece.__version__
+assert SentencePieceProcessor is sentencepiece.SentencePieceProcessor
+assert SentencePieceTrainer is not sentencepiece.SentencePieceTrainer
+"""
+    if ModelProto.__module__.startswith("sentencepiece"):  # It needs a recent protobuf.
+        script += """
+from hf_unigram_fix.sentencepiece import sentencepiece_model_pb2, sentencepiece_pb2
+import hf_unigram_fix.sentencepiece.sentencepiece_model_pb2 as by_path
+assert by_path.ModelProto is sentencepiece_model_pb2.ModelProto
+"""
+    result = python("-c", script)
+    assert result.returncode == 0, result.stderr
+
+
+def test_of_a_repeated_flag_the_library_takes_the_first_and_the_command_the_last(run):
+    line = "--input=a.txt --model_prefix=m --vocab_size=300 --vocab_size=400"
+    for trainer in (sentencepiece.SentencePieceTrainer, SentencePieceTrainer):
+        trainer.Train(line)
+        assert real("m.model").vocab_size() == 300
+    run("spm-train", *line.split())
+    assert real("m.model").vocab_size() == 400
+
+
+@pytest.mark.parametrize(
+    ("escapes", "flags"),
+    [(True, {"add_dummy_prefix": True}), (True, {"normalization_rule_name": "nfkc"}), (False, {})],
+)
+def test_a_normalizer_is_refused_where_sentencepiece_refuses_it(escapes, flags):
+    normalizer = sentencepiece.SentencePieceNormalizer(rule_name="nfkc", escape_whitespaces=escapes)
+    for trainer in (sentencepiece.SentencePieceTrainer, SentencePieceTrainer):
+        with pytest.raises((RuntimeError, ValueError)):
+            trainer.train(
+                input="a.txt", model_prefix="m", vocab_size=300, normalizer=normalizer, **flags
+            )
+
+
+@pytest.mark.parametrize("flag", ["input", "user_defined_symbols_file"])
+def test_a_missing_file_is_a_runtime_error_too(flag):
+    with pytest.raises(RuntimeError, match="gone") as caught:
+        SentencePieceTrainer.train(**{"input": "a.txt", "model_prefix": "m", flag: "gone"})
+    assert isinstance(caught.value, FileNotFoundError)
+
+
+@pytest.mark.parametrize("input_format", ["text", "tsv"])
+def test_a_line_beyond_the_limit_of_a_word_is_skipped_as_any_long_one(input_format, monkeypatch):
+    monkeypatch.setattr("hf_unigram_fix.corpus.tally.MAX_WORD_BYTES", 5000)
+    Path("long.txt").write_text("".join(f"{line}\t1\n" for line in ["abc d", "z" * 9000]))
+    with pytest.warns(UserWarning, match="Skipped 1 sentences"):
+        SentencePieceTrainer.train(
+            input="long.txt", input_format=input_format, model_prefix="m", model_type="char"
+        )
+    assert "z" not in Path("m.vocab").read_text("utf-8")

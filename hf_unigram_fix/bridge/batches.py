@@ -190,7 +190,6 @@ class BatchEncoder:
         return sides
 
     def _runs_only_our_step(self) -> bool:
-        """Whether the user has set neither a normalizer nor one of the stock pre-tokenizers."""
-        # A custom pre-tokenizer has no class of its own, only the base class.
-        is_custom = type(self._tokenizer.pre_tokenizer).__name__ == "PreTokenizer"
-        return self._tokenizer.normalizer is None and is_custom
+        """Whether the user has set neither a normalizer nor another pre-tokenizer."""
+        tokenizer = self._tokenizer
+        return tokenizer.normalizer is None and self._step.is_run_by(tokenizer.pre_tokenizer)

@@ -37,6 +37,8 @@ class StretchEncoder:
         folder_ids: The id of each piece, where those are not the model's.
     """
 
+    _calls = 0  # Of `pre_tokenize`.
+
     def __init__(
         self, encoder: Encoder, prefix_once: bool, folder_ids: Mapping[str, int] | None
     ) -> None:
@@ -99,8 +101,22 @@ class StretchEncoder:
         begins_word[first_tokens] = False
         return begins_word[:-1]
 
+    def is_run_by(self, pre_tokenizer: Any) -> bool:
+        """Whether a pre-tokenizer of `tokenizers` is this very step.
+
+        The library does not tell which object a custom pre-tokenizer holds. So this calls it, and
+        sees whether the call arrives here.
+        """
+        is_custom = type(pre_tokenizer).__name__ == "PreTokenizer"  # It has only the base class.
+        if not is_custom:
+            return False
+        calls_before = self._calls
+        pre_tokenizer.pre_tokenize_str("")
+        return self._calls > calls_before
+
     def pre_tokenize(self, pretokenized: Any) -> None:
         """The method that `tokenizers` calls, with a `PreTokenizedString`."""
+        self._calls += 1
         tokens_by_word: list[list[Any]] = []
         pretokenized.split(partial(self._split_stretch, tokens_by_word))
         # `tokenize` calls back for each word, in the order in which the words were made.

@@ -75,6 +75,6 @@ def as_sentencepiece_merges(
     pre_tokenizer = sequence("pre_tokenizer", [*kept_steps, *parts.splits])
     model_json = description["model"] | {
         "merges": parts.model_json["merges"],
-        "ignore_merges": parts.model_json["ignore_merges"],
+        "ignore_merges": description["model"]["ignore_merges"] or parts.model_json["ignore_merges"],
     }
     return description | {"pre_tokenizer": pre_tokenizer, "model": model_json}

@@ -36,6 +36,9 @@ from .flags import Arguments, number, switch
     help="Repeat it for each. Without a template they replace <s>, </s> and <pad>.",
 )
 @click.option("--unk-token", metavar="TOKEN", help="By default <unk>, or the template's.")
+@click.option("--bos-token", metavar="TOKEN", help="The special token that begins a text.")
+@click.option("--eos-token", metavar="TOKEN", help="The special token that ends a text.")
+@click.option("--pad-token", metavar="TOKEN", help="The special token that pads a batch.")
 @click.option(
     "--initial-alphabet", default="", metavar="CHARACTERS", help="Include these in any case."
 )
@@ -50,8 +53,8 @@ from .flags import Arguments, number, switch
     metavar="SHARE|auto",
     help="The share of the text whose characters become pieces. With auto, they compete.",
 )
-@switch("--add-bos/--no-add-bos", default=None, help="Begin each text with <s>.")
-@switch("--add-eos/--no-add-eos", default=None, help="End each text with </s>.")
+@switch("--add-bos/--no-add-bos", default=None, help="Begin each text with its start token.")
+@switch("--add-eos/--no-add-eos", default=None, help="End each text with its end token.")
 @click.option(
     "--user-symbol",
     "user_symbols",
@@ -138,6 +141,13 @@ def count(
     help="New pieces are of this script, such as Cyrillic. Repeat it for more.",
 )
 @click.option("--keep", default="", metavar="CHARACTERS", help="Shrinking leaves these alone.")
+@click.option(
+    "--keep-token",
+    "keep_tokens",
+    multiple=True,
+    metavar="TEXT",
+    help="This text keeps its tokens, as that of a chat template does. Repeat it for more.",
+)
 @flags.counting
 @flags.hub
 def resize(
@@ -155,6 +165,11 @@ def resize(
     click.echo(
         f"Wrote {result.new_size:,} tokens to {output}. {len(result.old_to_new):,} of the "
         f"{result.old_size:,} old ones stay, and {ID_MAP_FILE} has their new ids."
+    )
+    change = result.tokens_after / max(result.tokens_before, 1) - 1
+    click.echo(
+        f"The corpus took about {result.tokens_before:,} tokens before, and takes about "
+        f"{result.tokens_after:,} after ({change:+.1%})."
     )
 
 

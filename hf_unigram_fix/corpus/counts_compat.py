@@ -43,8 +43,7 @@ def _coarser_names(pipeline: Pipeline) -> set[str]:
     """The names of the pipeline and of its template's, also as release 0.1.0 wrote those two."""
     names = {pipeline.name, _name_in_first_release(pipeline)}
     if pipeline.origin is not None:
-        names.add(pipeline.origin.name)
-        names.add(_name_in_first_release(pipeline.origin))
+        names |= _coarser_names(pipeline.origin)
     return names
 
 

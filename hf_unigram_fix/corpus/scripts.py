@@ -32,8 +32,19 @@ def script_numbers(first: int, inherited: int) -> Bytes:
 
 
 def is_in_scripts(codes: Collection[str]) -> Flags:
-    """Per code point: whether it is of one of these scripts, or a combining mark."""
+    """Per code point: whether it is of one of these scripts, or a combining mark.
+
+    A sign that a few scripts share, such as the danda, is of each. Script_Extensions lists those.
+
+    >>> is_in_scripts(["Deva"])[[ord(character) for character in "क।،."]].tolist()
+    [True, True, False, False]
+    """
+    from fontTools.unicodedata import ScriptExtensions
+
     table = _table_by_code_point(lambda code: code in codes or code == _INHERITED)
+    is_shared = [not set(codes).isdisjoint(scripts or ()) for scripts in ScriptExtensions.VALUES]
+    range_lengths = np.diff([*ScriptExtensions.RANGES, CODE_POINT_COUNT])
+    table[np.repeat(is_shared, range_lengths)] = True
     return table.astype(np.bool_)
 
 

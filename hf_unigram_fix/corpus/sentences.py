@@ -16,6 +16,7 @@ from ..conventions import UNKNOWN_MARK
 from ..errors import InputError
 from ..kernels.arrays import SLACK, Bytes, Counted, Floats, Packed, offsets_of, pack, padded
 from ..kernels.counter import StringCounter
+from ..kernels.strings import take
 from ..kernels.workers import Workers
 from ..read.joining import START_BYTE, TEXT_START
 from ..spm.normalizer import Normalizer, normalize
@@ -43,12 +44,14 @@ def sentence_batches(
         if lines:
             data = data.replace(b"\r", TEXT_START)
             data = data.replace(TEXT_START + codecs.BOM_UTF8, TEXT_START)
-        batch = _parse_tsv(data) if tsv else _parse_plain(data)
+        sentences, counts = _parse_tsv(data) if tsv else _parse_plain(data)
 
-        sizes = np.diff(batch.words.offsets)
+        sizes = np.diff(sentences.offsets)
         too_long += int((sizes > longest).sum())
         fits = (sizes > 0) & (sizes <= longest)
-        yield batch if fits.all() else batch.subset(np.flatnonzero(fits))
+        if not fits.all():
+            sentences = take(sentences, np.flatnonzero(fits))
+        yield Tally(sentences, counts[fits])
     if too_long:
         warnings.warn(
             f"Skipped {too_long:,} sentences of over {longest:,} bytes. Raise max_sentence_length "
@@ -57,7 +60,7 @@ def sentence_batches(
         )
 
 
-def _parse_plain(data: bytes) -> Tally:
+def _parse_plain(data: bytes) -> Counted:
     """The texts of a block, each with a count of 1. Some may be empty."""
     if _RESERVED in data:
         sentences = pack(_usable_texts(data))
@@ -66,10 +69,10 @@ def _parse_plain(data: bytes) -> Tally:
         starts = np.flatnonzero(np.frombuffer(data + TEXT_START, np.uint8) == START_BYTE)
         lengths = np.diff(starts) - 1
         sentences = Packed(padded(data.replace(TEXT_START, b"")), offsets_of(lengths))
-    return Tally(sentences, np.ones(sentences.size, np.int64))
+    return sentences, np.ones(sentences.size, np.int64)
 
 
-def _parse_tsv(data: bytes) -> Tally:
+def _parse_tsv(data: bytes) -> Counted:
     """The sentences and counts of a block in which each text has both, with a tab between."""
     sentences = []
     counts = []
@@ -89,7 +92,7 @@ def _parse_tsv(data: bytes) -> Tally:
             )
         sentences.append(sentence)
         counts.append(count)
-    return Tally(pack(sentences), np.array(counts, np.int64))
+    return pack(sentences), np.array(counts, np.int64)
 
 
 def _usable_texts(data: bytes) -> list[bytes]:

@@ -17,13 +17,41 @@ CHAT_TEMPLATE_FILE = "chat_template.jinja"  # Holds the chat template named "def
 CHAT_TEMPLATE_FOLDER = "additional_chat_templates"  # Holds a file for each other chat template.
 
 # The standard roles, in the order in which transformers adds their tokens. Each comes with the
-# usual names of its token.
+# usual names of its token, the likeliest first.
 ROLES = {
-    "bos_token": ("<s>", "<bos>", "[BOS]"),
-    "eos_token": ("</s>", "<eos>", "[EOS]", "<|endoftext|>"),
+    "bos_token": (
+        "<s>",
+        "<bos>",
+        "[BOS]",
+        "<|begin_of_text|>",
+        "<|bos|>",
+        "<|startoftext|>",
+        "<｜begin▁of▁sentence｜>",
+    ),
+    "eos_token": (
+        "</s>",
+        "<eos>",
+        "[EOS]",
+        "<|endoftext|>",
+        "<|end_of_text|>",
+        "<|eos|>",
+        "<｜end▁of▁sentence｜>",
+        # These end a turn of a chat, and so a text only where there is no other end token.
+        "<|im_end|>",
+        "<|eot_id|>",
+        "<end_of_turn>",
+        "<|assistant_end|>",
+    ),
     "unk_token": (),
     "sep_token": ("<sep>", "[SEP]"),
-    "pad_token": ("<pad>", "[PAD]"),
+    "pad_token": (
+        "<pad>",
+        "[PAD]",
+        "<|pad|>",
+        "<|padding|>",
+        "<|finetune_right_pad_id|>",
+        "<｜▁pad▁｜>",
+    ),
     "cls_token": ("<cls>", "[CLS]"),
     "mask_token": ("<mask>", "[MASK]"),
 }

@@ -5,7 +5,7 @@ import warnings
 from collections.abc import Callable, Container, Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from ..errors import InputError
 from ..files import PathLike, set_aside, write_folder
@@ -24,7 +24,10 @@ from .references import frame_tokens, referenced_tokens
 
 TOKENIZER_FILE = "tokenizer.json"
 ID_MAP_FILE = "id_map.json"
+PLAIN_CLASS = "PreTrainedTokenizerFast"
 ADAPTER_CLASS = "SentencePieceAdapterTokenizer"
+# These classes of transformers run the pipeline that `tokenizer.json` describes.
+FAITHFUL_CLASSES = (PLAIN_CLASS, "TokenizersBackend", ADAPTER_CLASS)
 # The names under which a SentencePiece model is published.
 MODEL_FILES = (
     "tokenizer.model",
@@ -69,6 +72,14 @@ def check_folder(folder: PathLike, corpus_files: Iterable[str]) -> None:
             )
 
 
+class TokenizerClass(NamedTuple):
+    """A class of transformers that is to load a folder, and what the class needs there."""
+
+    name: str
+    settings: dict[str, Any]  # For the config.
+    files: dict[str, bytes]  # By name.
+
+
 @dataclass(frozen=True)
 class Folder:
     """The content of a tokenizer folder, in memory."""
@@ -78,13 +89,18 @@ class Folder:
     config: dict[str, Any] = field(default_factory=dict)
     # The files that describe this very tokenizer. `save` does not warn of them as rivals.
     sources: tuple[Path, ...] = ()
+    # Most classes rebuild the pipeline when they load a folder. So a folder names one only if it
+    # is known to rebuild the same.
+    tokenizer_class: TokenizerClass | None = None
 
     def roles(self) -> dict[str, str]:
         """The token of each role, such as {"bos_token": "<s>"}. Only added tokens get roles."""
         is_special = {
             token["content"]: token["special"] for token in self.description["added_tokens"]
         }
-        config = self.config | {"unk_token": unknown_token(self.description["model"])}
+        # A byte-level model has no unknown token, and its config may still give one the role.
+        unknown = unknown_token(self.description["model"]) or self.config.get("unk_token")
+        config = self.config | {"unk_token": unknown}
         roles = _standard_roles(config, is_special)
 
         frame = set(referenced_tokens(self.description | {"padding": None}))
@@ -97,12 +113,9 @@ class Folder:
         """The content of the `tokenizer_config.json` that goes with the description."""
         added_tokens = {token["content"]: token for token in self.description["added_tokens"]}
         roles = self.roles()
-        if self.description["version"] == FORMAT_1:
-            # Every other class of transformers rebuilds the pipeline when it loads the folder.
-            class_name = "PreTrainedTokenizerFast"
-        else:
-            class_name = ADAPTER_CLASS
-        config: dict[str, Any] = {"tokenizer_class": class_name, **roles}
+        named_class = self._named_class()
+        config: dict[str, Any] = {"tokenizer_class": named_class.name, **named_class.settings}
+        config |= roles
 
         before, after = frame_tokens(self.description)
         config["add_bos_token"] = roles.get("bos_token") in before
@@ -129,12 +142,19 @@ class Folder:
                 config[key] = self.config[key]
         return config
 
+    def _named_class(self) -> TokenizerClass:
+        if self.tokenizer_class is not None:
+            return self.tokenizer_class
+        is_standard = self.description["version"] == FORMAT_1
+        return TokenizerClass(PLAIN_CLASS if is_standard else ADAPTER_CLASS, settings={}, files={})
+
     def save(self, path: PathLike, more_files: Mapping[str, bytes] | None = None) -> None:
         """Write the folder, and warn of other files in it that could change what gets loaded."""
         files = {
             TOKENIZER_FILE: to_json(self.description),
             CONFIG_FILE: to_json(self.new_config()),
             **_chat_template_files(self.config),
+            **self._named_class().files,
             **(more_files or {}),
         }
         write_folder(path, files)

@@ -124,7 +124,7 @@ class Location:
         except (errors.RepositoryNotFoundError, errors.RevisionNotFoundError) as error:
             raise self._hub_error(name, error) from error
         except Exception as error:  # Each version of the client has other errors for an outage.
-            if _says_not_found(error) or self._is_cached_as_absent(name):
+            if _hub_lacks_file(error) or self._is_cached_as_absent(name):
                 return None
             raise self._hub_error(name, error) from error
 
@@ -141,7 +141,7 @@ class Location:
             )
             return [entry.path for entry in entries]
         except Exception as error:
-            if _says_not_found(error):
+            if _not_found_request(error) is not None:
                 return []
             if self._ask_cache(fetched_after) is None:
                 raise self._hub_error(f"list of {folder}", error) from error
@@ -184,17 +184,26 @@ def _may_be_hub_name(name: PathLike) -> bool:
     )
 
 
-def _says_not_found(error: BaseException | None) -> bool:
-    """Whether `error` or any of its causes is an HTTP 404.
+def _hub_lacks_file(error: BaseException) -> bool:
+    """Whether the Hub itself denies having a file, and not just the storage that it points to.
+
+    The client first asks the Hub about the file with HEAD, and then fetches it with GET.
+    """
+    request = _not_found_request(error)
+    return request is not None and request.method == "HEAD" and "/resolve/" in str(request.url)
+
+
+def _not_found_request(error: BaseException | None) -> Any:
+    """The request, if `error` or any of its causes is an HTTP 404. Otherwise None.
 
     The bare 404 of a mirror reaches us only as the cause of another error.
     """
     while error is not None:
-        response = getattr(error, "response", None)
+        response: Any = getattr(error, "response", None)
         if getattr(response, "status_code", None) == _HTTP_NOT_FOUND:
-            return True
+            return response.request
         error = error.__cause__
-    return False
+    return None
 
 
 def read_json(path: Path) -> dict[str, Any]:

@@ -39,7 +39,6 @@ LLM: Description = {
 PLAIN: Description = {"normalizer": PREPEND, "pre_tokenizer": metaspace("never")}
 
 _DEFAULT_UNKNOWN_TOKEN = "<unk>"
-_DEFAULT_SPECIAL_TOKENS = ("<s>", "</s>", "<pad>")
 # Matches the "<" of a typed byte piece. Every guard's pattern begins with it.
 _BYTE_GUARD = f"<(?={REST_OF_A_BYTE})"
 
@@ -67,7 +66,6 @@ def untrained(parts: Description, unk_token: str | None, specials: Sequence[str]
     The unknown token comes first, unless `specials` give it another place.
     """
     unk_token = unk_token or _DEFAULT_UNKNOWN_TOKEN
-    specials = specials or _DEFAULT_SPECIAL_TOKENS
     if unk_token not in specials:
         specials = (unk_token, *specials)
     tokens = list(dict.fromkeys(specials))

@@ -62,6 +62,16 @@ def model_ids(model: ModelJson) -> dict[str, int]:
     return {piece: id_ for id_, (piece, _) in enumerate(vocab)}
 
 
+def with_ids_in_order(model: ModelJson, order: list[int]) -> ModelJson:
+    """A copy with the same pieces, in which the id `order[n]` has become `n`."""
+    vocab = model["vocab"]
+    if isinstance(vocab, dict):
+        piece_at = {id_: piece for piece, id_ in vocab.items()}
+        return model | {"vocab": {piece_at[id_]: new_id for new_id, id_ in enumerate(order)}}
+    unk_id = None if model["unk_id"] is None else order.index(model["unk_id"])
+    return model | {"vocab": [vocab[id_] for id_ in order], "unk_id": unk_id}
+
+
 def unknown_token(model: ModelJson) -> str | None:
     """Unigram names its unknown token by id, and the others by its text."""
     if model.get("unk_id") is not None:

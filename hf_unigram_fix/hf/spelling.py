@@ -11,12 +11,15 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..conventions import BYTE_PIECES
 from ..kernels.arrays import Ids, Ints, Packed, code_points, offsets_of, utf8_lengths
 from .byte_level import BYTE_LEVEL_ALPHABET, in_byte_alphabet
 from .description import SPACE_MARK
 
 _BYTE_OF_LETTER = {letter: byte for byte, letter in enumerate(BYTE_LEVEL_ALPHABET)}
 _INVALID_BYTE = 0xFF  # No UTF-8 holds it, so it stands for a letter that spells no byte.
+# "surrogateescape" decodes a stray byte as the code point that is 0xDC00 above it.
+_SHOWN_AS = {ord(" "): SPACE_MARK} | {0xDC00 + byte: BYTE_PIECES[byte] for byte in range(0x80, 256)}
 
 
 class SpelledText(NamedTuple):
@@ -31,10 +34,9 @@ class Spelling(ABC):
     """A *letter* is a character of a piece. One or more letters spell a character of the text."""
 
     letters_are_characters: bool  # Whether each letter is one character of the text.
-    letters_per_character: int  # How many letters a character usually takes at most.
     alphabet: str  # The letters that every vocabulary needs, whatever its corpus.
     partial_letters: str  # The letters that spell only a part of a character.
-    unknown_token: str = "<unk>"  # What a new model gets, if it needs one and none was named.
+    later_letters: str  # Those of them that never begin a character.
 
     @property
     @abstractmethod
@@ -48,6 +50,13 @@ class Spelling(ABC):
     @abstractmethod
     def to_text(self, piece: str) -> str | None:
         """The text that `piece` spells, or None if the piece holds a part of a character."""
+
+    @abstractmethod
+    def shown(self, piece: str) -> str:
+        """The piece for people to read, and the same in every spelling.
+
+        A space is "▁", and a byte that is no whole character is written as its byte piece.
+        """
 
     @abstractmethod
     def characters_of(self, letters: Ids, offsets: Ints) -> SpelledText:
@@ -71,9 +80,9 @@ class MarkedSpaces(Spelling):
     mark: str = SPACE_MARK
 
     letters_are_characters = True
-    letters_per_character = 1
     alphabet = ""
     partial_letters = ""
+    later_letters = ""
 
     @property
     def spaces(self) -> str:
@@ -84,6 +93,9 @@ class MarkedSpaces(Spelling):
 
     def to_text(self, piece: str) -> str:
         return piece.replace(self.mark, " ")
+
+    def shown(self, piece: str) -> str:
+        return self.to_text(piece).replace(" ", SPACE_MARK)
 
     def characters_of(self, letters: Ids, offsets: Ints) -> SpelledText:
         points = np.where(letters == ord(self.mark), ord(" "), letters)
@@ -105,12 +117,14 @@ class ByteLetters(Spelling):
 
     >>> ByteLetters().to_piece(" né"), ByteLetters().to_text("ĠnÃ©"), ByteLetters().to_text("nÃ")
     ('ĠnÃ©', ' né', None)
+    >>> ByteLetters().shown("ĠnÃ©Ã")
+    '▁né<0xC3>'
     """
 
     letters_are_characters = False
-    letters_per_character = 3  # As in Chinese and Hindi. Emoji and rare scripts take 4.
     alphabet = "".join(BYTE_LEVEL_ALPHABET)
     partial_letters = alphabet[0x80:]
+    later_letters = alphabet[0x80:0xC0]
 
     @property
     def spaces(self) -> str:
@@ -125,6 +139,12 @@ class ByteLetters(Spelling):
             return data.decode()
         except UnicodeDecodeError:
             return None
+
+    def shown(self, piece: str) -> str:
+        if not _BYTE_OF_LETTER.keys() >= set(piece):
+            return piece
+        text = bytes(_BYTE_OF_LETTER[letter] for letter in piece).decode(errors="surrogateescape")
+        return text.translate(_SHOWN_AS)
 
     def characters_of(self, letters: Ids, offsets: Ints) -> SpelledText:
         """A byte that belongs to no whole character becomes a surrogate, whose width is 1."""

@@ -17,7 +17,7 @@ from ..conventions import BYTE_PIECES
 from .byte_level import in_byte_alphabet
 from .compat import CUSTOM, EMPTY_MODEL, IS_VERSION_1, batch_encoder, build
 from .description import FORMAT_2, Description, new_description, with_loaded_ids
-from .models import BPE, word_level_model
+from .models import BPE, ModelJson, word_level_model
 from .pipeline import Pipeline
 
 
@@ -41,27 +41,17 @@ class _TrainerReader(WordReader):
     _UNREACHABLE_COUNT = 1 << 62  # As the minimum, it keeps every word out of the trained model.
 
     def __init__(self, pipeline: Pipeline) -> None:
-        model = word_level_model({}, unk_token="")
-        parts = {
-            part: None if step == CUSTOM else step for part, step in pipeline.description.items()
-        }
-        added_tokens = with_loaded_ids(parts["added_tokens"] or (), model)
-        parts["added_tokens"] = added_tokens
-        self._tokenizer = build(new_description(model, **parts))
-        for name, part in pipeline.custom.items():
-            setattr(self._tokenizer, name, part)
+        self._tokenizer = _with_pipeline(word_level_model({}, unk_token=""), pipeline)
+        # A model without pieces drops every word, so this tokenizer gives only the added tokens.
+        self._token_finder = _with_pipeline(EMPTY_MODEL, pipeline)
 
-        # The trainer is handed the added tokens as if they were words, so `count` removes them.
         normalizer = self._tokenizer.normalizer
         self._added_words = set()
-        for token in added_tokens:
+        for token in pipeline.description["added_tokens"] or ():
             word = token["content"]
             if normalizer and token["normalized"]:
                 word = normalizer.normalize_str(word)
-            self._added_words.add(word)
-        self._tokens_take_whitespace = any(
-            token["lstrip"] or token["rstrip"] for token in added_tokens
-        )
+            self._added_words.add(word.strip())  # A token may take the spaces around it along.
 
     def count(self, texts: Sequence[str]) -> Mapping[str, int]:
         trainer = tokenizers.trainers.WordLevelTrainer(
@@ -69,13 +59,24 @@ class _TrainerReader(WordReader):
         )
         self._tokenizer.train_from_iterator([list(texts)], trainer)
         counts: dict[str, int] = json.loads(trainer.__getstate__())["WordLevelTrainer"]["words"]
+        counts.pop("", None)
+        if self._added_words.isdisjoint(map(str.strip, counts)):
+            return counts
 
-        not_words = ["", *self._added_words]
-        if self._tokens_take_whitespace:
-            not_words += [word for word in counts if word.strip() in self._added_words]
-        for word in not_words:
-            counts.pop(word, None)
-        return counts
+        # The trainer is handed the added tokens as if they were words. The same text can also be a
+        # real word, as where a `single_word` token stands inside a longer word.
+        encodings = self._token_finder.encode_batch(list(texts))
+        added = Counter(chain.from_iterable(encoding.tokens for encoding in encodings))
+        return Counter(counts) - added
+
+
+def _with_pipeline(model: ModelJson, pipeline: Pipeline) -> tokenizers.Tokenizer:
+    parts = {part: None if step == CUSTOM else step for part, step in pipeline.description.items()}
+    parts["added_tokens"] = with_loaded_ids(parts["added_tokens"] or (), model)
+    tokenizer = build(new_description(model, **parts))
+    for name, part in pipeline.custom.items():
+        setattr(tokenizer, name, part)
+    return tokenizer
 
 
 class _ByteReader(WordReader):

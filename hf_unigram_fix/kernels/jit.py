@@ -44,7 +44,8 @@ def kernel(function: Function) -> Function:
     except RuntimeError:  # No folder is writable, so every process compiles for itself.
         _warn_of_no_cache()
         return cast(Function, numba.njit(nogil=True, **_OPTIONS)(function))
-    _patch_cache(compiled._cache)
+    with suppress(AttributeError):  # This uses Numba's private names, which may change.
+        _patch_cache(compiled._cache)
     return cast(Function, compiled)
 
 
@@ -84,7 +85,7 @@ def _cache_key() -> str:
     package = Path(__file__).parent.parent
     digest = hashlib.sha256()
     for folder in KERNEL_FOLDERS:
-        for path in sorted((package / folder).glob("*.py")):
+        for path in sorted((package / folder).rglob("*.py")):
             digest.update(path.read_bytes())
     key = digest.hexdigest()[:16]
     return f"{key}_checked" if numba.config.BOUNDSCHECK else key
@@ -95,13 +96,16 @@ def _patch_cache(disk_cache: Any) -> None:
     stock_load = disk_cache.load_overload
     stock_save = disk_cache.save_overload
 
+    def load_quickly(signature: Any, context: Any) -> Any:
+        return disk_cache._load_overload(signature, context)
+
     def load_if_possible(signature: Any, context: Any) -> Any:
         # Before the stock loader reads cached code, it imports Numba's whole compiler, which takes
         # a quarter of a short run. Our kernels need none of it, so that is only the second try.
-        for load in (disk_cache._load_overload, stock_load):
+        for load in (load_quickly, stock_load):
             with suppress(Exception):  # Unpickling a damaged file can raise anything.
                 return load(signature, context)
-        with suppress(OSError):
+        with suppress(OSError, AttributeError):
             disk_cache.flush()  # An empty index takes the place of a damaged one.
         return None  # A miss: the kernel is compiled again.
 
@@ -131,7 +135,7 @@ class _CompileNotice(event.Listener):  # type: ignore[misc]
 
     def on_start(self, compilation: Any) -> None:
         module = compilation.data["dispatcher"].py_func.__module__ or ""
-        if self.shown or not module.startswith("hf_unigram_fix."):
+        if self.shown or sys.stderr is None or not module.startswith("hf_unigram_fix."):
             return
         self.shown = True
         notice = "hf-unigram-fix: compiling kernels (each only on its first use)..."

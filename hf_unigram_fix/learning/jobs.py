@@ -13,6 +13,8 @@ from .options import Training
 
 Options = TypeVar("Options", bound=Training, covariant=True)
 
+_MOST_LETTERS_PER_CHARACTER = 4
+
 
 @dataclass(frozen=True, kw_only=True)
 class TrainingJob(Generic[Options]):
@@ -22,6 +24,7 @@ class TrainingJob(Generic[Options]):
     spelling: Spelling
     training: Options
     is_lossless: bool  # Whether any text must decode to itself, as with the preset `llm`.
+    keeps_ascii: bool = False  # Whether printable ASCII gets pieces, even where it saves no tokens.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -30,6 +33,7 @@ class ResizeJob(Generic[Options]):
     tokens: list[str]  # Its token for each id, with the added tokens.
     reserved: set[str]  # Special tokens, byte pieces and user symbols, which always stay.
     keep: str  # The characters that the user wants to keep, as they are typed.
+    kept_encodings: list[list[str]]  # The old tokens of each text that must be encoded as before.
     words: Tally  # With the reserved tokens cut out.
     rules: PieceRules  # They hold for the new pieces.
     spelling: Spelling
@@ -41,12 +45,25 @@ class ResizeJob(Generic[Options]):
         return model
 
     @property
-    def needed_characters(self) -> set[str]:
-        """The pieces of one character that stay even if the corpus lacks them.
+    def needed_pieces(self) -> set[str]:
+        """The pieces that stay even if the corpus lacks them.
 
         Without the alphabet and the space, text outside the corpus would not decode to itself.
         """
-        return {*self.spelling.alphabet, self.spelling.to_piece(" "), *self.keep}
+        characters = {*self.spelling.alphabet, self.spelling.to_piece(" "), *self.keep}
+        return characters.union(*self.kept_encodings)
+
+    @property
+    def forbidden_pieces(self) -> set[str]:
+        """The strings that must not become pieces, because they could recut a kept text."""
+        longest = _MOST_LETTERS_PER_CHARACTER * self.training.max_piece_length
+        forbidden: set[str] = set()
+        for tokens in self.kept_encodings:
+            letters = "".join(tokens)
+            for start in range(len(letters)):
+                stops = range(start + 2, min(start + longest, len(letters)) + 1)
+                forbidden.update(letters[start:stop] for stop in stops)
+        return forbidden
 
 
 class Resized(NamedTuple):

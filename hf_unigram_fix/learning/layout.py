@@ -13,6 +13,7 @@ from .options import AUTO, Training
 from .template import Template
 
 _PLACEHOLDER_VOCAB = [["<unk>", 0.0]]  # The vocabulary of a bare `Unigram()`.
+_DEFAULT_UNKNOWN = "<unk>"  # What a new model gets, if it needs one and none was named.
 _UNNAMED_PAD = "[PAD]"  # What `enable_padding` calls its token when it is given an id alone.
 
 
@@ -76,6 +77,8 @@ def plan_layout(template: Template, training: Training, *, keep_leading_ids: boo
     byte_fallback = training.byte_fallback
     if byte_fallback is None:
         byte_fallback = bool(model.get("byte_fallback"))
+    if not template.pipeline.spelling.letters_are_characters:
+        byte_fallback = False  # The letters are bytes already, so no text would give a byte piece.
 
     unk_token = training.unk_token
     if unk_token is None:
@@ -83,7 +86,7 @@ def plan_layout(template: Template, training: Training, *, keep_leading_ids: boo
     if unk_token is None and (byte_fallback or _is_bare(model)):
         # Without an unknown token, Unigram raises before it falls back to bytes, and BPE drops
         # new characters in silence.
-        unk_token = template.pipeline.spelling.unknown_token
+        unk_token = _DEFAULT_UNKNOWN
 
     added = _all_added_tokens(description, specials)
     if "" in added or unk_token == "":
@@ -109,6 +112,9 @@ def plan_layout(template: Template, training: Training, *, keep_leading_ids: boo
         byte_fallback=byte_fallback,
         unknown_is_optional=_is_bare(model) and not unknown_is_wanted,
     )
+    alphabet = template.pipeline.spelling.alphabet
+    if alphabet and set(alphabet).issubset(training.initial_alphabet):  # Nothing can be unknown.
+        return layout.without_unknown() if layout.unknown_is_optional else layout
     return _settle_unknown(layout, training)
 
 

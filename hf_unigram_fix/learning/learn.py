@@ -4,7 +4,7 @@ This is the part that every kind of model shares: planning the ids, counting the
 the reserved tokens out of them. The kind then learns its pieces and writes its model.
 """
 
-from dataclasses import replace
+from dataclasses import fields
 from typing import Any
 
 import numpy as np
@@ -35,6 +35,8 @@ from .template import Template
 
 class Learner:
     """Trains one tokenizer: first `count` the words of the corpus, and then `learn` from them."""
+
+    _keeps_ascii = False  # See `TrainingJob`. SentencePiece's own trainer does not.
 
     def __init__(
         self,
@@ -94,6 +96,7 @@ class Learner:
             spelling=self._template.pipeline.spelling,
             training=self._training,
             is_lossless=has_guard(description),
+            keeps_ascii=self._keeps_ascii,
         )
         return self._kind.train(job, description)
 
@@ -119,10 +122,11 @@ class TemplateLearner(Learner):
     result gets the alphabet and the decoder that its pipeline and its model need.
     """
 
+    _keeps_ascii = True
+
     def __init__(self, kind: ModelKind[Any], template: Template, training: Training) -> None:
         kind.warn_of_template(template)
-        alphabet = [*training.initial_alphabet, *template.pipeline.spelling.alphabet]
-        training = replace(training, initial_alphabet=alphabet)
+        training = _with_alphabet(kind, training, template)
         super().__init__(kind, template, training, keep_leading_ids=True)
 
     def learn(self, words: Tally) -> Description:
@@ -149,9 +153,28 @@ def train_in_place(
     kind.check_model(model)
 
     itself = Template(Folder(description), Pipeline.from_tokenizer(tokenizer))
+    if _alphabet_fits(kind, training, itself):
+        training = _with_alphabet(kind, training, itself)
     learner = Learner(kind, itself, training, keep_leading_ids=False)
     words = learner.count(corpus, counting)
     install_model(tokenizer, learner.learn(words))
+
+
+def _with_alphabet(kind: ModelKind[Any], training: Training, template: Template) -> Training:
+    """A copy of the options that asks for all letters of the spelling, such as the 256 bytes."""
+    options = {option.name: getattr(training, option.name) for option in fields(kind.options)}
+    options["initial_alphabet"] = [*training.initial_alphabet, *template.pipeline.spelling.alphabet]
+    complete: Training = kind.options(**options)
+    return complete
+
+
+def _alphabet_fits(kind: ModelKind[Any], training: Training, template: Template) -> bool:
+    """Whether a trainer adds the letters of the spelling by itself. The stock one does not."""
+    if training.imitates_stock or not template.pipeline.spelling.alphabet:
+        return False
+    complete = _with_alphabet(kind, training, template)
+    layout = plan_layout(template, complete, keep_leading_ids=False)
+    return len({*layout.reserved, *complete.initial_alphabet}) <= training.vocab_size
 
 
 def words_to_train_on(words: Tally) -> Tally:

@@ -9,13 +9,14 @@ import re
 import warnings
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from itertools import chain
 from pathlib import Path
 
 from ..conventions import BYTE_PIECES
-from ..errors import InputError, check_count
+from ..errors import InputError, check_count, check_text, check_type
 from ..files import PathLike, read_utf8
 from ..hf.compat import special_entry
-from ..hf.description import SPACE_MARK, Step, frame_processor
+from ..hf.description import SPACE_MARK, frame_processor
 from ..hf.folder import Folder
 from ..hf.location import read_json
 from ..hf.models import unknown_token
@@ -28,18 +29,35 @@ _SEVERAL_TOKENS = re.compile(r"[>\]][, ]+[<\[]")  # As in "<s>, </s>".
 _LIKE_UNKNOWN = re.compile(r"(?i)[<\[]unk[>\]]")
 _CHAT_MARKER = re.compile(r"<\|\w+\|>|<\w+_of_turn>|\[/?INST\]")  # The usual forms of chat tokens.
 _JINJA_TAG = re.compile(r"\{[{%]")
-_USUAL_TOKEN = {"bos": "<s>", "eos": "</s>"}
 
 
 @dataclass(frozen=True)
 class ModelTokens:
     """The options of `train` for these tokens. docs/presets.md explains each."""
 
+    bos_token: str | None = None  # With None, a special token with a usual name gets the role.
+    eos_token: str | None = None
+    pad_token: str | None = None
     add_bos: bool | None = None  # With None, the template's frame stays as it is on that side.
     add_eos: bool | None = None
     user_symbols: Iterable[str] = ()
     reserved: int = 0
     chat_template: PathLike | None = None
+
+    def __post_init__(self) -> None:
+        for role, token in self.roles.items():
+            check_type(role, token, str, "a string")
+            check_text(role, [token])
+
+    @property
+    def roles(self) -> dict[str, str]:
+        """The tokens that were named for a role."""
+        named = {
+            "bos_token": self.bos_token,
+            "eos_token": self.eos_token,
+            "pad_token": self.pad_token,
+        }
+        return {role: token for role, token in named.items() if token is not None}
 
     def add_to(self, template: Template, training: Training) -> tuple[Template, Training]:
         """Copies of both that have the tokens. A mistake is refused here, before any training."""
@@ -49,17 +67,23 @@ class ModelTokens:
         _warn_of_mistaken_specials(template, training)
 
         spare = [f"<reserved_{number}>" for number in range(self.reserved)]
-        training = replace(training, special_tokens=[*training.special_tokens, *spare])
+        missing = self._missing_role_tokens(template, training)
+        training = replace(training, special_tokens=[*training.special_tokens, *missing, *spare])
         new_symbols = [_symbol_as_piece(symbol, template) for symbol in self.user_symbols]
         symbols = [*template.symbols, *new_symbols]
 
         description = dict(template.folder.description)
-        config = dict(template.folder.config)
+        config = template.folder.config | self.roles
         specials = [special_entry(token) for token in training.special_tokens]
         added = [*description["added_tokens"], *specials]
-        if self.add_bos is not None or self.add_eos is not None:
-            with_specials = Folder(description | {"added_tokens": added}, config)
-            description["post_processor"] = self._frame(with_specials)
+        with_specials = Folder(description | {"added_tokens": added}, config)
+        _warn_of_no_end_token(with_specials)
+        frame = self._frame(template.folder, with_specials)
+        is_asked_for = self.add_bos is not None or self.add_eos is not None
+        if is_asked_for or frame != frame_tokens(description):
+            # The real ids are filled in when the vocabulary is known.
+            ids = dict.fromkeys(chain(*frame), 0)
+            description["post_processor"] = frame_processor(*frame, ids)
         if self.chat_template is not None:
             config["chat_template"] = _read_chat_template(self.chat_template)
             single_tokens = {*symbols, *(token["content"] for token in added)}
@@ -67,13 +91,30 @@ class ModelTokens:
 
         return replace(template, folder=Folder(description, config), symbols=symbols), training
 
-    def _frame(self, folder: Folder) -> Step:
-        """The post-processor that `add_bos` and `add_eos` ask for."""
-        before, after = frame_tokens(folder.description)
-        before = _side_of_frame(folder, "bos", before, self.add_bos)
-        after = _side_of_frame(folder, "eos", after, self.add_eos)
-        # The real ids are filled in when the vocabulary is known.
-        return frame_processor(before, after, dict.fromkeys(before + after, 0))
+    def _missing_role_tokens(self, template: Template, training: Training) -> list[str]:
+        """The tokens that were named for a role, and are no special tokens yet."""
+        entries = [
+            *template.folder.description["added_tokens"],
+            *map(special_entry, training.special_tokens),
+        ]
+        specials = {token["content"] for token in entries if token["special"]}
+        return [token for token in dict.fromkeys(self.roles.values()) if token not in specials]
+
+    def _frame(self, old: Folder, new: Folder) -> tuple[list[str], list[str]]:
+        """The tokens before and after a text. A token that takes a role takes its place there."""
+        before, after = frame_tokens(old.description)
+        old_roles = old.roles()
+        if self.bos_token:
+            before = _replaced(before, old_roles.get("bos_token"), self.bos_token)
+        if self.eos_token:
+            after = _replaced(after, old_roles.get("eos_token"), self.eos_token)
+        before = _side_of_frame(new, "bos", before, self.add_bos)
+        after = _side_of_frame(new, "eos", after, self.add_eos)
+        return before, after
+
+
+def _replaced(tokens: list[str], old_token: str | None, new_token: str) -> list[str]:
+    return [new_token if token == old_token else token for token in tokens]
 
 
 def _side_of_frame(
@@ -87,9 +128,17 @@ def _side_of_frame(
         return existing
     roles = folder.roles()
     if f"{role}_token" not in roles:
-        usual = _USUAL_TOKEN[role]
-        raise InputError(f"add_{role} needs such a token. Add the special token {usual}.")
+        raise InputError(f"add_{role} needs such a token. Name it ({role}_token=, --{role}-token).")
     return [roles[f"{role}_token"]]
+
+
+def _warn_of_no_end_token(folder: Folder) -> None:
+    if folder.roles().keys().isdisjoint(["eos_token", "sep_token"]):
+        warnings.warn(
+            "No special token is known to end a text, so a model cannot stop generating. Name one "
+            "(eos_token=, --eos-token).",
+            stacklevel=4,
+        )
 
 
 def _read_chat_template(source: PathLike) -> str:

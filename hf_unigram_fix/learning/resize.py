@@ -4,33 +4,55 @@ This is the part that every kind of model shares: finding the tokens that must s
 the words. The kind then chooses its pieces and writes its model.
 """
 
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any, NamedTuple
 
 from ..conventions import BYTE_PIECES
 from ..corpus.gather import gather_words
+from ..corpus.limits import Limits
 from ..corpus.options import Counting
+from ..corpus.piece_rules import EarlyCut, PieceRules
 from ..errors import InputError, check_text
+from ..hf.compat import batch_encoder, build
 from ..hf.config import training_settings
 from ..hf.description import Description, token_ids, token_names
 from ..hf.folder import Folder
 from ..hf.models import unknown_token
 from ..hf.pipeline import Pipeline
 from ..hf.references import referenced_tokens, with_references_by_id
+from ..kernels.arrays import pack_strings
 from ..read.texts import Corpus
-from .jobs import Resized, ResizeJob
+from .jobs import ResizeJob
 from .kinds import resizable_kind
 from .kinds.base import ResizableKind
+from .last_ids import with_last_tokens_kept_last
 from .layout import whole_word_tokens
 from .learn import words_to_train_on
 from .pipeline_rules import piece_rules_for
+from .resize_outcome import count_tokens, warn_of_limits
 from .sizes import warn_if_short
 
 
+class ResizedVocabulary(NamedTuple):
+    description: Description
+    old_to_new: dict[int, int]  # The new id of each old token that stays, by its old id.
+    tokens_before: int  # How many tokens the corpus takes with the old vocabulary.
+    tokens_after: int
+
+
 def resize_vocabulary(
-    folder: Folder, corpus: Corpus, counting: Counting, vocab_size: int, keywords: Mapping[str, Any]
-) -> Resized:
-    """The tokenizer of `folder` with `vocab_size` tokens. `keywords` are those of `resize`."""
+    folder: Folder,
+    corpus: Corpus,
+    counting: Counting,
+    vocab_size: int,
+    kept_texts: Sequence[str],
+    keywords: Mapping[str, Any],
+) -> ResizedVocabulary:
+    """The tokenizer of `folder` with `vocab_size` tokens.
+
+    The `kept_texts` are encoded in the same tokens as before. `keywords` are those of `resize`.
+    """
     kind = resizable_kind(folder.description["model"])
     kind.check_model(folder.description["model"])
     training = kind.options(
@@ -50,9 +72,15 @@ def resize_vocabulary(
     rules = piece_rules_for(pipeline, training_settings(folder.config) | given)
     keep = "".join(keywords.get("keep") or "")
     check_text("keep", [keep])
+    kept_encodings = _encode(description, tokens, kept_texts)
 
-    # The words are not cut at the piece rules, as old pieces may cross where new ones must not.
-    words = gather_words(pipeline, corpus, counting)
+    # Limits hold for whole words, and so does a model that looks a whole word up before merging.
+    has_limits = Limits(counting.min_count, counting.max_words)
+    needs_whole_words = has_limits or description["model"].get("ignore_merges")
+    early_cut = None
+    if rules and kind.can_cut_words(pipeline.spelling) and not needs_whole_words:
+        early_cut = _cut_between_old_pieces(rules, tokens, reserved)
+    words = gather_words(pipeline, corpus, counting, early_cut)
     words = words.without(reserved - whole_word_tokens(description["added_tokens"]))
     words = words_to_train_on(words)
 
@@ -61,14 +89,37 @@ def resize_vocabulary(
         tokens=tokens,
         reserved=reserved,
         keep=keep,
+        kept_encodings=kept_encodings,
         words=words,
         rules=rules,
         spelling=pipeline.spelling,
         training=training,
     )
-    resized = kind.resize(job)
-    warn_if_short(len(resized.description["model"]["vocab"]), vocab_size)
-    return resized
+    resized, old_to_new = with_last_tokens_kept_last(kind.resize(job), description)
+    warn_if_short(len(resized["model"]["vocab"]), vocab_size)
+    if vocab_size > len(tokens):
+        warn_of_limits(job, resized)
+    before, after = count_tokens(words, [description, resized])
+    return ResizedVocabulary(resized, old_to_new, tokens_before=before, tokens_after=after)
+
+
+def _encode(description: Description, tokens: list[str], texts: Sequence[str]) -> list[list[str]]:
+    if not texts:
+        return []
+    encodings = batch_encoder(build(description))(texts)
+    return [[tokens[id_] for id_ in ids] for ids in encodings]
+
+
+def _cut_between_old_pieces(rules: PieceRules, tokens: list[str], reserved: set[str]) -> EarlyCut:
+    """A cut at the piece rules, which saves most of the memory, and changes no encoding.
+
+    An old piece may cross where new ones must not. A word that holds such a piece stays whole.
+    """
+    rules = replace(rules, only_scripts=(), allow_whitespace_only_pieces=True)
+    pieces = [token for token in tokens if token and token not in reserved]
+    _, part_counts = rules.cut_into_parts(pack_strings(pieces))
+    crossing = [piece for piece, parts in zip(pieces, part_counts, strict=True) if parts > 1]
+    return EarlyCut(rules, [*reserved, *crossing])
 
 
 def _tokens_by_id(kind: ResizableKind[Any], description: Description) -> list[str]:

@@ -12,6 +12,7 @@ from ..hf.folder import Folder
 from ..hf.pipeline import Pipeline
 from .kinds.base import ModelKind
 from .kinds.unigram_options import STOCK_RECIPE
+from .model_tokens import ModelTokens
 from .options import token_list
 from .presets import DEFAULT_PRESET, PRESETS, Preset
 from .template import Template, as_template
@@ -19,6 +20,7 @@ from .template import Template, as_template
 Settings = dict[str, Any]  # Keywords of `train`, by name.
 
 _PIPELINE_FLAGS = ("normalize", "prefix_space", "spaces")
+_DEFAULT_SPECIAL_TOKENS = {"bos_token": "<s>", "eos_token": "</s>", "pad_token": "<pad>"}
 
 
 def resolve_settings(
@@ -92,6 +94,7 @@ def _given_settings(keywords: Mapping[str, Any]) -> Settings:
     for option in ("special_tokens", "user_symbols"):
         if option in given:
             given[option] = token_list(option, given[option])
+    options_from(ModelTokens, given)  # This checks the tokens that are named for a role.
     if not all(isinstance(symbol, str) for symbol in given.get("user_symbols", ())):
         raise TypeError("user_symbols must hold strings. Give an AddedToken in special_tokens.")
     return given
@@ -124,6 +127,8 @@ def _preset_as_template(settings: Settings) -> Template:
     check_text("unk_token", [unk_token])
     preset = options_from(Preset, settings)
     specials = [special_entry(token)["content"] for token in settings.get("special_tokens", ())]
+    if not specials:
+        specials = [settings.get(role, token) for role, token in _DEFAULT_SPECIAL_TOKENS.items()]
     untrained = lossless.untrained(preset_pipeline(preset), unk_token, specials)
     untrained["model"]["byte_fallback"] = preset.byte_fallback
     template = as_template(Folder(lossless.guarded(untrained)))

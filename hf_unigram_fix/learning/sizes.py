@@ -23,7 +23,8 @@ def check_room(vocab_size: int, reserved: int, characters: int) -> None:
 def cannot_shrink(vocab_size: int, least: int) -> InputError:
     return InputError(
         f"vocab_size={vocab_size} is too small. The smallest size that fits is {least}, for the "
-        "special tokens, the bytes, and the characters of the corpus and of --keep."
+        "special tokens, the bytes, the characters of the corpus and of --keep, and the tokens of "
+        "the chat template and of --keep-token."
     )
 
 

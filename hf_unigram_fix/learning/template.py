@@ -10,6 +10,7 @@ from ..hf.folder import Folder
 from ..hf.pipeline import Pipeline
 from ..hf.splits import cut_between_words, purpose_of, user_symbols, without_vocabulary_splits
 from .options import Training
+from .word_starts import with_marked_word_starts
 
 # The options of training that a folder's config records, for `resize` and `--template` to follow.
 _RECORDED_OPTIONS = ("split_by_unicode_script", "split_digits", "character_coverage")
@@ -23,16 +24,24 @@ class Template:
     settings: dict[str, Any] = field(default_factory=dict)  # The options that its config records.
 
 
-def as_template(folder: Folder) -> Template:
-    """A tokenizer of any kind, made ready to get a new vocabulary."""
-    old = folder.description
+def as_template(folder: Folder, as_saved: Description | None = None) -> Template:
+    """A tokenizer of any kind, made ready to get a new vocabulary.
+
+    `as_saved` is its `tokenizer.json`, if transformers runs another pipeline than that file has.
+    Counts that were made with either can be used.
+    """
+    old = with_marked_word_starts(folder.description)
+    origin = Pipeline.from_description(old)
+    if as_saved is not None:
+        saved_pipeline = Pipeline.from_description(with_marked_word_starts(as_saved))
+        origin = replace(origin, origin=saved_pipeline)
     new = _without_old_vocabulary(old)
     # The guard would keep counting off its fast path. Counting can do without it, because
     # training cuts the same tokens out of the words.
     pipeline = Pipeline.from_description(lossless.unguarded(new))
     return Template(
         folder=replace(folder, description=new),
-        pipeline=replace(pipeline, origin=Pipeline.from_description(old)),
+        pipeline=replace(pipeline, origin=origin),
         symbols=user_symbols(old),
         settings=training_settings(folder.config),
     )

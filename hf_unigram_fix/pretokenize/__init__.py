@@ -11,6 +11,7 @@ counts the chunks, so that each distinct chunk is turned into words only once.
 Second, most chunks take the *shortcut*: the pipeline, translated into a list of *edits* that run as
 compiled code on many chunks at once. Where the shortcut cannot be sure to give the same words, it
 *declines* the chunk, which then goes through the real pipeline. So declining costs only time.
+Every run also sends a sample of its chunks both ways, and gives the shortcut up on a difference.
 
 - `shortcut` runs the edits on a batch of chunks.
 - `compiler` translates the steps of a pipeline into edits.

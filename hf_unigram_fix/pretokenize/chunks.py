@@ -5,6 +5,7 @@ that byte or with a space, and `cuts.py` says which spaces may begin one: those 
 Equal chunks give equal words, so each distinct chunk is turned into words once.
 """
 
+import threading
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from itertools import pairwise
@@ -14,7 +15,7 @@ import numpy as np
 
 from ..hf.pipeline import Pipeline
 from ..hf.word_readers import word_reader
-from ..kernels.arrays import SLACK, Bytes, Counted, Flags, Ints, Packed, pack_strings
+from ..kernels.arrays import SLACK, Bytes, Counted, Flags, Ints, Packed, pack, pack_strings
 from ..kernels.counter import StringCounter, too_large_a_count
 from ..kernels.intrinsics import equal_bits, index, trailing_zeros
 from ..kernels.jit import kernel
@@ -31,6 +32,9 @@ _WINDOW_BYTES = 3 * _VECTOR_BYTES  # A bit for each byte of a window fits in a s
 _SHORTCUT_BATCH_BYTES = 1 << 19  # A batch of this size stays in the cache between its edits.
 _PIPELINE_BATCH_BYTES = 1 << 20  # The real pipeline gets this much at a time, so Ctrl-C is noticed.
 _CHUNKS_PER_TEXT = 64  # The real pipeline has a cost for each text, so chunks are joined.
+# So many chunks of each call, and so much of each, go through both the shortcut and the pipeline.
+_SAMPLE_CHUNKS = 256
+_SAMPLE_CHUNK_BYTES = 128
 _LARGEST_COUNT = 2**63 - 1
 
 
@@ -78,6 +82,7 @@ class Chunker:
         if self._lead:  # Without a lead, texts stay whole.
             self._is_safe_byte[list(safe_bytes)] = True
         self._word_reader = word_reader(pipeline)
+        self._reader_lock = threading.Lock()  # The word reader serves one thread at a time.
         self._shortcut = Shortcut(pipeline.description)
 
     def chunks(self, blocks: Iterable[Bytes]) -> Iterator[Packed]:
@@ -100,6 +105,8 @@ class Chunker:
 
     def words_by_shortcut(self, chunks: Packed, counts: Ints) -> Iterator[tuple[Counted, Counted]]:
         """Batch by batch: the words that the shortcut gives, and the chunks that it declines."""
+        if not self._agrees_with_pipeline(_sample_of(chunks)):
+            self._shortcut.give_up()
         for first, last in slices(chunks.offsets, _SHORTCUT_BATCH_BYTES):
             yield self._shortcut.split(chunks.part(first, last), counts[first:last])
 
@@ -113,16 +120,26 @@ class Chunker:
             word_counts *= chunk_count
             yield pack_strings(words), word_counts
 
+    def _agrees_with_pipeline(self, chunks: Packed) -> bool:
+        """Whether the shortcut gives the real pipeline's words for these distinct chunks."""
+        (words, _), (declined, _) = self._shortcut.split(chunks, np.ones(chunks.size, np.int64))
+        taken = sorted(set(chunks.split()) - set(declined.split()))
+        return not taken or Counter(words.strings()) == self._run_pipeline(taken)
+
     def _run_pipeline(self, chunks: list[bytes]) -> Counter[str]:
         """Count the words of these chunks, each taken once, with the real pipeline."""
         texts, lead_count = self._as_texts(chunks)
-        words = Counter(self._word_reader.count(texts))
+        words = self._read_words(texts)
         if lead_count:
-            for word, count in self._word_reader.count([self._lead]).items():
+            for word, count in self._read_words([self._lead]).items():
                 words[word] -= count * lead_count
                 if words[word] == 0:
                     del words[word]
         return words
+
+    def _read_words(self, texts: list[str]) -> Counter[str]:
+        with self._reader_lock:
+            return Counter(self._word_reader.count(texts))
 
     def _as_texts(self, chunks: list[bytes]) -> tuple[list[str], int]:
         """Texts that hold these chunks, and how many of the texts begin with the lead.
@@ -146,6 +163,18 @@ class Chunker:
             texts.append(self._lead + b"".join(waiting).decode())
             lead_count += 1
         return texts, lead_count
+
+
+def _sample_of(chunks: Packed) -> Packed:
+    """A few of the chunks, evenly spaced. Long ones are cut short, to keep the check quick."""
+    step = max(chunks.size // _SAMPLE_CHUNKS, 1)
+    sample = set()
+    for number in range(0, chunks.size, step):
+        start = chunks.offsets[number]
+        stop = min(chunks.offsets[number + 1], start + _SAMPLE_CHUNK_BYTES)
+        first_byte, rest = chunks.data[start : start + 1], chunks.data[start + 1 : stop]
+        sample.add(first_byte.tobytes() + rest.tobytes().decode(errors="ignore").encode())
+    return pack(sorted(sample))
 
 
 def _choose_lead(safe_bytes: ByteSet) -> str:

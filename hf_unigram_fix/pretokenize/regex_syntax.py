@@ -17,7 +17,7 @@ _MOST_GROUPS = 64  # Groups are parsed by recursion, so their depth needs a limi
 _ESCAPE = (
     r"\\(?:"
     r"[pP]\{\w+\}"  # A Unicode property.
-    r"|x\{\w+\}|x[0-7]\w|u\w{4}"  # A code point.
+    r"|x\{[0-9a-fA-F]+\}|x[0-7][0-9a-fA-F]|u[0-9a-fA-F]{4}"  # A code point.
     r"|[sSdDwWrntfv]"  # A named set, or a control character.
     r"|[ -/:-@\[-`{-~]"  # A space or ASCII punctuation, taken literally.
     r")"

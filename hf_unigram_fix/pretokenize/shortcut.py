@@ -61,6 +61,10 @@ class Shortcut:
         declined = np.flatnonzero(batch.declined)
         return words, (take(chunks, declined), counts[declined])
 
+    def give_up(self) -> None:
+        """Decline every chunk from now on."""
+        self._edits = []
+
     def _learn_new_characters(self, chunks: Packed) -> None:
         """ASCII was learned at the start, so only the other bytes are decoded."""
         data = chunks.data[chunks.offsets[0] : chunks.offsets[-1]]
@@ -78,5 +82,5 @@ class Shortcut:
                 for edit in self._edits:
                     incoming = sorted(edit.learn(incoming))
             except NoShortcut:  # With these characters, the table of a pattern grows too large.
-                self._edits = []
+                self.give_up()
             self._is_learned[code_points("".join(characters))] = True

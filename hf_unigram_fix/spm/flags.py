@@ -10,12 +10,14 @@ from typing import Any, NamedTuple
 
 from ..errors import InputError, suggestion
 from ..files import read_utf8
+from ..redaction import without_credentials
 from .flag_values import TRUTH_VALUES, parse_value, split_list
 from .model import BPE, CHAR, MODEL_TYPES, UNIGRAM
 from .schema import MESSAGES, REPEATED, Field, ModelProto
 
 _TRAINER_FIELDS = MESSAGES["TrainerSpec"]
 _NORMALIZER_FIELDS = MESSAGES["NormalizerSpec"]
+_NORMALIZER_FLAGS = (*_NORMALIZER_FIELDS, "normalization_rule_name")
 # Each of these names a file whose lines are added to the flag of the same name without "_file".
 _FILE_FLAGS = ("control_symbols_file", "user_defined_symbols_file", "required_chars_file")
 
@@ -75,8 +77,11 @@ class ParsedFlags(NamedTuple):
     quiet: bool
 
 
-def split_arguments(arguments: Iterable[str]) -> dict[str, object]:
+def split_arguments(arguments: Iterable[str], *, first_wins: bool = False) -> dict[str, object]:
     """The flags of a command line, by name. Their values are still text.
+
+    Of a flag that is given twice, SentencePiece's command takes the last value. Its library takes
+    the first, which `first_wins` asks for.
 
     >>> split_arguments("--input=a,b --bos_id -1 --byte_fallback --nosplit_digits".split())
     {'input': 'a,b', 'bos_id': '-1', 'byte_fallback': 'true', 'split_digits': 'false'}
@@ -84,31 +89,43 @@ def split_arguments(arguments: Iterable[str]) -> dict[str, object]:
     flags: dict[str, object] = {}
     remaining = deque(arguments)
     while remaining:
-        argument = remaining.popleft()
-        name, equals_sign, value = argument.lstrip("-").partition("=")
-        if equals_sign:
+        name, value = _take_flag(remaining)
+        if not (first_wins and name in flags):
             flags[name] = value
-        elif not argument.startswith("-"):
-            raise InputError(f"{argument!r} is no flag. Write flags as --name=value.")
-        elif name in _SWITCHES:
-            value_follows = remaining and remaining[0].lower() in TRUTH_VALUES
-            flags[name] = remaining.popleft() if value_follows else "true"
-        elif name.removeprefix("no") in _SWITCHES:
-            flags[name.removeprefix("no")] = "false"
-        else:
-            _check_known(name)
-            if not remaining or remaining[0].startswith("--"):
-                raise InputError(f"--{name} needs a value. Write --{name}=VALUE.")
-            flags[name] = remaining.popleft()
     return flags
 
 
-def read_flags(given: Mapping[str, object]) -> ParsedFlags:
-    """Check the flags, and fill the specs from them. A flag that is None counts as not given."""
+def _take_flag(remaining: deque[str]) -> tuple[str, str]:
+    """Take the next flag's one or two arguments, and return its name and value."""
+    argument = remaining.popleft()
+    name, equals_sign, value = argument.lstrip("-").partition("=")
+    if equals_sign:
+        return name, value
+    if not argument.startswith("-"):
+        shown = without_credentials(argument)
+        raise InputError(f"{shown!r} is no flag. Write flags as --name=value.")
+    if name in _SWITCHES:
+        value_follows = remaining and remaining[0].lower() in TRUTH_VALUES
+        return name, remaining.popleft() if value_follows else "true"
+    if name.removeprefix("no") in _SWITCHES:
+        return name.removeprefix("no"), "false"
+    _check_known(name)
+    if not remaining or remaining[0].startswith("--"):
+        raise InputError(f"--{name} needs a value. Write --{name}=VALUE.")
+    return name, remaining.popleft()
+
+
+def read_flags(given: Mapping[str, object], normalizer_spec: bytes | None = None) -> ParsedFlags:
+    """Check the flags, and fill the specs from them. A flag that is None counts as not given.
+
+    A serialized `normalizer_spec` takes the place of the flags for the normalizer.
+    """
     flags = {name: value for name, value in given.items() if value is not None}
     for name, value in flags.items():
         _check_known(name)
         _check_not_refused(name, value)
+        if normalizer_spec is not None and name in _NORMALIZER_FLAGS:
+            raise InputError(f"normalizer and {name} both decide the normalization. Drop one.")
     _add_lines_of_files(flags)
 
     algorithm = str(flags.pop("model_type", UNIGRAM)).lower()
@@ -120,7 +137,10 @@ def read_flags(given: Mapping[str, object]) -> ParsedFlags:
     model = ModelProto()
     model.trainer_spec.model_type = MODEL_TYPES[algorithm]
     _fill_spec(model.trainer_spec, _TRAINER_FIELDS, flags)
-    _fill_spec(model.normalizer_spec, _NORMALIZER_FIELDS, flags)
+    if normalizer_spec is None:
+        _fill_spec(model.normalizer_spec, _NORMALIZER_FIELDS, flags)
+    else:
+        model.normalizer_spec.ParseFromString(normalizer_spec)
     if flags.get("denormalization_rule_tsv"):
         _fill_denormalizer_spec(model.denormalizer_spec, flags["denormalization_rule_tsv"])
     _check_specs(model, algorithm)
@@ -195,6 +215,6 @@ def _check_specs(model: Any, algorithm: str) -> None:
     if spec.use_all_vocab and algorithm != CHAR:
         raise InputError("use_all_vocab needs model_type=char.")
     if not model.normalizer_spec.escape_whitespaces:
-        raise InputError("escape_whitespaces must be true.")
+        raise InputError("escape_whitespaces must be true, or every space would be unknown.")
     if spec.auto_character_coverage and (algorithm == CHAR or not spec.byte_fallback):
         raise InputError("auto_character_coverage needs byte_fallback, and unigram or bpe.")

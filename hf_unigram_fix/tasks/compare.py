@@ -51,8 +51,8 @@ def compare(
     if byte_count == 0:
         raise empty_corpus()
 
-    tokens_a = set(usage_a.subject.tokens.values())
-    tokens_b = set(usage_b.subject.tokens.values())
+    tokens_a = set(usage_a.subject.shown.values())
+    tokens_b = set(usage_b.subject.shown.values())
     shared = len(tokens_a & tokens_b)
     return Comparison(
         texts=text_count,

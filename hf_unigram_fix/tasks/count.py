@@ -55,7 +55,7 @@ def count_to_file(
     def is_earlier_output(path: str) -> bool:
         return os.path.realpath(path) == os.path.realpath(output) and is_counts_file(path)
 
-    template, settings = resolve_settings(open_template(template_name), keywords)
+    template, settings = resolve_settings(open_template(template_name).template, keywords)
     counting = options_from(Counting, keywords)
     corpus = open_corpus(files, None, settings, is_output=is_earlier_output)
     check_output(output, folder=False, inputs=[*input_paths(corpus), *template.folder.sources])

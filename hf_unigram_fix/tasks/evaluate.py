@@ -1,6 +1,7 @@
 """How well some tokenizers suit each source of a corpus. docs/commands.md defines the figures."""
 
 import math
+import re
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Unpack
@@ -20,6 +21,7 @@ from .shared.usage import OpenedTokenizer, Usage
 
 _RENYI_ORDER = 2.5
 _RARE_SHARE = 1e-6  # A piece is hardly seen if it has less than this share of the tokens.
+_LONGEST_TEXT_TO_SPLIT = 1 << 20
 
 
 def evaluate(
@@ -87,14 +89,10 @@ class _Meter:
         self._subject = subject
         self._all_sources = Usage(subject)
         self._figures: list[Figures] = []
-        self._this_source = Usage(subject)
-        self._lossy_texts = 0
+        self._this_source = Usage(subject, checks_decoding=True)
 
     def add(self, texts: list[str]) -> None:
-        ids = self._this_source.add(texts)
-        for text, decoded in zip(texts, self._subject.decode(ids), strict=True):
-            if decoded != text:
-                self._lossy_texts += 1
+        self._this_source.add(texts)
 
     def end_source(self, name: str, size: _SourceSize) -> None:
         usage = self._this_source
@@ -110,14 +108,13 @@ class _Meter:
             tokens_per_word=tokens / max(size.words, 1),
             unknown_rate=usage.unknown_rate(),
             byte_fallback_rate=usage.byte_fallback_rate(),
-            lossy_share=self._lossy_texts / size.texts,
+            lossy_share=usage.lossy_texts / size.texts,
             vocabulary_used=len(usage.by_id) / max(vocab_size, 1),
             renyi_efficiency=renyi_efficiency(usage.by_id.values(), vocab_size),
         )
         self._figures.append(figures)
         self._all_sources.by_id += usage.by_id
-        self._this_source = Usage(self._subject)
-        self._lossy_texts = 0
+        self._this_source = Usage(self._subject, checks_decoding=True)
 
     def report(self) -> Report:
         tokens = self._subject.tokens
@@ -133,8 +130,8 @@ class _Meter:
             name=self._subject.name,
             vocab_size=len(tokens),
             sources=self._figures,
-            unreachable=[tokens[id_] for id_ in unreachable],
-            hardly_seen=[(tokens[id_], counts[id_]) for id_ in rarest_first],
+            unreachable=[self._subject.shown[id_] for id_ in unreachable],
+            hardly_seen=[(self._subject.shown[id_], counts[id_]) for id_ in rarest_first],
         )
 
 
@@ -144,13 +141,19 @@ def _measure_source(name: str, corpus: Corpus, meters: list[_Meter]) -> None:
     for batch in read_texts(corpus):
         size.texts += len(batch)
         size.bytes += len("".join(batch).encode())
-        size.words += sum(len(text.split()) for text in batch)
+        size.words += sum(map(_count_words, batch))
         for meter in meters:
             meter.add(batch)
     if size.bytes == 0:
         raise empty_corpus(name)
     for meter in meters:
         meter.end_source(name, size)
+
+
+def _count_words(text: str) -> int:
+    if len(text) <= _LONGEST_TEXT_TO_SPLIT:
+        return len(text.split())
+    return sum(1 for _ in re.finditer(r"\S+", text))  # This is slower, and holds no list.
 
 
 def renyi_efficiency(counts: Collection[int], vocab_size: int) -> float:

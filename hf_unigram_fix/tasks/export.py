@@ -3,6 +3,7 @@
 import math
 import re
 import warnings
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 from typing import Unpack
@@ -19,7 +20,7 @@ from ..hf.location import Hub, HubKeywords
 from ..hf.patterns import longest_of
 from ..hf.pipeline import Pipeline
 from ..learning.pipeline_rules import piece_rules_for
-from ..reports.audit import Audit, Difference
+from ..reports.audit import Audit
 from ..spm.model import PIECE_RULES, Model
 from ..spm.probes import probes
 from ..spm.unigram_segmenter import piece_scores
@@ -51,13 +52,6 @@ def export(tokenizer: AnyTokenizer, output: PathLike, **hub: Unpack[HubKeywords]
 
     serialized = model.serialize()
     result = _test_on_probes(description, model, serialized)
-    for example in result.examples:
-        if not _is_tie(model, example):
-            raise InputError(
-                "SentencePiece cannot express this tokenizer's model: it would encode "
-                f"{example.text!r} differently. Export takes the files that `train` and `convert` "
-                "write."
-            )
     write_file(output, serialized)
     return result
 
@@ -94,6 +88,7 @@ def _warn_of_ordinary_added_tokens(description: Description) -> None:
 
 
 def _test_on_probes(description: Description, model: Model, serialized: bytes) -> Audit:
+    """The audit of the exported model. Any difference that is no tie is refused."""
     # By design, the libraries differ on a typed added token or byte piece, and on a NUL.
     added = [token["content"] for token in description["added_tokens"]]
     differs_by_design = re.compile(longest_of([*added, "<0x", "\0"]))
@@ -101,14 +96,27 @@ def _test_on_probes(description: Description, model: Model, serialized: bytes) -
 
     expected = Contender(batch_encoder(build_any(description), split_specials=True), model.pieces)
     actual = Contender(real_sentencepiece(serialized), model.pieces)
+    is_tie = _tie_test(model)
+    results = zip(texts, expected.encode(texts), actual.encode(texts), strict=True)
+    wrong = [text for text, ours, theirs in results if ours != theirs and not is_tie(ours, theirs)]
+    if wrong:
+        raise InputError(
+            "SentencePiece cannot express this tokenizer's model: it would encode "
+            f"{min(wrong, key=len)!r} differently. Export takes the files that `train` and "
+            "`convert` write."
+        )
     return audit(expected, actual, [("probes", texts)])
 
 
-def _is_tie(model: Model, example: Difference) -> bool:
-    """Whether both encodings have the same Unigram score, as far as float32 can tell."""
+def _tie_test(model: Model) -> Callable[[list[int], list[int]], bool]:
+    """A function that tells whether two encodings have one Unigram score, as float32 sees it."""
     if not model.is_unigram:
-        return False
+        return lambda ids, other_ids: False
     scores = piece_scores(model)
-    expected_score = sum(scores[id_] for id_ in example.expected_ids)
-    actual_score = sum(scores[id_] for id_ in example.actual_ids)
-    return math.isclose(expected_score, actual_score, rel_tol=1e-5)
+
+    def is_tie(ids: list[int], other_ids: list[int]) -> bool:
+        score = math.fsum(scores[id_] for id_ in ids)
+        other_score = math.fsum(scores[id_] for id_ in other_ids)
+        return math.isclose(score, other_score, rel_tol=1e-5)
+
+    return is_tie

@@ -1,21 +1,26 @@
 """Growing or shrinking a tokenizer to suit a corpus."""
 
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, field
 from typing import Unpack
 
 from ..bridge.adapter import is_adapter
 from ..corpus.options import Counting
-from ..errors import InputError, check_count, check_keywords, options_from
+from ..errors import InputError, check_count, check_keywords, check_type, options_from
 from ..files import PathLike, check_output
 from ..hf.description import to_json, token_names
 from ..hf.folder import ID_MAP_FILE, Folder, check_folder, earlier_output_test
 from ..hf.location import Hub
+from ..learning.options import token_list
 from ..learning.resize import resize_vocabulary
 from ..read.blocks import Texts
 from ..read.sources import Files
 from ..read.texts import input_paths, open_corpus
+from .shared.chats import chat_template_texts
+from .shared.derived import save_derived
 from .shared.keywords import ResizeKeywords
-from .shared.opening import AnyTokenizer, open_folder
+from .shared.opening import AnyTokenizer
+from .shared.original import open_original
 
 ID_MAP_FORMAT = 1
 
@@ -27,6 +32,9 @@ class Resizing:
     old_size: int
     new_size: int
     old_to_new: dict[int, int]  # The new id of each old token that stays, by its old id.
+    # How many tokens the corpus takes, added tokens aside. For a large corpus these are estimates.
+    tokens_before: int = field(default=0, compare=False)
+    tokens_after: int = field(default=0, compare=False)
 
 
 def resize(
@@ -47,6 +55,8 @@ def resize(
     Shrinking keeps the special tokens, the characters of the corpus and of `keep`, and the pieces
     that the corpus needs most, in their old order.
 
+    Either way, the text of a chat template and each text of `keep_tokens` keep their tokens.
+
     `texts`, `length` and the other `keywords` are as for `count_words` and `load_tokenizer`.
     """
     check_keywords("resize", keywords, ResizeKeywords)
@@ -58,18 +68,33 @@ def resize(
     check_output(output, folder=True)
     check_folder(output, input_paths(corpus))
 
-    old = open_folder(tokenizer, options_from(Hub, keywords), standard=True)
+    kept_texts = _texts_to_keep(keywords.get("keep_tokens") or ())
+
+    original = open_original(tokenizer, options_from(Hub, keywords))
+    old = original.folder
     if is_adapter(old.description):
         raise InputError(
             "An adapter cannot be resized. Run `convert --standard` on its model first."
         )
-    description, kept_ids = resize_vocabulary(old, corpus, counting, vocab_size, keywords)
+    kept_texts += chat_template_texts(old.config, original.loaded)
+    resized = resize_vocabulary(old, corpus, counting, vocab_size, kept_texts, keywords)
 
-    old_to_new = {old_id: new_id for new_id, old_id in enumerate(kept_ids)}
-    id_map = to_json({"format": ID_MAP_FORMAT, "old_to_new": old_to_new})
-    Folder(description, old.config).save(output, {ID_MAP_FILE: id_map})
+    id_map = to_json({"format": ID_MAP_FORMAT, "old_to_new": resized.old_to_new})
+    new = Folder(resized.description, old.config)
+    save_derived(new, original, output, more_files={ID_MAP_FILE: id_map})
     return Resizing(
         old_size=len(token_names(old.description)),
-        new_size=len(description["model"]["vocab"]),
-        old_to_new=old_to_new,
+        new_size=len(resized.description["model"]["vocab"]),
+        old_to_new=resized.old_to_new,
+        tokens_before=resized.tokens_before,
+        tokens_after=resized.tokens_after,
     )
+
+
+def _texts_to_keep(keep_tokens: Iterable[str]) -> list[str]:
+    """Each text as it is given, and as it stands after a space, where it has other tokens."""
+    texts = []
+    for text in token_list("keep_tokens", keep_tokens):
+        check_type("Each of keep_tokens", text, str, "a string")
+        texts += [text, f" {text}"]
+    return texts

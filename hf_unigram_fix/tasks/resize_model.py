@@ -1,6 +1,8 @@
 """Moving the weights of a transformers model from one vocabulary to another."""
 
-from collections.abc import Mapping
+import copy
+import warnings
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import torch
@@ -8,13 +10,16 @@ import torch
 from ..hf.description import Description, token_ids, token_names
 from ..learning.piece_encoding import encode_new_tokens
 from .shared.opening import AnyTokenizer, open_folder
-from .weights.configs import plan_id_settings, set_vocab_size
+from .weights.configs import IdMove, configs_of, plan_ids, plan_sizes
+from .weights.probe import Probe
 from .weights.refusal import refusal
+from .weights.skeleton import NewAttribute, build_skeleton, changed_attributes
+from .weights.snapshot import Snapshot
 from .weights.tensors import find_token_tensors, rows_for_new_tokens
 
 
 def resize_model(model: Any, old_tokenizer: AnyTokenizer, new_tokenizer: AnyTokenizer) -> None:
-    """See `hf_unigram_fix.transformers.resize_model`. All is computed before anything changes."""
+    """See `hf_unigram_fix.transformers.resize_model`."""
     if not hasattr(model, "get_input_embeddings"):
         raise TypeError(f"Expected a model of transformers, not {type(model).__name__}.")
     old = open_folder(old_tokenizer).description
@@ -22,26 +27,59 @@ def resize_model(model: Any, old_tokenizer: AnyTokenizer, new_tokenizer: AnyToke
     old_size = max(token_ids(old).values()) + 1
     new_size = max(token_names(new)) + 1
     rows = _embedding_rows(model, old_size)
+    move = IdMove(
+        old_size=old_size,
+        new_ids=_new_id_by_old_id(old, new),
+        added_ids={token["id"] for token in old["added_tokens"]},
+    )
 
-    new_ids = _new_id_by_old_id(old, new)
     token_tensors = find_token_tensors(model, rows)
-    settings = plan_id_settings(model, old_size, new_ids)
-    resized_weights = {id(token_tensor.tensor) for token_tensor in token_tensors}
-    _check_position_embeddings(model, resized_weights, new_ids)
+    tensors = [token_tensor.tensor for token_tensor in token_tensors]
+    configs = configs_of(model)
+    id_settings = plan_ids(model, configs, rows, move)
+    _check_position_embeddings(model, {id(tensor) for tensor in tensors}, move.new_ids)
     origins = _origins_of_rows(old, new, new_size)
     new_values = [rows_for_new_tokens(tensor, origins, old_size) for tensor in token_tensors]
 
-    # Nothing below can fail. The tensors stay the same objects, so whatever was tied stays tied.
-    for (tensor, _), value in zip(token_tensors, new_values, strict=True):
-        tensor.grad = None
-        tensor.data = value
-    for module in model.modules():
-        is_resized = id(getattr(module, "weight", None)) in resized_weights
-        _update_sizes(module, is_resized, rows, new_size)
-        _update_padding_id(module, is_resized, new_ids)
-    for config, name, value in settings:
-        setattr(config, name, value)
-    set_vocab_size(model.config, rows, new_size)
+    probe = Probe(model, rows, move, _single_ids(id_settings))
+    if not probe:
+        warnings.warn(
+            f"This {type(model).__name__} cannot be run on token ids alone, so the resized model "
+            "was not checked. Compare its answers with the original's.",
+            stacklevel=3,
+        )
+
+    snapshot = Snapshot([*model.modules(), *configs], tensors)
+    try:
+        _change_settings(model, [*id_settings, *plan_sizes(configs, rows, new_size)])
+        for tensor, value in zip(tensors, new_values, strict=True):
+            tensor.grad = None
+            tensor.data = value  # The tensors stay the same objects, so what was tied stays tied.
+        problem = probe.find_problem(token_tensors, new_size) if probe else None
+        if problem:
+            raise refusal(model, f"{problem}. It depends on token ids in a way that is not known")
+    except BaseException:
+        snapshot.restore()
+        raise
+
+
+def _single_ids(id_settings: list[NewAttribute]) -> list[int]:
+    """The present value of each setting that holds one id."""
+    values = [getattr(owner, name) for owner, name, _ in id_settings]
+    return [value for value in values if type(value) is int]
+
+
+def _change_settings(model: Any, settings: list[NewAttribute]) -> None:
+    """Change the configs, and then the copies that the modules have taken of them."""
+    old_skeleton = build_skeleton(model, copy.deepcopy(model.config))
+    _assign(settings)
+    new_skeleton = build_skeleton(model, copy.deepcopy(model.config))
+    _assign(changed_attributes(model, old_skeleton, new_skeleton))
+
+
+def _assign(attributes: Iterable[NewAttribute]) -> None:
+    for owner, name, value in attributes:
+        setattr(owner, name, value)
 
 
 def _embedding_rows(model: Any, old_size: int) -> int:
@@ -95,21 +133,3 @@ def _origins_of_rows(old: Description, new: Description, new_size: int) -> list[
         else:
             origins.append(encodings.get(token, []))
     return origins
-
-
-def _update_sizes(module: Any, is_resized: bool, rows: int, new_size: int) -> None:
-    """Change the copies of the vocabulary's size that a module keeps."""
-    names = ["vocab_size"]
-    if is_resized:  # In any other module, these two may equal `rows` by chance.
-        names += ["num_embeddings", "out_features"]
-    for name in names:
-        if vars(module).get(name) == rows:
-            setattr(module, name, new_size)
-
-
-def _update_padding_id(module: Any, is_resized: bool, new_ids: Mapping[int, int]) -> None:
-    if vars(module).get("padding_idx") is None:
-        return
-    # In a module with other weights, such as a position embedding, it is no token's id.
-    if is_resized or not hasattr(module, "weight"):
-        module.padding_idx = new_ids.get(module.padding_idx)

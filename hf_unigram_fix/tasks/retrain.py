@@ -10,7 +10,7 @@ from ..bridge.adapter import describe_any, is_adapter
 from ..errors import InputError, check_keywords
 from ..hf.compat import describe
 from ..hf.config import EXTRA_TOKENS, ROLES, content_of, transformers_config
-from ..hf.description import PARTS, Description, steps
+from ..hf.description import Description, steps
 from ..hf.folder import Folder
 from ..hf.references import rename_tokens
 from ..learning.kinds import KINDS, own_options
@@ -19,6 +19,7 @@ from ..learning.options import token_list
 from ..learning.template import as_template, config_record
 from ..read.blocks import Texts
 from ..read.texts import TextCorpus
+from .shared.derived import behaviour
 from .shared.keywords import TrainingKeywords
 
 _KIND = KINDS["unigram"]  # The only kind that this task retrains.
@@ -105,26 +106,26 @@ def _load_like(old: Any, folder: Folder) -> Any:
     with tempfile.TemporaryDirectory() as path:
         folder.save(path)
         new = PreTrainedTokenizerFast.from_pretrained(path, **options)
-        try:
-            with_old_class = type(old).from_pretrained(path, **options)
-            if _behaviour(with_old_class) == _behaviour(new):
-                new = with_old_class
-        except Exception:  # The class may refuse it, as when its unknown id is out of range.
-            pass
+        with_old_class = _load_unless_refused(type(old), path, options)
+    if with_old_class is not None and _behaviour(with_old_class) == _behaviour(new):
+        new = with_old_class
     # The temporary folder is gone, so the tokenizer must not name it.
     new.name_or_path = ""
     new.init_kwargs["name_or_path"] = ""
     return new
 
 
+def _load_unless_refused(tokenizer_class: Any, path: str, options: dict[str, Any]) -> Any:
+    """None if the class refuses the vocabulary, as when its unknown id is out of range."""
+    try:
+        return tokenizer_class.from_pretrained(path, **options)
+    except Exception as error:
+        # `tokenizers` raises the base class itself, and the classes of transformers raise these.
+        if type(error) is Exception or isinstance(error, ValueError | LookupError):
+            return None
+        raise
+
+
 def _behaviour(tokenizer: Any) -> dict[str, Any]:
-    """What a class may change when it loads a folder, and what would then change the ids."""
     description = describe(tokenizer.backend_tokenizer)
-    model = description["model"]
-    return {
-        "steps": [steps(description, part) for part in PARTS],
-        "added": [(token["id"], token["content"]) for token in description["added_tokens"]],
-        "unk_id": model["unk_id"],
-        "byte_fallback": model["byte_fallback"],
-        "size": len(model["vocab"]),
-    }
+    return behaviour(description) | {"post_processor": steps(description, "post_processor")}

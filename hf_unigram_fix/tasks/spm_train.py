@@ -48,7 +48,8 @@ def spm_train(
         writer: A binary stream.
         normalizer: A `sentencepiece.SentencePieceNormalizer`, in place of the flags for one.
     """
-    flags = read_flags(given)
+    normalizer_spec = None if normalizer is None else normalizer.serialized_normalizer_spec()
+    flags = read_flags(given, normalizer_spec)
     proto = flags.model
     spec = proto.trainer_spec
     prefix = os.fsdecode(spec.model_prefix)
@@ -65,8 +66,6 @@ def spm_train(
         check_output(f"{prefix}.model", folder=False, inputs=inputs)
         check_output(f"{prefix}.vocab", folder=False, inputs=inputs)
 
-    if normalizer is not None:
-        proto.normalizer_spec.ParseFromString(normalizer.serialized_normalizer_spec())
     _fill_in_charsmap(proto.normalizer_spec)
     _fill_in_charsmap(proto.denormalizer_spec)
 

@@ -25,7 +25,7 @@ from ..read.sources import Files, separate_entries
 from ..read.texts import Corpus, FileCorpus, input_paths, open_corpus
 from ..redaction import without_credentials
 from .shared.keywords import FOLDER_VOCAB_SIZE, TrainKeywords
-from .shared.templates import open_template
+from .shared.templates import OpenedTemplate, open_template
 
 
 @dataclass(frozen=True)
@@ -80,9 +80,8 @@ def train(
 
     counted_pipelines = _pipelines_of_counts_files(corpora) if counts else set()
     kind = KINDS[model]
-    untrained, settings = resolve_settings(
-        open_template(template), keywords, counted_pipelines, kind
-    )
+    opened = open_template(template)
+    untrained, settings = resolve_settings(opened.template, keywords, counted_pipelines, kind)
     training = kind.options(vocab_size=vocab_size, **own_options(kind, settings))
     untrained, training = options_from(ModelTokens, settings).add_to(untrained, training)
     counting = training.counting_options(keywords)
@@ -102,8 +101,20 @@ def train(
 
     description = learner.learn(words)
     config = untrained.folder.config | config_record(untrained, training)
-    Folder(description, config).save(output)
+    _save(Folder(description, config), opened, output, keywords)
     return Trained(len(description["model"]["vocab"]), tuple(shares))
+
+
+def _save(
+    folder: Folder, opened: OpenedTemplate, output: PathLike, keywords: TrainKeywords
+) -> None:
+    if opened.original is None:
+        folder.save(output)
+        return
+    from .shared.derived import save_derived  # It needs the bridge, which is slow to import.
+
+    given = [name for name, value in keywords.items() if value is not None]
+    save_derived(folder, opened.original, output, given_options=given)
 
 
 def _sources(files: Files | None, mixing: Mixing) -> list[Files | None]:

@@ -14,7 +14,7 @@ from ..files import PathLike
 from ..hf.compat import batch_encoder, transformers_major
 from ..hf.config import read_config
 from ..hf.description import token_ids, token_names
-from ..hf.folder import ADAPTER_CLASS, TOKENIZER_FILE
+from ..hf.folder import FAITHFUL_CLASSES, TOKENIZER_FILE
 from ..hf.location import Hub, Location
 from ..read.sources import Files
 from ..read.texts import Corpus, open_corpus, read_texts
@@ -27,8 +27,6 @@ from .shared.opening import AnyTokenizer, open_folder
 
 _PROBES = 5000
 _TEXTS_PER_BLOCK = 20
-# These transformers classes run the pipeline that `tokenizer.json` describes.
-_FAITHFUL_CLASSES = ("PreTrainedTokenizerFast", "TokenizersBackend", ADAPTER_CLASS)
 
 
 def verify(
@@ -92,7 +90,7 @@ def _load_as_users_do(tokenizer: AnyTokenizer, hub: Hub | None) -> tuple[AnyToke
 
     source = Location(tokenizer, hub)
     named_class = read_config(source).get("tokenizer_class")
-    is_faithful = named_class is None or named_class in _FAITHFUL_CLASSES
+    is_faithful = named_class is None or named_class in FAITHFUL_CLASSES
     if is_faithful and not source.find("config.json"):
         return tokenizer, TOKENIZER_FILE
     if transformers_major() is None:

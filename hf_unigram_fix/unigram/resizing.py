@@ -69,10 +69,13 @@ class Grow(Recipe):
 
     The model holds the old pieces and the *candidates* for the new places. Only candidates are
     fitted and pruned, and their scores stay within the range of the old scores.
+
+    With `characters_first`, every covered character that the old model lacks gets a place.
     """
 
-    def __init__(self, job: Job, old: Vocabulary) -> None:
+    def __init__(self, job: Job, old: Vocabulary, characters_first: bool = False) -> None:
         super().__init__(job)
+        self.characters_first = characters_first
         self.old = old
         old_scores = np.array([score for _, score in old])
         self.lowest_score = float(old_scores.min())
@@ -108,10 +111,14 @@ class Grow(Recipe):
         characters = slice(job.alphabet_size)
         losses[characters] = frequency[characters] * (model.scores[characters] - self.unknown_score)
         worth = losses * reliability(frequency, model.lattice.lengths)
+        is_used = frequency > 0
+        if self.characters_first:
+            worth[characters] = np.inf
+            is_used[characters] = True
 
         candidates = np.flatnonzero(self.is_candidate)
         ranking = best_first(worth[candidates], model.scores[candidates], len(candidates))
-        used_count = np.count_nonzero(frequency[candidates])
+        used_count = np.count_nonzero(is_used[candidates])
         kept_count = max(job.room, min(next_size(len(candidates), job), used_count))
         return self._drop(model, candidates[ranking[kept_count:]])
 

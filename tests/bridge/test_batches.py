@@ -86,8 +86,22 @@ def test_a_batch_does_not_call_the_pre_tokenizer_unless_the_pipeline_was_changed
 ):
     tokenizer, texts = from_sentencepiece(cyclic_model), ["Aba bab", " ", "", "<s>"] * 300
     with monkeypatch.context() as patch:
-        patch.delattr("hf_unigram_fix.bridge.stretches.StretchEncoder.pre_tokenize")
+        patch.delattr("hf_unigram_fix.bridge.stretches.StretchEncoder._split_stretch")
         assert len(tokenizer.encode_batch(texts)) == len(texts)
     check(tokenizer, ["<s>" * 400])
     tokenizer.normalizer = tokenizers.normalizers.Lowercase()
     check(tokenizer, texts)
+
+
+def test_a_batch_follows_a_users_own_pre_tokenizer(cyclic_model):
+    class Lowercase:
+        def pre_tokenize(self, text):
+            text.normalize(lambda stretch: stretch.lowercase())
+
+    tokenizer = from_sentencepiece(cyclic_model)
+    texts = ["Aba bab", "AB"] * 300
+    before = tokenizer.encode(texts[1]).ids
+    tokenizer.pre_tokenizer = tokenizers.pre_tokenizers.PreTokenizer.custom(Lowercase())
+    in_batch = [encoding.ids for encoding in tokenizer.encode_batch(texts)]
+    assert in_batch == [tokenizer.encode(text).ids for text in texts]
+    assert in_batch[1] != before

@@ -27,7 +27,9 @@ def place(tmp_path, monkeypatch):
         ("a.txt --text-field body", "'body' has no effect"),
         ("a.txt --special-token <s>,</s>", "is one special token"),
         ("a.txt --special-token [UNK]", "--unk-token"),
-        ("a.txt records.txt --format text --special-token [UNK] --unk-token [UNK]", ""),
+        ("a.txt --special-token <a>", "--eos-token"),
+        ("a.txt --special-token [UNK] --unk-token [UNK] --eos-token <a>", ""),
+        ("a.txt records.txt --format text", ""),
     ],
 )
 def test_a_likely_slip_gets_a_warning(arguments, warning, run):

@@ -52,7 +52,10 @@ class Hub(BaseHTTPRequestHandler):
             return self.answer(200)
         server.requests.append((path, self.headers["Authorization"]))
         status, failing = server.fault
-        if status != "none" and path.endswith(failing):
+        if status == "lost":  # The Hub knows the file, and its storage does not.
+            if self.command == "GET" and path.endswith(failing):
+                return self.answer(404)
+        elif status != "none" and path.endswith(failing):
             return None if status == "silence" else self.answer(int(status))
         name = path.split("/", 7 if "/tree/" in path else 5)[-1].removeprefix("sub/")
         inside = [one for one in server.files if one.startswith(f"{name}/")]
@@ -112,6 +115,12 @@ def test_each_file_failing_in_turn_is_an_error_unless_the_cache_knows(hub):
     assert hub.convert(cold) == [None] * len(cold)
     outages = [["warm", f"{status}/", {}] for status in ("429", "503", "silence")]
     assert hub.convert(outages) == [right] * 3
+
+
+@pytest.mark.slow
+def test_a_file_that_the_hub_lists_and_cannot_serve_is_an_error(hub):
+    names = ("tokenizer.model", "tokenizer_config.json", "added_tokens.json", "tools.jinja")
+    assert hub.convert([[name, f"lost/{name}", {}] for name in names]) == [None] * len(names)
 
 
 @pytest.mark.slow

@@ -103,3 +103,22 @@ def test_a_damaged_or_unwritable_cache_costs_only_time(tmp_path):
     full = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (99, 99))\n"
     result = python("-c", full + SLOT, env=env | {"NUMBA_CACHE_DIR": str(tmp_path / "new")})
     assert (result.stdout, "NUMBA_CACHE_DIR" in result.stderr) == (right, True)
+
+
+@pytest.mark.compiled
+@pytest.mark.parametrize(
+    "change",
+    [
+        "import sys; sys.stderr = None",
+        "from numba.core.caching import Cache\n"
+        "Cache.load_overload = Cache._load_overload\n"
+        "del Cache._load_overload",
+    ],
+    ids=["no console", "another Numba"],
+)
+def test_kernels_compile_and_load_in_other_surroundings(change, tmp_path):
+    bar = "from hf_unigram_fix.progress import percent_bar\nwith percent_bar(True, 'a'): pass"
+    script = f"{change}\n{bar}{SLOT}"
+    env = COMPILED | {"NUMBA_CACHE_DIR": str(tmp_path)}
+    outputs = [python("-c", script, env=env).stdout for _ in range(2)]
+    assert outputs == [python("-c", SLOT).stdout] * 2 != ["", ""]

@@ -1,6 +1,7 @@
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from itertools import chain
 
 import pytest
 
@@ -8,7 +9,8 @@ from hf_unigram_fix.kernels.workers import Workers
 
 
 def test_one_stream_is_read_by_the_caller_and_worked_on_by_all():
-    readers, shares = set(), []
+    readers = set()
+    items_by_thread = {}
 
     def stream():
         for number in range(100):
@@ -16,11 +18,15 @@ def test_one_stream_is_read_by_the_caller_and_worked_on_by_all():
             time.sleep(0.001)
             yield number
 
+    def work(items):
+        items_by_thread[threading.get_ident()] = list(items)
+
     with Workers(3) as workers:
-        workers.spread(lambda mine: shares.append(list(mine)), [], [stream()])
-    assert sorted(number for share in shares for number in share) == list(range(100))
+        workers.spread(work, [], [stream()])
+    assert sorted(chain(*items_by_thread.values())) == list(range(100))
     assert readers == {threading.get_ident()}
-    assert any(shares[:-1])
+    del items_by_thread[threading.get_ident()]
+    assert any(items_by_thread.values())
 
 
 @pytest.mark.parametrize("blocking", [False, True])

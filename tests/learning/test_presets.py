@@ -256,7 +256,7 @@ def test_symbols_spare_tokens_and_the_frame(run):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"special_tokens": ["<a>"], "add_eos": True}, "special token </s>"),
+        ({"special_tokens": ["<a>"], "add_eos": True}, "--eos-token"),
         ({"user_symbols": ["a b"]}, "cuts or changes"),
         ({"user_symbols": [""]}, "is empty"),
         ({"user_symbols": ["<0x41>"]}, "name of a byte piece"),

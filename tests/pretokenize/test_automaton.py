@@ -1,18 +1,22 @@
 """Patterns as tables, against the engine of tokenizers."""
 
 import random
+import re
 
 import numpy as np
 import pytest
 
+from hf_unigram_fix import count_words
 from hf_unigram_fix.hf.pipeline import Pipeline
 from hf_unigram_fix.kernels.arrays import pack
+from hf_unigram_fix.pretokenize import regex_syntax
 from hf_unigram_fix.pretokenize.automaton import Pattern
 from hf_unigram_fix.pretokenize.cuts import find_cuts
 from hf_unigram_fix.pretokenize.errors import NoShortcut
 from hf_unigram_fix.pretokenize.shortcut import Shortcut
 
 from ..pipelines import split, tokenizer_with_pipeline, words_by_pipeline, words_by_shortcut
+from ..support import added
 
 SETS = ["a", "b", " ", "é", "[ab]", "[^a]", r"\s", r"\S", r"\p{L}", r"\d", ".", r"\.", "(?i:a)"]
 REPEATS = ["", "", "", "?", "*", "+", "{2}", "{1,3}", "{2,}"]
@@ -50,7 +54,8 @@ def test_random_patterns_split_as_in_tokenizers():
         texts = [
             "".join(generator.choices("aaabbA  é1.\n", k=length % 12)) for length in range(100)
         ]
-        assert words_by_shortcut(tokenizer, texts)[0] == words_by_pipeline(tokenizer, texts), step
+        words, declined_share = words_by_shortcut(tokenizer, texts)
+        assert (words, declined_share) == (words_by_pipeline(tokenizer, texts), 0), step
         with_cuts += bool(find_cuts(Pipeline.from_tokenizer(tokenizer).description))
     assert with_cuts > 5
 
@@ -75,6 +80,8 @@ def test_random_patterns_split_as_in_tokenizers():
         "(?i:ß)",
         r"(?i:\w)",
         "a{,2}b",
+        r"\x4g",
+        r"\u12g4",
         "(?:a{99}){99}",
     ],
 )
@@ -88,3 +95,18 @@ def test_a_pattern_with_too_many_states_is_left_to_the_pipeline():
     shortcut = Shortcut({"pre_tokenizer": step, "added_tokens": []})
     (words, _), (others, _) = shortcut.split(pack([b"ab"]), np.ones(1, np.int64))
     assert (words.size, others.split()) == (0, [b"ab"])
+
+
+def test_a_run_takes_the_slow_way_where_the_shortcut_is_wrong(monkeypatch):
+    r"""This parser takes `\x4g` for one character, and to `tokenizers` it is two."""
+    monkeypatch.setattr(regex_syntax, "_CHARACTER_SET", re.compile(r"\\x4g|\w"))
+    tokenizer = tokenizer_with_pipeline([], split(r"\x4g", "Isolated", "Regex"))
+    with pytest.raises(AssertionError):
+        words_by_shortcut(tokenizer, ["a\x04gb"])
+    assert count_words(tokenizer, texts=["a\x04gb"]) == {"a": 1, "\x04g": 1, "b": 1}
+
+
+def test_a_whole_word_token_inside_a_longer_word_is_counted():
+    token = added("tok", special=False, single_word=True)
+    tokenizer = tokenizer_with_pipeline([], split("[a-z]+|.", "Isolated", "Regex"), [token])
+    assert count_words(tokenizer, texts=["tok", "tok1 tok"]) == {"tok": 1, "1": 1, " ": 1}

@@ -5,7 +5,8 @@ from html.parser import HTMLParser
 import pytest
 from tokenizers import Tokenizer
 
-from hf_unigram_fix import InputError, evaluate
+from hf_unigram_fix import InputError, evaluate, train
+from hf_unigram_fix.tasks.shared import long_texts, usage
 
 from ..support import FIXTURES, hub_file, make, needs_023, prose
 from .test_compare import BYTES, HOSTILE, unigram
@@ -100,3 +101,16 @@ def test_nothing_to_measure_is_refused():
         evaluate(make(), texts=[""])
     with pytest.raises(InputError, match="no tokenizer"):
         evaluate([], texts=["a"])
+
+
+@pytest.mark.compiled
+@pytest.mark.parametrize("preset", ["llm", "sentencepiece", "plain"])
+@pytest.mark.parametrize("joint", [" ", ""])
+def test_a_long_text_is_measured_in_parts_as_it_is_whole(preset, joint, tmp_path, monkeypatch):
+    train(texts=prose(), output=tmp_path, vocab_size=900, preset=preset, model="bpe")
+    text = joint.join(" ".join(prose()[:900]).split())
+    whole = evaluate(tmp_path, texts=[text])
+    for module in (long_texts, usage):
+        monkeypatch.setattr(module, "PART_CHARACTERS", 1000)
+    assert len(list(long_texts.windows(text, lambda texts: [[], []]))) > 20
+    assert evaluate(tmp_path, texts=[text]) == whole

@@ -1,3 +1,5 @@
+from importlib import import_module
+
 import pytest
 
 from benchmarks.parity_texts import awkward_strings, code_blocks
@@ -117,3 +119,22 @@ def test_a_corpus_with_nuls_still_exports(run, tmp_path):
     run("train", tmp_path / "a.txt", "-o", tmp_path, "--vocab-size", 400)
     assert "NUL" in run("export", tmp_path, "-o", tmp_path / "m.model").err
     assert real(tmp_path / "m.model").encode(W) == encode_all(load_tokenizer(tmp_path), W)
+
+
+def test_a_real_difference_is_not_hidden_by_shorter_ties(trained_folder, tmp_path, monkeypatch):
+    """This stand-in for sentencepiece turns ids around, which ties, and spoils its longest text."""
+    module = import_module("hf_unigram_fix.tasks.export")
+    real_encoder = module.real_sentencepiece
+
+    def reversing(serialized):
+        def encode_texts(texts):
+            encoded = [ids[::-1] for ids in real_encoder(serialized)(texts)]
+            if len(texts) > 100:
+                max(encoded, key=len).extend([400] * 9)
+            return encoded
+
+        return encode_texts
+
+    monkeypatch.setattr(module, "real_sentencepiece", reversing)
+    with pytest.raises(InputError, match="cannot express"):
+        export(trained_folder, tmp_path / "m.model")

@@ -66,8 +66,7 @@ def resize_bpe(job: ResizeJob[Training]) -> Resized:
 def _encode_corpus(job: ResizeJob[Training]) -> _EncodedCorpus:
     whole_words, other_words = _split_off_whole_words(job.words, job.model)
     merge_table = table_of_merge_list(job.model["vocab"], job.model["merges"])
-    max_letters = job.training.max_piece_length * job.spelling.letters_per_character
-    text = build_text(other_words, job.rules, job.spelling, max_letters)
+    text = build_text(other_words, job.rules, job.spelling, job.training.max_piece_length)
     symbols, lengths = encode_words(merge_table, other_words.words, len(text.points))
     text = text._replace(symbols=symbols, lengths=lengths)
     return _EncodedCorpus(whole_words, text, merge_table)
@@ -95,7 +94,7 @@ def _grow(job: ResizeJob[Training], text: Text) -> _Growth:
         }
 
     symbols = [*job.tokens, *missing]
-    taken = set(job.tokens)
+    taken = set(job.tokens) | job.forbidden_pieces
     merges = learn_merges(text, symbols, taken, job.rules, room, job.training.show_progress)
     merges = [merge for merge in merges if merge.uses > 0]
     merge_count, characters = choose_by_gain(merges, gains, room)
@@ -146,7 +145,7 @@ def _shrink(job: ResizeJob[Training], corpus: _EncodedCorpus) -> list[int]:
 
 def _needed_tokens(job: ResizeJob[Training], corpus: _EncodedCorpus) -> set[str]:
     """The tokens that stay however seldom they are used."""
-    needed = job.reserved | job.needed_characters
+    needed = job.reserved | job.needed_pieces
     needed.update(chr(point) for point in np.unique(corpus.text.points))
     for word in corpus.whole_words.words.strings():
         needed.update(word)

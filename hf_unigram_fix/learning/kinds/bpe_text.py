@@ -7,6 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from ...bpe.tables import BLOCKED, Text
+from ...corpus.piece_lengths import reach_within
 from ...corpus.piece_rules import PieceRules
 from ...corpus.tally import Tally
 from ...errors import too_many_words
@@ -21,7 +22,7 @@ _MOST_TOTAL_WEIGHT = 2.0**59  # Over all letters. It keeps every sum of the engi
 def build_text(words: Tally, rules: PieceRules, spelling: Spelling, max_length: int) -> Text:
     """The words with one symbol for each letter. The caller fills in the symbols' ids.
 
-    No merge will make a piece that breaks the `rules`, or has more than `max_length` letters.
+    No merge will make a piece that breaks the `rules`, or has more than `max_length` characters.
     """
     letters, offsets = _decode(words.words)
     if len(letters) > _MOST_LETTERS:
@@ -35,11 +36,18 @@ def build_text(words: Tally, rules: PieceRules, spelling: Spelling, max_length: 
     else:
         reach = _reach_in_letters(rules, spelling, letters, offsets)
 
+    if spelling.letters_are_characters:
+        reach = np.minimum(reach, min(max_length, len(letters)))
+    else:
+        no_prefixes = np.zeros(len(word_lengths), np.int32)
+        limit = reach_within(max_length, spelling.later_letters, letters, offsets, no_prefixes)
+        reach = np.minimum(reach, limit, out=limit)
+
     return Text(
         points=letters,
         symbols=np.full(len(letters), BLOCKED, np.int32),
         lengths=np.ones(len(letters), np.int32),
-        reach=np.minimum(reach, min(max_length, len(letters))),
+        reach=reach,
         weights=np.repeat(_whole_weights(words, word_lengths), word_lengths),
     )
 

@@ -11,8 +11,9 @@ from ...conventions import BOUNDARY, REST_OF_A_BYTE
 from ...corpus.piece_rules import PieceRules
 from ...hf.description import Description
 from ...hf.lossless import unguarded
-from ...hf.models import bpe_model
+from ...hf.models import ModelJson, bpe_model, is_bpe
 from ...hf.references import with_model
+from ...hf.spelling import Spelling
 from ...progress import percent_bar
 from ..coverage import Coverage, plan_coverage
 from ..jobs import TrainingJob
@@ -23,6 +24,7 @@ from .bpe_text import build_text, character_counts, character_symbols
 
 _LIKE_A_BYTE = re.compile(f"<{REST_OF_A_BYTE}")  # A decoder would take such a piece for a byte.
 _UNBEATABLE_GAIN = 1 << 80
+_GAIN_OF_ASCII = 1 << 70  # It beats any gain in tokens, but not the space mark's.
 
 
 class LearnedBpe(NamedTuple):
@@ -58,7 +60,8 @@ def learn_bpe(job: TrainingJob[Training]) -> LearnedBpe:
     if not coverage.characters_compete:
         return LearnedBpe(merges, certain)
 
-    merge_count, chosen = choose_by_gain(merges, _optional_gains(counts, coverage), room)
+    gains = _optional_gains(counts, coverage, job.keeps_ascii)
+    merge_count, chosen = choose_by_gain(merges, gains, room)
     return LearnedBpe(merges[:merge_count], chosen + certain)
 
 
@@ -81,10 +84,18 @@ def _certain_characters(counts: Mapping[str, int], coverage: Coverage, layout: L
     return certain
 
 
-def _optional_gains(counts: Mapping[str, int], coverage: Coverage) -> dict[str, int]:
+def _optional_gains(
+    counts: Mapping[str, int], coverage: Coverage, keeps_ascii: bool
+) -> dict[str, int]:
     """The tokens that each competing character would save, the best first."""
     gains = dict.fromkeys(coverage.space_marks - coverage.asked, _UNBEATABLE_GAIN)
-    for character, gain in character_gains(counts).items():
+    ranked = character_gains(counts)
+    if keeps_ascii:
+        printable = [character for character in ranked if "!" <= character <= "~"]
+        ranked = dict.fromkeys(printable, _GAIN_OF_ASCII) | {
+            character: gain for character, gain in ranked.items() if character not in printable
+        }
+    for character, gain in ranked.items():
         if character not in coverage.asked:
             gains.setdefault(character, gain)
     return gains
@@ -126,7 +137,7 @@ def bpe_tokenizer(
     tokens = layout.tokens_around(learned.pieces)
     pairs = [(merge.left, merge.right) for merge in learned.merges]
     model = bpe_model(tokens, pairs, layout.unk_token, layout.byte_fallback)
-    model["dropout"] = untrained["model"].get("dropout")
+    model |= _own_settings(untrained["model"], job.spelling)
     # BPE gives no byte piece or special token for typed text, so it needs no guard.
     trained = with_model(unguarded(untrained), model, layout.added)
 
@@ -138,3 +149,14 @@ def bpe_tokenizer(
     from ...bridge.trained_bpe import as_sentencepiece_merges  # It is slow to import.
 
     return as_sentencepiece_merges(trained, layout.symbols, [])
+
+
+def _own_settings(old_model: ModelJson, spelling: Spelling) -> ModelJson:
+    """The settings that the new model takes over from the one that it replaces."""
+    if not is_bpe(old_model):
+        return {}
+    names = ["dropout", "ignore_merges"]
+    # An untrained model has `fuse_unk` off only by default, and SentencePiece's BPE fuses.
+    if old_model["merges"] or not spelling.letters_are_characters:
+        names.append("fuse_unk")
+    return {name: old_model[name] for name in names if name in old_model}

@@ -9,8 +9,9 @@ from ...hf.models import losing_score
 from ...hf.references import with_model
 from ...unigram.engine import Job, Vocabulary
 from ...unigram.resizing import Grow, Shrink
-from ...unigram.words import build_words
+from ...unigram.words import Words, build_words, character_counts
 from ..jobs import Resized, ResizeJob
+from ..layout import whole_word_tokens
 from ..sizes import cannot_shrink
 from .unigram_options import UnigramTraining
 from .unigram_training import Characters, engine_job, sorted_by_score
@@ -28,19 +29,17 @@ def resize_unigram(job: ResizeJob[UnigramTraining]) -> Resized:
     kept_ids = list(range(len(vocab)))
 
     words = build_words(job.words.words, job.words.counts)
-    characters = Characters(
-        covered=job.rules.admits(words.alphabet),
-        optional=np.zeros(len(words.alphabet), np.bool_),
-        unseen=[],
-    )
-    added_tokens = job.description["added_tokens"]
     growth = job.training.vocab_size - len(vocab)
-    with engine_job(words, characters, growth, job.rules, added_tokens, job.training) as engine:
+    characters = _plan_characters(job, words, growth)
+    added_tokens = job.description["added_tokens"]
+    forbidden = whole_word_tokens(added_tokens) | job.forbidden_pieces
+    with engine_job(job, words, characters, growth, forbidden) as engine:
         if growth > 0:
-            vocab += sorted_by_score(Grow(engine, learned).train())
+            recipe = Grow(engine, learned, characters_first=not job.model["byte_fallback"])
+            vocab += sorted_by_score(recipe.train())
         elif growth < 0:
             size = job.training.vocab_size - (len(vocab) - len(learned))
-            kept = job.reserved | _choose_pieces(engine, learned, size, job.needed_characters)
+            kept = job.reserved | _choose_pieces(engine, learned, size, job.needed_pieces)
             kept_ids = [id_ for id_, (piece, _) in enumerate(vocab) if piece in kept]
             vocab = [vocab[id_] for id_ in kept_ids]
 
@@ -50,13 +49,23 @@ def resize_unigram(job: ResizeJob[UnigramTraining]) -> Resized:
     return Resized(with_model(job.description, model, added_tokens), kept_ids)
 
 
-def _choose_pieces(
-    engine: Job, learned: Vocabulary, size: int, needed_characters: set[str]
-) -> set[str]:
+def _plan_characters(job: ResizeJob[UnigramTraining], words: Words, growth: int) -> Characters:
+    """Without byte fallback, the missing characters come first, as many as there is room for."""
+    covered = job.rules.admits(words.alphabet)
+    old_tokens = set(job.tokens)
+    if growth > 0 and not job.model["byte_fallback"]:
+        is_missing = covered & [chr(point) not in old_tokens for point in words.alphabet]
+        frequent_first = np.argsort(-character_counts(words), kind="stable")
+        missing = frequent_first[is_missing[frequent_first]]
+        covered[missing[growth:]] = False
+    return Characters(covered=covered, optional=np.zeros_like(covered), unseen=[])
+
+
+def _choose_pieces(engine: Job, learned: Vocabulary, size: int, needed: set[str]) -> set[str]:
     """The `size` of the `learned` pieces that stay in a smaller vocabulary."""
     old_scores = dict(learned)
-    characters = {chr(point) for point in engine.words.alphabet} | needed_characters
-    kept = characters & old_scores.keys()
+    characters = {chr(point) for point in engine.words.alphabet}
+    kept = (characters | needed) & old_scores.keys()
     room = size - len(kept)
     if room < 0:
         raise cannot_shrink(engine.vocab_size, least=engine.vocab_size - room)

@@ -1,14 +1,14 @@
 """From word counts to a Unigram model: the job for the engine in `unigram/`, and its result."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from typing import NamedTuple
 
 import numpy as np
 
 from ...conventions import symbol_score
-from ...corpus.piece_rules import PieceRules
-from ...hf.description import Description, Step
+from ...corpus.piece_lengths import reach_within
+from ...hf.description import Description
 from ...hf.lossless import guarded
 from ...hf.models import losing_score, unigram_model
 from ...hf.references import with_model
@@ -20,7 +20,7 @@ from ...unigram.recipes import Compression, Likelihood
 from ...unigram.stock import Stock
 from ...unigram.words import Words, build_words, covered_characters
 from ..coverage import plan_coverage
-from ..jobs import TrainingJob
+from ..jobs import ResizeJob, TrainingJob
 from ..layout import whole_word_tokens
 from ..sizes import check_room
 from .unigram_options import STOCK_RECIPE, UnigramTraining
@@ -56,7 +56,7 @@ def learn_unigram(job: TrainingJob[UnigramTraining]) -> Vocabulary:
     room = training.vocab_size - reserved - characters.certain
 
     recipe = training.recipe if callable(training.recipe) else _RECIPE_CLASSES[training.recipe]
-    with engine_job(words, characters, room, job.rules, job.layout.added, training) as engine:
+    with engine_job(job, words, characters, room, whole_word_tokens(job.layout.added)) as engine:
         pieces = recipe(engine).train()
 
     lowest = _lowest_score(pieces)
@@ -87,23 +87,34 @@ def _plan_characters(job: TrainingJob[UnigramTraining], words: Words) -> Charact
 
 @contextmanager
 def engine_job(
+    job: TrainingJob[UnigramTraining] | ResizeJob[UnigramTraining],
     words: Words,
     characters: Characters,
     room: int,
-    rules: PieceRules,
-    added_tokens: list[Step],
-    training: UnigramTraining,
+    forbidden: Collection[str],
 ) -> Iterator[Job]:
-    """A job for one of the engine's recipes. Its threads and progress bar end with the block."""
+    """A job for one of the engine's recipes. Its threads and progress bar end with the block.
+
+    None of the `forbidden` strings becomes a new piece.
+    """
+    rules = job.rules
+    training = job.training
     reach = None
     if rules:
         reach = rules.reach(words.alphabet[words.symbols], words.offsets, words.shared)
 
-    whole_words = whole_word_tokens(added_tokens)
-    excludes_any = bool(whole_words) or not rules.open_edges
+    max_letters = training.max_piece_length
+    if not (job.spelling.letters_are_characters or training.imitates_stock):
+        letters = words.alphabet[words.symbols]
+        later_letters = job.spelling.later_letters
+        limit = reach_within(max_letters, later_letters, letters, words.offsets, words.shared)
+        reach = limit if reach is None else np.minimum(reach, limit)
+        max_letters = int(limit.max())
+
+    excludes_any = bool(forbidden) or not rules.open_edges
 
     def is_excluded(piece: str) -> bool:
-        return piece in whole_words or rules.forbids_edge(piece)
+        return piece in forbidden or rules.forbids_edge(piece)
 
     with (
         Workers(training.num_threads) as workers,
@@ -116,7 +127,7 @@ def engine_job(
             room=room,
             vocab_size=training.vocab_size,
             workers=workers,
-            max_piece_length=min(training.max_piece_length, words.depth),
+            max_piece_length=min(max_letters, words.depth),
             shrinking_factor=training.shrinking_factor,
             n_sub_iterations=training.n_sub_iterations,
             seed_size=training.seed_size,

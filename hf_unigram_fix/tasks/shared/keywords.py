@@ -48,6 +48,9 @@ class CountKeywords(CountingKeywords, total=False):
 class TrainKeywords(TrainingKeywords, CountKeywords, total=False):
     """All that `train` takes."""
 
+    bos_token: str | None
+    eos_token: str | None
+    pad_token: str | None
     add_bos: bool | None
     add_eos: bool | None
     user_symbols: Iterable[str]
@@ -64,6 +67,7 @@ class ResizeKeywords(CountingKeywords, HubKeywords, total=False):
     split_digits: bool | None
     only_script: str | Sequence[str] | None
     keep: str
+    keep_tokens: Iterable[str]
 
 
 class VerifyKeywords(ReadingKeywords, HubKeywords):

@@ -23,7 +23,7 @@ _QUICK_TRIES = 2  # Most unused pieces come out of one of their first trial text
 def unreachable_ids(subject: OpenedTokenizer, unused_ids: list[int]) -> list[int]:
     """Those of the unused pieces that no text gives, in the order of their ids."""
     description = subject.description
-    spelling = Pipeline.from_description(description).spelling
+    spelling = subject.spelling
     pieces = {
         id_: _without_affixes(subject.tokens[id_], description["model"]) for id_ in unused_ids
     }

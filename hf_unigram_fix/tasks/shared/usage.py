@@ -2,7 +2,9 @@
 
 import os
 from collections import Counter
+from collections.abc import Iterable
 from itertools import chain
+from operator import ne
 
 import numpy as np
 
@@ -11,6 +13,8 @@ from ...conventions import BYTE_PIECES
 from ...hf.compat import TAKES_CUSTOM_STEPS, batch_decoder, batch_encoder
 from ...hf.description import token_names
 from ...hf.models import unknown_token
+from ...hf.pipeline import Pipeline
+from .long_texts import PART_CHARACTERS, windows
 from .opening import AnyTokenizer, open_folder
 
 
@@ -30,36 +34,66 @@ class OpenedTokenizer:
 
         model = self.description["model"]
         self.unknown_token = unknown_token(model)
-        self.byte_pieces = BYTE_PIECES if model.get("byte_fallback") else ()
+        self.spelling = Pipeline.from_description(self.description).spelling
+        # Behind a ByteLevel step nothing falls back to bytes, so byte pieces are judged as any.
+        falls_back = model.get("byte_fallback") and self.spelling.letters_are_characters
+        self.byte_pieces = BYTE_PIECES if falls_back else ()
         added = self.description["added_tokens"]
         specials = [token["content"] for token in added if token["special"]]
         # No corpus is expected to use these, so they are never called unused.
         self.reserved = {self.unknown_token, *self.byte_pieces, *specials}
 
+        typed = {token["content"] for token in added}  # These are text already.
+        # Each token as reports show it, and as it is compared with those of other tokenizers.
+        self.shown = {
+            id_: token if token in typed else self.spelling.shown(token)
+            for id_, token in self.tokens.items()
+        }
+
     def tokenize(self, text: str) -> list[str]:
         (ids,) = self.encode([text])
-        return [self.tokens[id_] for id_ in ids]
+        return [self.shown[id_] for id_ in ids]
 
 
 class Usage:
     """How often a tokenizer has used each of its tokens."""
 
-    def __init__(self, subject: OpenedTokenizer) -> None:
+    def __init__(self, subject: OpenedTokenizer, *, checks_decoding: bool = False) -> None:
         self.subject = subject
         self.by_id = Counter[int]()
+        self.lossy_texts = 0  # With `checks_decoding`: how many did not decode to themselves.
+        self._checks_decoding = checks_decoding
 
-    def add(self, texts: list[str]) -> list[list[int]]:
-        """Count the tokens of `texts`, and return their ids."""
-        encoded = self.subject.encode(texts)
-        all_ids = np.fromiter(chain.from_iterable(encoded), np.int64)
-        ids, counts = np.unique(all_ids, return_counts=True)
-        self.by_id.update(dict(zip(ids.tolist(), counts.tolist(), strict=True)))
-        return encoded
+    def add(self, texts: list[str]) -> None:
+        short_texts = [text for text in texts if len(text) <= 2 * PART_CHARACTERS]
+        encoded = self.subject.encode(short_texts)
+        self._count(chain.from_iterable(encoded))
+        if self._checks_decoding:
+            self.lossy_texts += sum(map(ne, short_texts, self.subject.decode(encoded)))
+
+        for text in texts:
+            if len(text) > 2 * PART_CHARACTERS:
+                self._add_long_text(text)
+
+    def _add_long_text(self, text: str) -> None:
+        is_lossy = False
+        for context, part in windows(text, self.subject.encode):
+            context_ids, ids = self.subject.encode([context, context + part])
+            self._count(ids[len(context_ids) :])
+            if self._checks_decoding and not is_lossy:
+                decoded_context, decoded = self.subject.decode([context_ids, ids])
+                is_lossy = decoded != decoded_context + part
+        if is_lossy:
+            self.lossy_texts += 1
+
+    def _count(self, ids: Iterable[int]) -> None:
+        distinct_ids, counts = np.unique(np.fromiter(ids, np.int64), return_counts=True)
+        self.by_id.update(dict(zip(distinct_ids.tolist(), counts.tolist(), strict=True)))
 
     def by_token(self) -> Counter[str]:
-        """The count of every token, in the order of the ids. A piece may have several ids."""
+        """The count of every token as it is shown, in the order of the ids. It may have several."""
         counts = Counter[str]()
-        for id_, token in sorted(self.subject.tokens.items()):
+        for id_, token in sorted(self.subject.shown.items()):
             counts[token] += self.by_id[id_]
         return counts
 

@@ -1,80 +1,124 @@
 """The settings in a model's configs that hold token ids, or the size of the vocabulary."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from .refusal import refusal
+from .skeleton import NewAttribute
 
-_SIZE_SETTINGS = ("vocab_size", "decoder_vocab_size")
+_SIZE_SETTING = re.compile(r"(?!type_)(\w+_)?vocab_size(_\w+)?")
+# These hold token ids, whatever their value.
 _ID_SETTING = re.compile(
     r".*_token_(ids?|index)|(bos|eos|pad|unk|mask)_index|force_words_ids|.*_to_id"
 )
+# These do if their value is the id of an added token, as with "im_start_id".
+_POSSIBLE_ID_SETTING = re.compile(
+    r"(?!.*(layer|expert|lang_id|per_token)).*_(ids?|idx|index|token)"
+)
 # These list tokens, or sequences of tokens, that must not be generated.
 _BAN_SETTINGS = ("suppress_tokens", "begin_suppress_tokens", "bad_words_ids")
-# These mix ids with other numbers.
-_UNMOVABLE_SETTINGS = ("forced_decoder_ids", "sequence_bias")
 
 
-class NewSetting(NamedTuple):
-    config: Any
-    name: str
-    value: Any
+class IdMove(NamedTuple):
+    """What becomes of the ids of the old tokenizer."""
+
+    old_size: int
+    new_ids: dict[int, int]  # The new id of each old token that stays, by its old id.
+    added_ids: set[int]  # The old ids of the added tokens.
+
+    def apply(self, value: Any) -> Any:
+        """A copy with the new id in place of each old one. A token that goes raises KeyError."""
+        if isinstance(value, list | tuple):
+            return type(value)(self.apply(member) for member in value)
+        if isinstance(value, dict):
+            return {key: self.apply(member) for key, member in value.items()}
+        is_token_id = type(value) is int and 0 <= value < self.old_size
+        return self.new_ids[value] if is_token_id else value
+
+    def keeps(self, value: Any) -> bool:
+        return all(id_ in self.new_ids for id_ in integers_in(value))
 
 
-def set_vocab_size(config: Any, old_size: int, new_size: int) -> None:
-    """Change every size that is `old_size`, in the config and in those nested in it."""
-    for nested in _with_nested(config):
-        for name in _SIZE_SETTINGS:
-            if getattr(nested, name, None) == old_size:
-                setattr(nested, name, new_size)
+def integers_in(value: Any) -> list[int]:
+    """The integers in a setting, at any depth."""
+    if isinstance(value, dict):
+        value = list(value.values())
+    if isinstance(value, list | tuple):
+        return [integer for member in value for integer in integers_in(member)]
+    return [value] if type(value) is int else []
 
 
-def plan_id_settings(model: Any, old_size: int, new_ids: Mapping[int, int]) -> list[NewSetting]:
-    """The new value of each setting that holds token ids. Nothing is changed yet.
-
-    `new_ids` has the new id of each old token that stays, by its old id.
-    """
-    configs = list(_with_nested(model.config))
-    if getattr(model, "generation_config", None):
-        configs.append(model.generation_config)
-
-    settings = []
-    for config in configs:
-        for name, value in vars(config).items():
-            if name in _BAN_SETTINGS and value:
-                # A token that goes needs no ban.
-                bans = [ban for ban in value if _all_stay(ban, new_ids)]
-                settings.append(NewSetting(config, name, _move(bans, old_size, new_ids) or None))
-            elif name in _UNMOVABLE_SETTINGS and value:
-                raise refusal(model, f"its {name} is not moved. Set it to None first")
-            elif _ID_SETTING.fullmatch(name):
-                try:
-                    settings.append(NewSetting(config, name, _move(value, old_size, new_ids)))
-                except KeyError:
-                    problem = f"the new tokenizer lacks the token of its {name}"
-                    raise refusal(model, problem) from None
-    return settings
+def configs_of(model: Any) -> list[Any]:
+    """Every config that the model or a part of it reads, each once. A part may hold a copy."""
+    configs: dict[int, Any] = {}
+    for module in model.modules():
+        for name in ("config", "generation_config"):
+            config = vars(module).get(name)
+            if hasattr(config, "to_dict"):
+                configs |= {id(nested): nested for nested in with_nested(config)}
+    return list(configs.values())
 
 
-def _with_nested(config: Any) -> Iterator[Any]:
+def with_nested(config: Any) -> Iterator[Any]:
     yield config
     for name in getattr(config, "sub_configs", {}):
         nested = getattr(config, name, None)
-        if nested is not None:
-            yield from _with_nested(nested)
+        if hasattr(nested, "to_dict"):
+            yield from with_nested(nested)
 
 
-def _all_stay(ban: int | list[int], new_ids: Mapping[int, int]) -> bool:
-    ids = ban if isinstance(ban, list) else [ban]
-    return all(id_ in new_ids for id_ in ids)
+def plan_sizes(configs: list[Any], rows: int, new_size: int) -> list[NewAttribute]:
+    """The settings that give a vocabulary's size as `rows`, each with the new size."""
+    return [
+        NewAttribute(config, name, new_size)
+        for config in configs
+        for name, value in vars(config).items()
+        if _SIZE_SETTING.fullmatch(name) and value == rows
+    ]
 
 
-def _move(value: Any, old_size: int, new_ids: Mapping[int, int]) -> Any:
-    """A copy with the new id in place of each old one. A token that goes raises KeyError."""
-    if isinstance(value, list | tuple):
-        return [_move(member, old_size, new_ids) for member in value]
-    if isinstance(value, dict):
-        return {key: _move(member, old_size, new_ids) for key, member in value.items()}
-    is_token_id = type(value) is int and 0 <= value < old_size
-    return new_ids[value] if is_token_id else value
+def plan_ids(model: Any, configs: list[Any], rows: int, move: IdMove) -> list[NewAttribute]:
+    """The settings that hold token ids, each with its new value. Nothing is changed yet."""
+    settings = []
+    for config in configs:
+        if _has_other_vocabulary(config, rows):
+            continue
+        for name, value in vars(config).items():
+            if not _holds_ids(name, value, move):
+                continue
+            try:
+                settings.append(NewAttribute(config, name, _moved_setting(name, value, move)))
+            except KeyError:
+                raise refusal(model, f"the new tokenizer lacks the token of its {name}") from None
+    return settings
+
+
+def _has_other_vocabulary(config: Any, rows: int) -> bool:
+    """Whether the config is that of a part with tokens of its own, such as an audio codec."""
+    is_a_part = not getattr(config, "sub_configs", None)
+    return is_a_part and vars(config).get("vocab_size") not in (None, rows)
+
+
+def _holds_ids(name: str, value: Any, move: IdMove) -> bool:
+    if name in (*_BAN_SETTINGS, "forced_decoder_ids", "sequence_bias"):
+        return bool(value)
+    ids = integers_in(value)
+    if not ids:
+        return False
+    if _ID_SETTING.fullmatch(name):
+        return True
+    return bool(_POSSIBLE_ID_SETTING.fullmatch(name)) and move.added_ids.issuperset(ids)
+
+
+def _moved_setting(name: str, value: Any, move: IdMove) -> Any:
+    # A token that goes needs neither a ban nor a bias.
+    if name in _BAN_SETTINGS:
+        return [move.apply(ban) for ban in value if move.keeps(ban)] or None
+    if name == "sequence_bias":
+        entries = value.items() if isinstance(value, dict) else value
+        kept = [[move.apply(ids), bias] for ids, bias in entries if move.keeps(ids)]
+        return type(value)(kept) or None
+    if name == "forced_decoder_ids":
+        return [[position, move.apply(id_)] for position, id_ in value]
+    return move.apply(value)

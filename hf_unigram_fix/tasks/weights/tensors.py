@@ -5,8 +5,9 @@ from typing import Any, NamedTuple
 
 import torch
 
-from .configs import set_vocab_size
+from .configs import plan_sizes, with_nested
 from .refusal import refusal
+from .skeleton import build_skeleton
 
 
 class TokenTensor(NamedTuple):
@@ -73,13 +74,9 @@ def _named_tensors(model: Any) -> dict[str, Any]:
 def _shapes_with_size(model: Any, rows: int, vocab_size: int) -> dict[str, Any]:
     """The shapes that the tensors would have with `vocab_size` tokens in place of `rows`."""
     config = copy.deepcopy(model.config)
-    set_vocab_size(config, rows, vocab_size)
-    try:
-        with torch.device("meta"):  # Tensors on this device take no memory.
-            skeleton = type(model)(config)
-    except Exception as error:  # A class can raise anything.
-        problem = f"it cannot be built from its config ({error!s:.80}). Pass the plain model"
-        raise refusal(model, problem) from error
+    for owner, name, value in plan_sizes(list(with_nested(config)), rows, vocab_size):
+        setattr(owner, name, value)
+    skeleton = build_skeleton(model, config)
     return {name: tensor.shape for name, tensor in _named_tensors(skeleton).items()}
 
 

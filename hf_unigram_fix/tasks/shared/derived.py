@@ -1,0 +1,125 @@
+"""Saving a tokenizer that was made from an original, so that transformers loads it alike."""
+
+import os
+import tempfile
+import warnings
+from collections.abc import Collection, Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from ...bridge.auto_tokenizer import load_with_transformers
+from ...errors import InputError
+from ...files import PathLike
+from ...hf.compat import build, custom_parts, describe
+from ...hf.description import Description, steps, token_ids
+from ...hf.folder import FAITHFUL_CLASSES, Folder, TokenizerClass
+from ...hf.location import Location
+from ...hf.models import unknown_token
+from ...hf.references import frame_tokens
+from .derived_check import differences
+from .original import Original
+
+# A class is given these when it is made. They are about the original's own files and tokens.
+_STALE_SETTINGS = ("name_or_path", "is_local", "local_files_only", "trust_remote_code", "backend")
+_STALE_SUFFIXES = (
+    "_file",
+    "_token",
+    "_id",
+    "tokenizer_class",
+    "vocab_size",
+    "revision",
+    "subfolder",
+)
+_VOCABULARY_FILES = ("vocab_file", "merges_file", "tokenizer_file")
+
+
+def save_derived(
+    folder: Folder,
+    original: Original,
+    output: PathLike,
+    *,
+    more_files: Mapping[str, bytes] | None = None,
+    given_options: Collection[str] = (),
+) -> None:
+    """Write the folder, with the original's class if that suits it, and warn of each difference.
+
+    A difference that one of the user's `given_options` asks for, such as "bos_token", is left out.
+    """
+    if original.loaded is None:
+        folder.save(output, more_files)
+        return
+
+    folder, loaded = _with_best_class(folder, original.loaded)
+    folder.save(output, more_files)
+    if loaded is None:
+        warnings.warn("transformers cannot load the result, so it was not checked.", stacklevel=3)
+        return
+    for difference in differences(original.loaded, loaded, given_options):
+        warnings.warn(f"In transformers, {difference}.", stacklevel=3)
+
+
+def _with_best_class(folder: Folder, original: Any) -> tuple[Folder, Any]:
+    """The folder to write, and what `AutoTokenizer` makes of it.
+
+    It gets the original's class if that class builds exactly the tokenizer that the folder has.
+    """
+    if type(original).__name__ not in FAITHFUL_CLASSES:
+        with_class = replace(folder, tokenizer_class=_class_of(original))
+        loaded = _load_copy(with_class)
+        if _builds(loaded, folder.description):
+            return with_class, loaded
+    return folder, _load_copy(folder)
+
+
+def _class_of(tokenizer: Any) -> TokenizerClass:
+    settings = {}
+    for name, value in tokenizer.init_kwargs.items():
+        is_stale = name in _STALE_SETTINGS or name.endswith(_STALE_SUFFIXES) or name == "token"
+        if isinstance(value, str | bool | int) and not is_stale:
+            settings[name] = value
+
+    files = {}  # Such as Whisper's table of English spellings.
+    for argument, name in tokenizer.vocab_files_names.items():
+        path = tokenizer.init_kwargs.get(argument)
+        if (
+            argument not in _VOCABULARY_FILES
+            and name.endswith(".json")
+            and os.path.isfile(path or "")
+        ):
+            files[name] = Path(path).read_bytes()
+
+    # Without this suffix, transformers 4 and 5 both know the name.
+    return TokenizerClass(type(tokenizer).__name__.removesuffix("Fast"), settings, files)
+
+
+def _load_copy(folder: Folder) -> Any:
+    """What `AutoTokenizer` makes of the folder, or None if it fails."""
+    with tempfile.TemporaryDirectory() as path:
+        folder.save(path)
+        try:
+            return load_with_transformers(Location(path))
+        except InputError:
+            return None
+
+
+def _builds(loaded: Any, description: Description) -> bool:
+    backend = getattr(loaded, "backend_tokenizer", None)
+    if backend is None or custom_parts(backend):
+        return False
+    return behaviour(describe(backend)) == behaviour(describe(build(description)))
+
+
+def behaviour(description: Description) -> dict[str, Any]:
+    """What a class may change when it loads a folder, and what would then change ids or text."""
+    model = description["model"]
+    settings = ("byte_fallback", "ignore_merges", "continuing_subword_prefix", "end_of_word_suffix")
+    return {
+        "steps": [steps(description, part) for part in ("normalizer", "pre_tokenizer", "decoder")],
+        "frame": frame_tokens(description),
+        "ids": token_ids(description),
+        "added": sorted(description["added_tokens"], key=lambda token: token["id"]),
+        "model": [model["type"], *(model.get(name) or None for name in settings)],
+        "unknown": unknown_token(model),
+        "merges": model.get("merges"),
+    }

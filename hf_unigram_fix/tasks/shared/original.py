@@ -1,0 +1,101 @@
+"""The *original*: the tokenizer that `resize` or `--template` makes a new one from.
+
+Its files do not say all. Its class in transformers may build another pipeline than `tokenizer.json`
+has, and supplies settings of its own, such as the roles of tokens and the padding side. A model's
+users know the tokenizer as `AutoTokenizer` loads it, so that is what a new one follows.
+"""
+
+import os
+import warnings
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+from ...bridge.adapter import is_adapter
+from ...bridge.auto_tokenizer import load_with_transformers
+from ...errors import InputError
+from ...hf.compat import custom_parts, describe, transformers_major
+from ...hf.config import CONFIG_FILE, transformers_config
+from ...hf.description import Description, steps, token_ids
+from ...hf.folder import FAITHFUL_CLASSES, TOKENIZER_FILE, Folder
+from ...hf.location import Hub, Location
+from ...hf.pipeline import Pipeline
+from ...hf.references import frame_tokens
+from .opening import AnyTokenizer, open_folder
+
+_PARTS_AROUND_THE_MODEL = ("normalizer", "pre_tokenizer", "decoder")
+_NO_LIMIT = 10**20  # transformers gives a larger `model_max_length` to a tokenizer that has none.
+
+
+class Original(NamedTuple):
+    folder: Folder  # With all that its class supplies.
+    as_saved: Description  # What its own files say.
+    loaded: Any = None  # The tokenizer of transformers, if there is one.
+
+
+def open_original(tokenizer: AnyTokenizer, hub: Hub | None = None) -> Original:
+    """A SentencePiece model becomes a standard file, even if only an adapter would be exact."""
+    folder = open_folder(tokenizer, hub, standard=True)
+    as_saved = folder.description
+    if not isinstance(tokenizer, str | os.PathLike):
+        is_of_transformers = hasattr(tokenizer, "backend_tokenizer")
+        return Original(folder, as_saved, loaded=tokenizer if is_of_transformers else None)
+
+    source = Location(tokenizer, hub)
+    loaded = None if is_adapter(as_saved) else _load_if_possible(source, folder)
+    if loaded is None:
+        return Original(folder, as_saved)
+
+    supplied = {key: value for key, value in transformers_config(loaded).items() if value}
+    if loaded.model_max_length > _NO_LIMIT:
+        del supplied["model_max_length"]
+    folder = replace(folder, config=folder.config | supplied)
+    # A converted model has SentencePiece's own ids, which no class improves on.
+    if source.find(TOKENIZER_FILE):
+        folder = replace(folder, description=_with_parts_of_class(as_saved, loaded))
+    return Original(folder, as_saved, loaded)
+
+
+def _load_if_possible(source: Location, folder: Folder) -> Any:
+    """The tokenizer that `AutoTokenizer` gives, or None. A lone file has no class to ask."""
+    if not source.find(CONFIG_FILE, "config.json"):
+        return None
+    try:
+        if transformers_major() is None:
+            raise InputError("transformers is not installed.")
+        return load_with_transformers(source)
+    except InputError as error:
+        if folder.config.get("tokenizer_class") not in FAITHFUL_CLASSES:
+            warnings.warn(
+                f"{error} So the result has what the files of {source.name} say, but neither its "
+                "class nor what that class adds. Check it before you use it with the model.",
+                stacklevel=5,
+            )
+        return None
+
+
+def _with_parts_of_class(saved: Description, loaded: Any) -> Description:
+    """The saved tokenizer with the steps and the added tokens that its class gives it."""
+    backend = getattr(loaded, "backend_tokenizer", None)
+    if backend is None or custom_parts(backend):
+        return saved
+    built = describe(backend)
+    if not _is_same_vocabulary(saved, built):
+        return saved  # The class does not suit the files, and must not spoil the new tokenizer.
+
+    description = saved | {"added_tokens": built["added_tokens"]}
+    for part in _PARTS_AROUND_THE_MODEL:
+        if steps(saved, part) != steps(built, part):
+            description[part] = built[part]
+    if frame_tokens(saved) != frame_tokens(built):
+        description["post_processor"] = built["post_processor"]
+    return description
+
+
+def _is_same_vocabulary(saved: Description, built: Description) -> bool:
+    """Whether `built` has every saved token at its id, and spells text in the same way."""
+    saved_spelling = Pipeline.from_description(saved).spelling
+    return (
+        saved["model"]["type"] == built["model"]["type"]
+        and saved_spelling == Pipeline.from_description(built).spelling
+        and token_ids(saved).items() <= token_ids(built).items()
+    )
