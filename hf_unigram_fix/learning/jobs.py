@@ -1,8 +1,10 @@
 """What a kind of model is told when it is to be trained or resized, and what it answers."""
 
 from dataclasses import dataclass
+from itertools import chain
 from typing import Generic, NamedTuple, TypeVar
 
+from ..conventions import BYTE_PIECES
 from ..corpus.piece_rules import PieceRules
 from ..corpus.tally import Tally
 from ..hf.description import Description
@@ -64,6 +66,14 @@ class ResizeJob(Generic[Options]):
                 stops = range(start + 2, min(start + longest, len(letters)) + 1)
                 forbidden.update(letters[start:stop] for stop in stops)
         return forbidden
+
+    @property
+    def characters_kept_as_bytes(self) -> set[str]:
+        """The characters that a kept text has as byte pieces, as Llama 2 has the line end."""
+        byte_of_piece = {piece: byte for byte, piece in enumerate(BYTE_PIECES)}
+        tokens = chain.from_iterable(self.kept_encodings)
+        data = bytes(byte_of_piece[token] for token in tokens if token in byte_of_piece)
+        return set(data.decode(errors="ignore"))
 
 
 class Resized(NamedTuple):

@@ -74,6 +74,9 @@ class ModelTokens:
 
         description = dict(template.folder.description)
         config = template.folder.config | self.roles
+        for role, is_added in (("bos_token", self.add_bos), ("eos_token", self.add_eos)):
+            if is_added and config.get(role) is None:
+                config.pop(role, None)  # A role that the template leaves empty is needed now.
         specials = [special_entry(token) for token in training.special_tokens]
         added = [*description["added_tokens"], *specials]
         with_specials = Folder(description | {"added_tokens": added}, config)
@@ -103,18 +106,20 @@ class ModelTokens:
     def _frame(self, old: Folder, new: Folder) -> tuple[list[str], list[str]]:
         """The tokens before and after a text. A token that takes a role takes its place there."""
         before, after = frame_tokens(old.description)
-        old_roles = old.roles()
         if self.bos_token:
-            before = _replaced(before, old_roles.get("bos_token"), self.bos_token)
+            before = _with_new_holder(before, old.roles(), "bos_token", self.bos_token)
         if self.eos_token:
-            after = _replaced(after, old_roles.get("eos_token"), self.eos_token)
+            after = _with_new_holder(after, old.roles(), "eos_token", self.eos_token)
         before = _side_of_frame(new, "bos", before, self.add_bos)
         after = _side_of_frame(new, "eos", after, self.add_eos)
         return before, after
 
 
-def _replaced(tokens: list[str], old_token: str | None, new_token: str) -> list[str]:
-    return [new_token if token == old_token else token for token in tokens]
+def _with_new_holder(side: list[str], roles: dict[str, str], role: str, holder: str) -> list[str]:
+    """One side of the frame, with `holder` in place of the token that had the role."""
+    if len(side) == 1 and side[0] not in roles.values():  # A lone file names no roles.
+        return [holder]
+    return [holder if token == roles.get(role) else token for token in side]
 
 
 def _side_of_frame(

@@ -81,12 +81,17 @@ def test_pairs_truncation_and_padding(model, truncation, padding):
     check(model, [("a" * 2000)[: 2000 if truncation is None else 9], ("a", "b")])
 
 
+def only_empty(step, tokens_by_word, place, stretch):
+    assert str(stretch) == ""
+    return []
+
+
 def test_a_batch_does_not_call_the_pre_tokenizer_unless_the_pipeline_was_changed(
     cyclic_model, monkeypatch
 ):
     tokenizer, texts = from_sentencepiece(cyclic_model), ["Aba bab", " ", "", "<s>"] * 300
     with monkeypatch.context() as patch:
-        patch.delattr("hf_unigram_fix.bridge.stretches.StretchEncoder._split_stretch")
+        patch.setattr("hf_unigram_fix.bridge.stretches.StretchEncoder._split_stretch", only_empty)
         assert len(tokenizer.encode_batch(texts)) == len(texts)
     check(tokenizer, ["<s>" * 400])
     tokenizer.normalizer = tokenizers.normalizers.Lowercase()

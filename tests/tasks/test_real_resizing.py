@@ -17,7 +17,10 @@ import transformers as tf
 
 from hf_unigram_fix.transformers import resize_model
 
-pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("error:In transformers")]
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.filterwarnings("error:In transformers, (?!the result loads as)"),
+]
 
 T5 = "google-t5/t5-small"
 ROBERTA = "FacebookAI/roberta-base"
@@ -98,8 +101,9 @@ def test_a_trimmed_chat_model_keeps_its_prompt_and_still_answers(tmp_path):
 def transcribe(model, tokenizer, **options):
     """What Whisper hears in a rising tone. It needs no recording to show that it hears the same."""
     seconds = np.linspace(0, 3, 48_000, dtype=np.float32)
+    extractor = tf.AutoFeatureExtractor.from_pretrained(WHISPER)
     recognizer = tf.pipeline(
-        "automatic-speech-recognition", model, tokenizer=tokenizer, feature_extractor=WHISPER
+        "automatic-speech-recognition", model, tokenizer=tokenizer, feature_extractor=extractor
     )
     settings = {"language": "en", "max_new_tokens": 12, "num_beams": 1}
     return recognizer(np.sin(900 * seconds**2), generate_kwargs=settings, **options)

@@ -43,7 +43,9 @@ def assert_loads_in_transformers(folder, size):
 @pytest.mark.slow
 def test_t5_grows_for_a_new_domain(tmp_path):
     old = Tokenizer.from_file(str(hub_file(T5, "tokenizer.json")))
-    result = resize(T5, texts=corpus("docs.train"), output=tmp_path, vocab_size=34_100)
+    # The translations in this corpus have enough new characters to take all the room.
+    english = [line for line in corpus("docs.train") if line.isascii()]
+    result = resize(T5, texts=english, output=tmp_path, vocab_size=34_100)
     new = Tokenizer.from_file(str(tmp_path / "tokenizer.json"))
     assert result.old_to_new == {id_: id_ for id_ in range(32_100)}
     assert vocab(new)[:32_100] == vocab(old)

@@ -112,7 +112,7 @@ def _add_missing_characters(job: ResizeJob[Training], text: Text) -> dict[str, i
     """
     is_unknown = (text.symbols == BLOCKED) & (text.lengths == 1) & job.rules.admits(text.points)
     points = text.points[is_unknown]
-    cannot_be_added = {*job.tokens, "\0"}
+    cannot_be_added = {*job.tokens, *job.characters_kept_as_bytes, "\0"}
     counts = {
         character: count
         for character, count in character_counts(points, text.weights[is_unknown]).items()

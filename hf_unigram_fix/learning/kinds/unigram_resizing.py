@@ -7,6 +7,7 @@ import numpy as np
 from ...errors import InputError
 from ...hf.models import losing_score
 from ...hf.references import with_model
+from ...kernels.arrays import code_points
 from ...unigram.engine import Job, Vocabulary
 from ...unigram.resizing import Grow, Shrink
 from ...unigram.words import Words, build_words, character_counts
@@ -52,8 +53,9 @@ def resize_unigram(job: ResizeJob[UnigramTraining]) -> Resized:
 def _plan_characters(job: ResizeJob[UnigramTraining], words: Words, growth: int) -> Characters:
     """Without byte fallback, the missing characters come first, as many as there is room for."""
     covered = job.rules.admits(words.alphabet)
-    old_tokens = set(job.tokens)
+    covered &= ~np.isin(words.alphabet, code_points("".join(job.characters_kept_as_bytes)))
     if growth > 0 and not job.model["byte_fallback"]:
+        old_tokens = set(job.tokens)
         is_missing = covered & [chr(point) not in old_tokens for point in words.alphabet]
         frequent_first = np.argsort(-character_counts(words), kind="stable")
         missing = frequent_first[is_missing[frequent_first]]

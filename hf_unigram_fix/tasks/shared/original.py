@@ -14,7 +14,7 @@ from ...bridge.adapter import is_adapter
 from ...bridge.auto_tokenizer import load_with_transformers
 from ...errors import InputError
 from ...hf.compat import custom_parts, describe, transformers_major
-from ...hf.config import CONFIG_FILE, transformers_config
+from ...hf.config import CONFIG_FILE, ROLES, transformers_config
 from ...hf.description import Description, steps, token_ids
 from ...hf.folder import FAITHFUL_CLASSES, TOKENIZER_FILE, Folder
 from ...hf.location import Hub, Location
@@ -37,18 +37,16 @@ def open_original(tokenizer: AnyTokenizer, hub: Hub | None = None) -> Original:
     folder = open_folder(tokenizer, hub, standard=True)
     as_saved = folder.description
     if not isinstance(tokenizer, str | os.PathLike):
-        is_of_transformers = hasattr(tokenizer, "backend_tokenizer")
-        return Original(folder, as_saved, loaded=tokenizer if is_of_transformers else None)
+        if not hasattr(tokenizer, "backend_tokenizer"):
+            return Original(folder, as_saved)
+        return Original(_with_settings_of_class(folder, tokenizer), as_saved, loaded=tokenizer)
 
     source = Location(tokenizer, hub)
     loaded = None if is_adapter(as_saved) else _load_if_possible(source, folder)
     if loaded is None:
         return Original(folder, as_saved)
 
-    supplied = {key: value for key, value in transformers_config(loaded).items() if value}
-    if loaded.model_max_length > _NO_LIMIT:
-        del supplied["model_max_length"]
-    folder = replace(folder, config=folder.config | supplied)
+    folder = _with_settings_of_class(folder, loaded)
     # A converted model has SentencePiece's own ids, which no class improves on.
     if source.find(TOKENIZER_FILE):
         folder = replace(folder, description=_with_parts_of_class(as_saved, loaded))
@@ -71,6 +69,15 @@ def _load_if_possible(source: Location, folder: Folder) -> Any:
                 stacklevel=5,
             )
         return None
+
+
+def _with_settings_of_class(folder: Folder, loaded: Any) -> Folder:
+    supplied = {key: value for key, value in transformers_config(loaded).items() if value}
+    if loaded.model_max_length > _NO_LIMIT:
+        del supplied["model_max_length"]
+    # A token must not get a role by its usual name, where the original gives it none.
+    unwanted_roles = [role for role in folder.roles() if role in ROLES and role not in supplied]
+    return replace(folder, config=folder.config | supplied | dict.fromkeys(unwanted_roles))
 
 
 def _with_parts_of_class(saved: Description, loaded: Any) -> Description:
