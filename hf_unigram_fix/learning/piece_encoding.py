@@ -11,6 +11,7 @@ from ..kernels.arrays import pack_strings
 from .kinds import kind_of
 
 _ADAPTERS_UNKNOWN = -1
+_PIECES_PER_BATCH = 10_000  # `tokenizers` takes a kilobyte for each until its batch is done.
 
 
 def encode_with_model_alone(description: Description, pieces: Sequence[str]) -> list[list[int]]:
@@ -22,7 +23,10 @@ def encode_with_model_alone(description: Description, pieces: Sequence[str]) -> 
     if kind is not None:
         model = kind.for_any_text(model)
     encode = batch_encoder(build(new_description(model)))
-    return encode(pieces)
+    encodings = []
+    for start in range(0, len(pieces), _PIECES_PER_BATCH):
+        encodings += encode(pieces[start : start + _PIECES_PER_BATCH])
+    return encodings
 
 
 def _encode_with_adapters_model(description: Description, pieces: Sequence[str]) -> list[list[int]]:

@@ -74,11 +74,9 @@ def resize_vocabulary(
     check_text("keep", [keep])
     kept_encodings = _encode(description, tokens, kept_texts)
 
-    # Limits hold for whole words, and so does a model that looks a whole word up before merging.
-    has_limits = Limits(counting.min_count, counting.max_words)
-    needs_whole_words = has_limits or description["model"].get("ignore_merges")
+    has_limits = Limits(counting.min_count, counting.max_words)  # These hold for whole words.
     early_cut = None
-    if rules and kind.can_cut_words(pipeline.spelling) and not needs_whole_words:
+    if rules and kind.can_cut_words(pipeline.spelling) and not has_limits:
         early_cut = _cut_between_old_pieces(rules, tokens, reserved)
     words = gather_words(pipeline, corpus, counting, early_cut)
     words = words.without(reserved - whole_word_tokens(description["added_tokens"]))

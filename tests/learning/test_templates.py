@@ -127,6 +127,13 @@ def test_spaces_come_back_where_the_template_had_a_suffix(model, parts, train):
     assert round_trip(built(description), "a photo of a cat") == "a photo of a cat"
 
 
+def test_a_template_like_clips_decodes_exactly_on_both_versions(train):
+    words = split(r"\p{L}+|\p{N}|[^\s\p{L}\p{N}]+", "Removed", "Regex") | {"invert": True}
+    clip = template(in_sequence(words, BYTE_LEVEL), end_of_word_suffix="</w>")
+    description, _ = train(clip, model="bpe")
+    assert round_trip(built(description), "a photo of 42 cats.") == "a photo of 42 cats."
+
+
 def test_bpe_with_the_default_preset_has_the_corpus_s_ascii_as_pieces(train):
     description, _ = train(model="bpe", size=400)
     printable = set("".join(prose())) & set(string.printable) - set(string.whitespace)

@@ -152,7 +152,9 @@ def test_a_class_that_does_not_suit_the_files_does_not_spoil_the_result(tmp_path
 
 @needs_transformers
 def test_each_difference_is_reported(tmp_path):
-    original = open_original(trained(tmp_path / "old", add_bos=True))
+    from transformers import AutoTokenizer
+
+    original = open_original(AutoTokenizer.from_pretrained(trained(tmp_path / "old", add_bos=True)))
     other = open_original(trained(tmp_path / "other", unk_token="<u>")).folder
     with pytest.warns(UserWarning) as caught:
         save_derived(other, original, tmp_path / "new")

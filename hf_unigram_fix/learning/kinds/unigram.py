@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from ...errors import InputError
 from ...hf.description import Description
+from ...hf.lossless import unguarded
 from ...hf.models import UNIGRAM, ModelJson
 from .base import ResizableKind
 from .unigram_options import UnigramTraining
@@ -50,6 +51,10 @@ class UnigramKind(ResizableKind[UnigramTraining]):
     def for_any_text(self, model: ModelJson) -> ModelJson:
         # Without an unknown id, the model raises on a character that it lacks.
         return model | {"unk_id": model.get("unk_id") or 0}
+
+    def pipeline_for_resizing(self, description: Description) -> Description:
+        # The guard would keep counting off its fast path, and the same tokens are cut out anyway.
+        return unguarded(description)
 
     def fixed_pieces(self, description: Description) -> set[str]:
         """The pieces with a score of 0 or more, unless no piece has a negative score.

@@ -54,9 +54,13 @@ def open_original(tokenizer: AnyTokenizer, hub: Hub | None = None) -> Original:
 
 
 def _load_if_possible(source: Location, folder: Folder) -> Any:
-    """The tokenizer that `AutoTokenizer` gives, or None. A lone file has no class to ask."""
-    if not source.find(CONFIG_FILE, "config.json"):
-        return None
+    """The tokenizer that `AutoTokenizer` gives, or None if it fails or would add nothing."""
+    if not source.find("config.json"):
+        # Importing transformers takes seconds and hundreds of megabytes. A lone file has no class
+        # to ask, and a config that we would write in the same way has nothing that could be lost.
+        config = source.read_json(CONFIG_FILE)
+        if not config or config == folder.new_config():
+            return None
     try:
         if transformers_major() is None:
             raise InputError("transformers is not installed.")
