@@ -1,5 +1,6 @@
 """The reader of CSV and TSV files. It finds a table's delimiter, and the column with the texts."""
 
+import warnings
 from collections import Counter
 from collections.abc import Iterator
 from itertools import chain, islice
@@ -15,6 +16,7 @@ from .streams import Reader, line_end_of
 _DELIMITERS = ",;\t|"  # The usual ones, in order of preference.
 _DELIMITER_HINT = "sep="  # Excel names the delimiter in a first line like "sep=;".
 _SAMPLE_LINES = 200  # Without a header, these show the delimiter of a CSV.
+_MOST_TITLE_LINES = 20
 _NEARLY_ALL = 0.9  # The share of the sample's rows that must agree on the number of fields.
 
 
@@ -43,7 +45,7 @@ def _table_texts(reader: Reader, tsv: bool) -> Iterator[bytes]:
         return
 
     if reading.header:
-        shape, columns = _read_header(reader, start)
+        shape, columns = _find_header(reader, start, lines)
     else:
         sample = [start.line, *islice(lines, _SAMPLE_LINES)]
         shape = _guess_shape(reader, start, sample, tsv)
@@ -80,10 +82,52 @@ def _find_table_start(lines: Iterator[str], tsv: bool) -> _TableStart | None:
     return None
 
 
-def _read_header(reader: Reader, header: _TableStart) -> tuple[Shape, list[int]]:
-    """The shape of a table with a header, and the indices of its text columns.
+class _Header(NamedTuple):
+    shape: Shape
+    text_columns: list[int]
 
-    Of the delimiters under which the header has the wanted fields, the one with most columns wins.
+
+def _find_header(reader: Reader, start: _TableStart, lines: Iterator[str]) -> _Header:
+    """Take lines up to the header. A spreadsheet may have a title above it.
+
+    A line with one value is a title, if the header has several. Any other line above the header
+    could also be the real header, with a record that happens to hold the field's name.
+    """
+    first_line = _as_header(reader, start)
+    if first_line is not None:
+        return first_line
+
+    names = max((_split_line(start.line, delimiter) for delimiter in start.delimiters), key=len)
+    missing = next(field for field in reader.reading.fields if find_column(field, names) is None)
+    problem = missing_field_message(missing, names)
+    remedy = "say that the table has no header (header=False, --no-header)"
+
+    lines_above = [start.line]
+    for number, line in enumerate(islice(lines, _MOST_TITLE_LINES), start.number + 1):
+        header = _as_header(reader, start._replace(line=line, number=number))
+        if header is None or header.shape.columns == 1:
+            lines_above.append(line)
+            continue
+        if all(_count_values(above, header.shape.delimiter) <= 1 for above in lines_above):
+            warnings.warn(
+                f"{reader.source.name} has its header in line {number}. The lines above it are "
+                "taken for a title, and left out.",
+                stacklevel=2,
+            )
+            return header
+        remedy = f"if line {number} is the header, delete the lines above it"
+        break
+    raise reader.error(start.number, f"{problem}, or {remedy}")
+
+
+def _count_values(line: str, delimiter: str) -> int:
+    return sum(1 for value in _split_line(line, delimiter) if value.strip())
+
+
+def _as_header(reader: Reader, header: _TableStart) -> _Header | None:
+    """The table that this line heads, or None if it lacks a wanted field.
+
+    Of the delimiters under which the line has the wanted fields, the one with most columns wins.
     """
     wanted = reader.reading.fields
     names_by_delimiter = {
@@ -99,13 +143,8 @@ def _read_header(reader: Reader, header: _TableStart) -> tuple[Shape, list[int]]
         if len(columns) == len(wanted):
             padded = _is_padded(names) and not reader.reading.verbatim
             shape = Shape(delimiter, columns=len(names), lines_above=header.number, padded=padded)
-            return shape, columns
-
-    names = names_by_delimiter[widest_first[0]]
-    missing = next(field for field in wanted if find_column(field, names) is None)
-    problem = missing_field_message(missing, names)
-    remedy = "say that the table has no header (header=False, --no-header)"
-    raise reader.error(header.number, f"{problem}, or {remedy}")
+            return _Header(shape, columns)
+    return None
 
 
 def _is_padded(names: list[str]) -> bool:

@@ -81,6 +81,10 @@ def texts_at(value: Any, path: str, field: str) -> list[bytes]:
     >>> texts_at(chat, "messages.content", "messages.content")
     [b'Hi', b'Yes?']
     """
+    if isinstance(value, dict) and path and path in value:  # The usual case, taken first for speed.
+        value = value[path]
+        path = ""
+
     # A string may stand for an object with "text", since a chat has both "a" and {"text": "a"}.
     if isinstance(value, str) and path in ("", "text"):
         try:

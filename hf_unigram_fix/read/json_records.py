@@ -24,6 +24,7 @@ from .sources import Source
 from .streams import BLOCK_SIZE, Lines, Reader, as_file
 
 _TOO_DEEP = "the JSON is nested too deeply. Flatten the record"
+_RECORD_TYPES = (dict, list, str, type(None))
 _LONGEST_REASON = 80  # A message quotes this many characters of the parser's error.
 # An array whose first line is longer than this is taken for a whole file's array of records.
 _LONGEST_FIRST_LINE = 16 << 20
@@ -98,14 +99,17 @@ def _has_record_lines(beginning: str) -> bool | None:
 
 def _record_texts(record: Any, fields: list[str]) -> list[bytes]:
     """The texts of a parsed record. Raises ValueError with the problem and the remedy."""
-    if not isinstance(record, dict | list | str | None):
+    if not isinstance(record, _RECORD_TYPES):
         raise ValueError("the record is no JSON object. Put the text in an object")
     if isinstance(record, str):  # A bare string is its own text.
         return texts_at(record, "", fields[0])
+    texts = []
     try:
-        return [text for field in fields for text in texts_at(record, field, field)]
+        for field in fields:
+            texts += texts_at(record, field, field)
     except RecursionError:
         raise ValueError(_TOO_DEEP) from None
+    return texts
 
 
 def _line_texts(reader: Reader, lines: Lines) -> Iterator[bytes]:

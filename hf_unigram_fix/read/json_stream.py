@@ -1,12 +1,13 @@
 """Parsing JSON whose records are not lines: the members of an array, or indented objects.
 
 Such a file may be one endless line. So Python's parser is given a window of the text, and takes
-one record at a time from it. A record therefore means exactly what it does in JSON Lines.
+the records from it. A record therefore means exactly what it does in JSON Lines.
 """
 
 import json
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any, TextIO
 
 from .streams import BLOCK_SIZE, MAX_LINE_LENGTH
@@ -15,6 +16,8 @@ _WHITESPACE = re.compile(r"[ \t\r\n]*")
 # A number, a literal or an escape that the window cuts in two begins within this many characters
 # of the window's end.
 _MARGIN = 32
+# The text up to the last place that looks as if one object of an array ends and another begins.
+_UP_TO_LAST_JOINT = re.compile(r'.*\}(?=\s*,\s*\{\s*")', re.DOTALL)
 
 
 class BrokenJson(Exception):
@@ -39,9 +42,9 @@ def json_records(file: TextIO) -> Iterator[Any]:
             raise BrokenJson("an array is followed by something else")
         if window.skip("]"):
             continue
-        yield window.take_value()
+        yield from window.take_members()
         while window.skip(","):
-            yield window.take_value()
+            yield from window.take_members()
         if not window.skip("]"):
             raise BrokenJson("a record is followed by neither a comma nor the end of the array")
 
@@ -54,6 +57,7 @@ class _Window:
         self._text = ""
         self._at = 0
         self._decode = json.JSONDecoder().raw_decode
+        self._is_fresh = False  # Whether `take_members` has not yet tried this text as a whole.
 
     def peek(self) -> str:
         """The next character after any whitespace, or "" at the end of the file."""
@@ -70,6 +74,22 @@ class _Window:
             return False
         self._at += 1
         return True
+
+    def take_members(self) -> list[Any]:
+        """The next members of an array, at least one.
+
+        Parsing a whole window in one call is twice as fast. The end of its last member is only a
+        guess, but what is cut anywhere else does not parse.
+        """
+        if self._is_fresh:
+            self._is_fresh = False
+            members = _UP_TO_LAST_JOINT.match(self._text, self._at)
+            if members:
+                with suppress(ValueError, RecursionError):
+                    values: list[Any] = json.loads(f"[{members[0]}]")
+                    self._at = members.end()
+                    return values
+        return [self.take_value()]
 
     def take_value(self) -> Any:
         self.peek()
@@ -99,4 +119,5 @@ class _Window:
         if more:
             self._text = self._text[self._at :] + more
             self._at = 0
+            self._is_fresh = True
         return bool(more)

@@ -180,9 +180,10 @@ def test_a_deeply_nested_array_is_refused(counts_of):
 
 def test_an_array_is_parsed_as_python_does_wherever_the_window_ends(monkeypatch):
     generator = random.Random(0)
-    values = [-1.5e-30, 10**40, "é\n😀" * 9, None, False, {"a": [1, {"b": ""}]}, [], "\\"]
+    values = [-1.5e-30, 10**40, "é\n😀" * 9, None, False, [], "\\", "}, {"]
+    values += [{"a": [{"b": 1}, {"b": "}, {"}]}, {"c": 1}] * 4
     for _ in range(1500):
-        monkeypatch.setattr(json_stream, "BLOCK_SIZE", generator.randint(1, 60))
+        monkeypatch.setattr(json_stream, "BLOCK_SIZE", generator.randint(1, 200))
         records = generator.choices(values, k=generator.randint(0, 6))
         text = json.dumps(records, indent=generator.choice([None, 1]))
         place = generator.randrange(1, len(text))
@@ -194,3 +195,10 @@ def test_an_array_is_parsed_as_python_does_wherever_the_window_ends(monkeypatch)
                 list(json_stream.json_records(io.StringIO(text)))
         else:
             assert list(json_stream.json_records(io.StringIO(text))) == expected
+
+
+def test_a_title_above_the_header_is_left_out_unless_it_could_be_the_header(counts_of):
+    with pytest.warns(UserWarning, match="header in line 4"):
+        assert counts_of("a.csv", b"Reviews;\n\nMay\nid;text\n1;a\n") == {"a": 1}
+    with pytest.raises(InputError, match="if line 2 is the header"):
+        counts_of("a.csv", b"body,type\nhello,text\nbye,text\n")
