@@ -11,7 +11,12 @@ from .support import TRANSFORMERS, prose, write_model
 # The environment with tokenizers 1.x has no extras, and the oldest has transformers 4.
 collect_ignore = [] if find_spec("distributed") else ["corpus/test_cluster.py"]
 if TRANSFORMERS < 5:
-    collect_ignore += ["test_transformers.py", "test_examples.py", "test_benchmarks.py"]
+    collect_ignore += [
+        "test_transformers.py",
+        "test_examples.py",
+        "test_benchmarks.py",
+        "tiny_models.py",
+    ]
 
 
 @pytest.hookimpl(tryfirst=True)

@@ -121,15 +121,19 @@ def is_counts_file(path: str) -> bool:
     return reader.binary().read(len(COUNTS_MAGIC)) == COUNTS_MAGIC
 
 
-def pipeline_named_in(source: Source, reading: Reading) -> str | None:
-    """The pipeline of a counts file. A word list has none, and a pipe cannot be looked into."""
+def pipelines_named_in(source: Source, reading: Reading) -> Iterator[str]:
+    """The pipeline of a counts file, or of each in an archive.
+
+    A word list has none, and a pipe cannot be looked into.
+    """
     if source.size is None:
-        return None
+        return
     for reader in file_readers(Reader(source, reading)):
         first_block = next(reader.lines(), None)
         if first_block is not None and first_block.data.startswith(COUNTS_MAGIC):
-            return _parse_header(reader, first_block).pipeline
-    return None
+            pipeline = _parse_header(reader, first_block).pipeline
+            if pipeline:
+                yield pipeline
 
 
 def load_counts(

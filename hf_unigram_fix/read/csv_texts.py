@@ -90,8 +90,8 @@ class _Header(NamedTuple):
 def _find_header(reader: Reader, start: _TableStart, lines: Iterator[str]) -> _Header:
     """Take lines up to the header. A spreadsheet may have a title above it.
 
-    A line with one value is a title, if the header has several. Any other line above the header
-    could also be the real header, with a record that happens to hold the field's name.
+    Where the lines above are no clear title, the first of them could also be the real header,
+    with a record that happens to hold the field's name.
     """
     first_line = _as_header(reader, start)
     if first_line is not None:
@@ -108,7 +108,7 @@ def _find_header(reader: Reader, start: _TableStart, lines: Iterator[str]) -> _H
         if header is None or header.shape.columns == 1:
             lines_above.append(line)
             continue
-        if all(_count_values(above, header.shape.delimiter) <= 1 for above in lines_above):
+        if _is_title(lines_above, header.shape.delimiter):
             warnings.warn(
                 f"{reader.source.name} has its header in line {number}. The lines above it are "
                 "taken for a title, and left out.",
@@ -120,8 +120,11 @@ def _find_header(reader: Reader, start: _TableStart, lines: Iterator[str]) -> _H
     raise reader.error(start.number, f"{problem}, or {remedy}")
 
 
-def _count_values(line: str, delimiter: str) -> int:
-    return sum(1 for value in _split_line(line, delimiter) if value.strip())
+def _is_title(lines: list[str], delimiter: str) -> bool:
+    """Whether each line has at most one value, and an empty line or cell sets them apart."""
+    rows = [_split_line(line, delimiter) for line in lines]
+    has_single_values = all(sum(1 for cell in row if cell.strip()) <= 1 for row in rows)
+    return has_single_values and any(len(row) != 1 for row in rows)
 
 
 def _as_header(reader: Reader, header: _TableStart) -> _Header | None:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 from fnmatch import fnmatchcase
-from os.path import basename
+from os.path import basename, dirname
 
 from .formats import format_for_path
 
@@ -12,7 +12,7 @@ _ANY_FOLDERS = "**"
 # By format: the names of the files that its writers put beside the data. These hold no texts of
 # their own. Spark writes the first kind, and the library `datasets` the second.
 _SIDE_FILES = {
-    "parquet": re.compile(r"_[^.]+"),
+    "parquet": re.compile(r"_(SUCCESS|metadata|common_metadata|(started|committed)_\w+)"),
     "arrow": re.compile(r"state\.json|dataset_(info|infos|dict)\.json|cache-\w+\.arrow"),
 }
 
@@ -98,16 +98,33 @@ def may_be_side_file(path: str) -> bool:
 
 
 def side_files(paths: list[str]) -> set[str]:
-    """Those of a folder's files that only describe its Parquet or Arrow files.
+    """Those of a folder's files that only describe the Parquet or Arrow files beside or below.
 
-    >>> side_files(["_SUCCESS", "a.parquet", "state.json"])
+    >>> side_files(["_SUCCESS", "part=1/a.parquet", "notes/_SUCCESS", "state.json"])
     {'_SUCCESS'}
     """
     doubtful = {path for path in paths if may_be_side_file(path)}
     if not doubtful:
         return set()
-    formats = {format_for_path(path) for path in paths if path not in doubtful}
-    patterns = [pattern for name, pattern in _SIDE_FILES.items() if name in formats]
-    return {
-        path for path in doubtful if any(pattern.fullmatch(basename(path)) for pattern in patterns)
-    }
+    left_out = set()
+    for file_format, pattern in _SIDE_FILES.items():
+        data = [path for path in paths if format_for_path(path) == file_format]
+        folders = folders_above(path for path in data if path not in doubtful)
+        for path in doubtful:
+            if pattern.fullmatch(basename(path)) and dirname(path) in folders:
+                left_out.add(path)
+    return left_out
+
+
+def folders_above(paths: Iterable[str]) -> set[str]:
+    """The folders that hold these files, at any depth.
+
+    >>> sorted(folders_above(["a/b/c.txt"]))
+    ['', 'a', 'a/b']
+    """
+    folders: set[str] = set()
+    for path in paths:
+        while dirname(path) not in folders:
+            path = dirname(path)
+            folders.add(path)
+    return folders

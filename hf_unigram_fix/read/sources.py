@@ -31,7 +31,11 @@ COUNTS = "counts"
 ARCHIVE = "archive"
 
 _URL = re.compile(r"(\w+::)*[A-Za-z][\w+.-]+://")  # Or one of fsspec's chains of URLs.
-_INSIDE_ARCHIVE = re.compile(r"(?P<kind>zip|tar)(://(?P<pattern>.*?))?::(?P<archive>.+)", re.DOTALL)
+_INSIDE_ARCHIVE = re.compile(
+    r"(\w+cache::)*(?P<kind>zip|tar)(://(?P<pattern>.*?))?::(?P<archive>.+)", re.DOTALL
+)
+_TAR_WITHIN_CHAIN = re.compile(r"::tar(://|::)")
+_TAR_HEADER_BYTES = 512
 
 
 class Archive(NamedTuple):
@@ -49,7 +53,9 @@ class Source:
 
     path: str  # A URL here has no credentials.
     file_format: str  # A name in `FILE_FORMATS`, or `COUNTS`, or `ARCHIVE`.
-    size: int | None  # In bytes as it is stored. None if it can be read only once, as a pipe.
+    # In bytes as it is stored. It is None if the file can be read only once, as a pipe, and 0 if a
+    # server does not say.
+    size: int | None
     start: int = 0  # Where the range begins in the file.
     remote: RemoteFile | None = None
     archive: Archive | None = None  # Set if the file is an archive.
@@ -89,22 +95,31 @@ class Source:
 
 def with_format(source: Source, file_format: str | None, archive: Archive | None) -> Source:
     """The source with what the user has said of it. What is left open, its suffix decides."""
-    names = [source.path]
-    if source.remote:
-        names.append(source.remote.served_name)
-
-    for name in names:
-        kind = archive_kind_for_path(name)
-        if archive is None and kind is not None:
-            archive = Archive(kind)
+    archive = archive or _archive_by_suffix(source)
     if archive is not None:
         archive = archive._replace(member_format=file_format)
         return replace(source, file_format=ARCHIVE, archive=archive)
+    return replace(source, file_format=file_format or format_for_path(_telling_name(source)))
 
-    for name in names:
-        if file_format is None and format_for_path(name) != PLAIN_TEXT:
-            file_format = format_for_path(name)
-    return replace(source, file_format=file_format or PLAIN_TEXT)
+
+def _telling_name(source: Source) -> str:
+    """The source's path, or what a server calls the file if the path shows no format."""
+    shows_format = format_for_path(source.path) != PLAIN_TEXT or archive_kind_for_path(source.path)
+    if source.remote and source.remote.served_name and not shows_format:
+        return source.remote.served_name
+    return source.path
+
+
+def _archive_by_suffix(source: Source) -> Archive | None:
+    kind = archive_kind_for_path(_telling_name(source))
+    if kind is None:
+        return None
+    if source.size and source.path.endswith(".tar"):
+        # This is also the code of a language, in parallel corpora. A tar header always has a NUL.
+        with source.open() as file:
+            if b"\0" not in file.read(_TAR_HEADER_BYTES):
+                return None
+    return Archive(kind)
 
 
 def no_output(path: str) -> bool:
@@ -193,6 +208,8 @@ def warn_of_plain_files_among_records(name: str, sources: Iterable[Source]) -> N
 
 
 def _remote_sources(url: str, is_output: IsOutput) -> list[Source]:
+    if _TAR_WITHIN_CHAIN.search(url):  # The members would share one position in the archive.
+        raise InputError(f"{without_credentials(url)} cannot be read. Begin the chain with tar://.")
     from .remote.listing import remote_files  # Its libraries are slow to import.
 
     sources = []

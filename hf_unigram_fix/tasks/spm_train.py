@@ -3,8 +3,10 @@
 The flags fill a `ModelProto`, whose `trainer_spec` is called `spec` here.
 """
 
+import glob
 import os
 from collections.abc import Iterable, Iterator, Mapping
+from itertools import pairwise
 from typing import Any
 
 from ..corpus.sentences import (
@@ -59,6 +61,7 @@ def spm_train(
         raise InputError("Give model_prefix, for PREFIX.model and PREFIX.vocab, or model_writer.")
 
     paths = [os.fsdecode(path) for path in spec.input]
+    _check_no_query_was_cut(paths)
     sources = find_sources(paths, "text") if paths else []
     spec.input[:] = [os.fsencode(without_credentials(path)) for path in paths]  # It is saved.
     if prefix:
@@ -79,6 +82,17 @@ def spm_train(
     if prefix:
         _write_files(proto, prefix)
     return len(proto.pieces)
+
+
+def _check_no_query_was_cut(paths: list[str]) -> None:
+    """`input` is cut at commas. The rest of a URL's query must not be shown as a missing file."""
+    for path, next_path in pairwise(paths):
+        has_query = "://" in path and "?" in path
+        if has_query and "://" not in next_path and not glob.glob(next_path):
+            raise InputError(
+                f"What follows {without_credentials(path)} in input is no file. If the address "
+                "has a comma, write that as %2C."
+            )
 
 
 def _fill_in_charsmap(normalizer_spec: Any) -> None:

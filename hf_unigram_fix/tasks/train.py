@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Unpack
 
-from ..corpus.counts_file import load_counts, pipeline_named_in
+from ..corpus.counts_file import load_counts, pipelines_named_in
 from ..corpus.gather import warn_of_left_out
 from ..corpus.limits import Limits
 from ..corpus.mixing import Mixing, Share
@@ -130,11 +130,12 @@ def _sources(files: Files | None, mixing: Mixing) -> list[Files | None]:
 
 def _pipelines_of_counts_files(corpora: Sequence[Corpus]) -> set[str]:
     """The names of the pipelines that made the counts. A plain list of words names none."""
-    names = set()
+    names: set[str] = set()
     for corpus in corpora:
         if isinstance(corpus, FileCorpus):
-            names |= {pipeline_named_in(source, corpus.reading) for source in corpus.sources}
-    return {name for name in names if name}
+            for source in corpus.sources:
+                names.update(pipelines_named_in(source, corpus.reading))
+    return names
 
 
 def _ready_to_count(

@@ -146,3 +146,33 @@ def test_a_tar_with_two_versions_of_a_file_is_refused(tmp_path):
     (tmp_path / "c.tar").write_bytes(tar_of(("a.txt", b"old"), ("./a.txt", b"new")))
     with pytest.raises(InputError, match=r"holds a\.txt twice"):
         count(tmp_path / "c.tar")
+
+
+def test_links_to_folders_are_followed(folder):
+    (folder / "shown").symlink_to(".git")
+    (folder / "through.txt").symlink_to("shown/config")
+    path = pack(folder, "c.tar")
+    assert count(path) == count(folder)
+    assert count(f"tar://shown/*::{path}") == count(folder / "shown" / "*")
+
+
+def test_no_chain_lets_the_members_of_a_tar_share_a_position(folder):
+    path = pack(folder, "c.tgz")
+    assert count(f"simplecache::tar://**::{path}", num_threads=4) == count(folder)
+    with pytest.raises(InputError, match="Begin the chain with tar://"):
+        count(f"dir://inner::tar://::{path}")
+
+
+def test_text_in_the_language_whose_code_is_tar_is_text(tmp_path):
+    (tmp_path / "train.tar").write_text("kuira ba")
+    assert count(tmp_path / "train.tar") == {"▁kuira": 1, "▁ba\n": 1}
+
+
+def test_a_member_that_is_not_selected_is_not_opened(tmp_path):
+    with zipfile.ZipFile(tmp_path / "c.zip", "w") as archive:
+        archive.writestr("a.txt", "a")
+        archive.writestr("locked.bin", "b")
+        archive.getinfo("locked.bin").flag_bits |= 1
+    assert count(f"zip://*.txt::{tmp_path}/c.zip") == {"▁a\n": 1}
+    with pytest.raises(InputError, match=r"locked\.bin: the archive is .*locked"):
+        count(tmp_path / "c.zip")

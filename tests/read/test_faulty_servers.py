@@ -300,3 +300,55 @@ def test_no_error_holds_a_credential(folder, path):
     ):
         count(with_secrets(url, path))
     assert "SEC" not in "".join(traceback.format_exception(caught.value))
+
+
+def answering(path, status, body, **headers):
+    def respond(handler):
+        if handler.path == path:
+            answer(handler, status, body, **headers)
+            return True
+
+    return with_paths(respond)
+
+
+@pytest.mark.parametrize(
+    ("path", "status", "body", "headers"),
+    [
+        ("/corpus/inner/", 200, b"<title>Sign in</title>", {"Content_Type": "text/html"}),
+        ("/corpus/a.txt", 200, LOGIN_PAGE.encode(), {"Content_Type": "Text/HTML"}),
+        ("/corpus/a.txt", 202, b"Please wait", {}),
+        ("/corpus/a.txt", 200, b"x", {"Content_Encoding": "br"}),
+    ],
+)
+def test_an_answer_that_is_not_the_file_is_no_corpus(folder, path, status, body, headers):
+    with (
+        serving(folder, answering(path, status, body, **headers)) as url,
+        pytest.raises(InputError, match=f"{path} cannot be read"),
+    ):
+        count(f"{url}/corpus/")
+
+
+@pytest.mark.parametrize(
+    ("path", "headers"),
+    [
+        ("/download/1/", {"Content_Type": "text/plain"}),
+        ("/wiki_00", {"Content_Type": "text/html"}),
+        ("/a.txt", {"Content_Disposition": "inline; filename=response.json"}),
+    ],
+)
+def test_a_file_that_is_served_oddly_is_still_read(folder, path, headers):
+    with serving(folder, answering(path, 200, b"<doc>", **headers)) as url:
+        assert count(url + path) == {"▁<doc>\n": 1}
+
+
+def test_the_login_in_a_url_wins_over_netrc(folder, monkeypatch):
+    (folder / "netrc").write_text("machine 127.0.0.1 login other password wrong")
+    monkeypatch.setenv("NETRC", str(folder / "netrc"))
+    with serving(folder, with_paths(needs_login, WholeFiles)) as url:
+        assert count(with_secrets(url, "/corpus/a.txt")) == count(folder / "corpus" / "a.txt")
+
+
+def test_the_rest_of_a_query_with_a_comma_is_not_shown():
+    with pytest.raises(InputError, match="%2C") as caught:
+        SentencePieceTrainer.train(input="http://127.0.0.1/a?b=c,d&token=SECRET", model_prefix="m")
+    assert "SECRET" not in str(caught.value)

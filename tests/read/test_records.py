@@ -202,3 +202,5 @@ def test_a_title_above_the_header_is_left_out_unless_it_could_be_the_header(coun
         assert counts_of("a.csv", b"Reviews;\n\nMay\nid;text\n1;a\n") == {"a": 1}
     with pytest.raises(InputError, match="if line 2 is the header"):
         counts_of("a.csv", b"body,type\nhello,text\nbye,text\n")
+    with pytest.raises(InputError, match="no field 'text'"):
+        counts_of("a.csv", b"sentence\nhello\none, text, two\nthree, four, five\n")

@@ -19,12 +19,12 @@ from ..selection import Glob, may_be_side_file, side_files
 from ..sources import Archive, Source, warn_of_plain_files_among_records, with_format
 from ..streams import Reader
 from .entries import Entry
+from .links import Links
 from .tar_files import tar_entries
 from .zip_files import zip_entries
 
 _ENTRIES_OF_KIND = {TAR: tar_entries, ZIP: zip_entries}
 _DEEPEST_NESTING = 8  # A zip archive can hold itself.
-_LONGEST_LINK_CHAIN = 40
 
 
 def file_readers(reader: Reader, depth: int = 0) -> Iterator[Reader]:
@@ -67,63 +67,57 @@ class _Unpacking:
 
     def members(self) -> Iterator[Source]:
         selected = []
-        late = []
         for entry in self._entries(self._reader):
-            is_repeated = entry.path in self._files or entry.path in self._links
-            self._remember(entry)
-            if not self._glob.selects(entry.path) or entry.target == entry.path:
-                continue  # tar writes a link to itself for a file that it is given twice.
-            if is_repeated:
+            if self._is_repeated_link(entry):
+                continue
+            is_selected = self._glob.selects(entry.path)
+            if is_selected and (entry.path in self._files or entry.path in self._links):
                 raise InputError(
                     f"{self._name} holds {entry.path} twice, and only the later one should count. "
                     "Unpack it first."
                 )
-            selected.append(entry.path)
-            if entry.target is not None or may_be_side_file(entry.path):
-                late.append(entry.path)
-            else:
-                yield self._member(entry.path, entry.stream)
-
-        left_out = side_files(selected)
-        yield from self._late_members([path for path in late if path not in left_out])
-
-    def _remember(self, entry: Entry) -> None:
-        if entry.target is None:
-            self._files.add(entry.path)
-        elif entry.target != entry.path:
-            self._links[entry.path] = entry.target
-
-    def _late_members(self, paths: list[str]) -> Iterator[Source]:
-        paths_by_file = self._group_by_file(paths)
-        if not paths_by_file:
-            return
-        if self._reader.source.size is None:
-            raise InputError(
-                f"{self._name} can be read only once, and its {paths[0]} needs a second pass. "
-                "Save the archive as a file, or unpack it."
-            )
-        silent_reader = Reader(self._reader.source, self._reader.reading)
-        for entry in self._entries(silent_reader):
-            if entry.path not in paths_by_file:
+            if entry.target is not None:
+                self._links[entry.path] = entry.target
                 continue
-            with temporary_file() as copy:  # Several links may lead to one file.
-                shutil.copyfileobj(_MemberStream(entry.stream, self._name), copy)
-                for path in paths_by_file.pop(entry.path):
-                    copy.seek(0)
-                    yield self._member(path, copy)
-            if not paths_by_file:
-                return
+            self._files.add(entry.path)
+            if is_selected:
+                selected.append(entry.path)
+                if not may_be_side_file(entry.path):
+                    yield self._member(entry.path, self._open(entry))
+        yield from self._late_members(self._find_late_members(selected))
 
-    def _group_by_file(self, paths: list[str]) -> dict[str, list[str]]:
-        """The paths, by the file that each leads to. A link to a folder adds no file."""
+    def _is_repeated_link(self, entry: Entry) -> bool:
+        """For a file that it is given twice, tar writes a link to itself, or one link twice."""
+        if entry.target is None:
+            return False
+        return entry.target in (entry.path, self._links.get(entry.path))
+
+    def _find_late_members(self, selected: list[str]) -> dict[str, list[str]]:
+        """For each file that must be read now: the paths under which it counts."""
         paths_by_file = defaultdict(list)
+        left_out = side_files(selected)
+        for path in selected:
+            if may_be_side_file(path) and path not in left_out:
+                paths_by_file[path].append(path)
+
+        links = Links(self._links, self._files)
+        seen = set(selected)
         dangling = []
-        for path in paths:
-            target = self._follow_links(path)
-            if target in self._files:
-                paths_by_file[target].append(path)
-            elif target != "." and not any(file.startswith(f"{target}/") for file in self._files):
-                dangling.append(path)
+        for link in self._links:
+            target = links.resolve(link)
+            if links.is_folder(link):
+                # As on the disk, a folder is read once, however many ways lead to it.
+                for path, file in links.files_through(link):
+                    if file not in seen and self._glob.selects(path):
+                        seen.add(file)
+                        paths_by_file[file].append(path)
+            elif not self._glob.selects(link):
+                continue
+            elif target in self._files:
+                paths_by_file[target].append(link)
+            else:
+                dangling.append(link)
+
         if dangling:
             warnings.warn(
                 f"{self._name} has {len(dangling):,} links to files that it does not hold, such "
@@ -132,21 +126,42 @@ class _Unpacking:
             )
         return paths_by_file
 
-    def _follow_links(self, path: str) -> str:
-        for _ in range(_LONGEST_LINK_CHAIN):
-            path = self._links.get(path, path)
-        return path
+    def _late_members(self, paths_by_file: dict[str, list[str]]) -> Iterator[Source]:
+        if not paths_by_file:
+            return
+        if self._reader.source.size is None:
+            first_path, *_ = next(iter(paths_by_file.values()))
+            raise InputError(
+                f"{self._name} can be read only once, and its {first_path} needs a second pass. "
+                "Save the archive as a file, or unpack it."
+            )
+        silent_reader = Reader(self._reader.source, self._reader.reading)
+        for entry in self._entries(silent_reader):
+            if entry.open is None or entry.path not in paths_by_file:
+                continue
+            with temporary_file() as copy:  # Several links may lead to one file.
+                shutil.copyfileobj(self._open(entry), copy)
+                for path in paths_by_file.pop(entry.path):
+                    copy.seek(0)
+                    yield self._member(path, copy)
+            if not paths_by_file:
+                return
 
     def _entries(self, reader: Reader) -> Iterator[Entry]:
         """The entries with their paths in one spelling, since tar often writes "./a" for "a"."""
         with _explain_damage(self._name):
             for entry in _ENTRIES_OF_KIND[self._archive.kind](reader):
                 target = entry.target and posixpath.normpath(entry.target)
-                yield Entry(_normalize(entry.path), entry.stream, target)
+                yield Entry(_normalize(entry.path), entry.open, target)
+
+    def _open(self, entry: Entry) -> "_MemberStream":
+        name = f"{self._name}/{entry.path}"
+        assert entry.open is not None  # Only a link has no content.
+        with _explain_damage(name):
+            return _MemberStream(entry.open(), name)
 
     def _member(self, path: str, stream: Any) -> Source:
-        name = f"{self._name}/{path}"
-        source = Source(name, PLAIN_TEXT, size=None, member=_MemberStream(stream, name))
+        source = Source(f"{self._name}/{path}", PLAIN_TEXT, size=None, member=stream)
         return with_format(source, self._archive.member_format, self._archive.nested)
 
 

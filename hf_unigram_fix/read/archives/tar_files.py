@@ -3,6 +3,7 @@
 import posixpath
 import tarfile
 from collections.abc import Iterator
+from functools import partial
 from typing import Any, Self
 
 from ..streams import BLOCK_SIZE, Reader
@@ -52,7 +53,7 @@ def tar_entries(reader: Reader) -> Iterator[Entry]:
         while header := archive.next():
             archive.members.clear()  # type: ignore[attr-defined] # It would keep every header.
             if header.isfile():
-                yield Entry(header.name, stream=archive.extractfile(header))
+                yield Entry(header.name, open=partial(archive.extractfile, header))
             elif header.islnk():
                 yield Entry(header.name, target=header.linkname.lstrip("/"))
             elif header.issym():

@@ -1,21 +1,23 @@
 """A file behind a URL, which is read whole or not at all."""
 
 import os
-import re
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
 from typing import Any
 
 from ...errors import InputError
-from ...redaction import without_credentials
+from ...redaction import message_without_credentials, without_credentials
 
 _LONGEST_REASON = 400  # A message quotes this many characters of a library's error.
-_ANY_QUERY = re.compile(r"\?[^\s'\")]+")  # A library may quote the path of a URL without its host.
 
 
 class RemoteFault(Exception):
     """A server did something that we cannot work with. The message ends with the remedy."""
+
+
+class _Missing(FileNotFoundError):
+    """A file is absent, and the message already names it and the remedy."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -77,8 +79,11 @@ class _CheckedStream:
             return
         if is_at_end and self._position < size:
             raise wrong_size(size, f"it ends after {self._position:,}")
-        # A reader may stop at the announced size, so this looks beyond it without being asked.
-        if self._position > size or (self._position == size and self._file.read(1)):
+        has_more = self._position > size
+        if self._position == size:
+            # A reader may stop at the announced size, so this looks beyond it without being asked.
+            has_more = bool(self._file.read(1))
+        if has_more:
             raise wrong_size(size, "it has more")
 
 
@@ -98,7 +103,7 @@ def explain_errors(url: str) -> Iterator[None]:
     name = without_credentials(url)
     try:
         yield
-    except InputError:
+    except (InputError, _Missing):
         raise
     except RemoteFault as fault:
         raise InputError(f"{name} cannot be read. {fault}.") from None
@@ -111,7 +116,7 @@ def explain_errors(url: str) -> Iterator[None]:
         remedy = "Check the address, the connection and your credentials"
         message = f"{name} cannot be read ({_reason(error)}). {remedy}."
         if isinstance(error, FileNotFoundError):
-            raise FileNotFoundError(message) from None
+            raise _Missing(message) from None
         raise InputError(message) from None
 
 
@@ -119,5 +124,5 @@ def _reason(error: Exception) -> str:
     cause = error.__cause__ or error
     # The Hub's client keeps the Hub's own explanation apart from its long message.
     explanation = getattr(cause, "server_message", None) or str(cause)
-    explanation = _ANY_QUERY.sub("", without_credentials(" ".join(explanation.split())))
+    explanation = message_without_credentials(" ".join(explanation.split()))
     return f"{type(cause).__name__}: {explanation[:_LONGEST_REASON]}"

@@ -12,8 +12,8 @@ from .files import RemoteFile, explain_errors
 from .storages import Storage
 from .web_folders import WebServer
 
-# `simplecache::` asks fsspec to fetch a file whole. We do that ourselves where it is needed.
-_WEB_ADDRESS = re.compile(r"(?:simplecache::)?(?P<url>https?://.*)", re.IGNORECASE | re.DOTALL)
+# A prefix like `simplecache::` asks fsspec for a copy on the disk. We make one where it is needed.
+_WEB_ADDRESS = re.compile(r"(?:\w+cache::)*(?P<url>https?://.*)", re.IGNORECASE | re.DOTALL)
 _DEEPEST_FOLDER = 64
 
 

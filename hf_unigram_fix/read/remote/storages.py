@@ -36,7 +36,7 @@ class Storage:
 
     def is_folder(self, path: str) -> bool:
         info = self._info(path)
-        if info["type"] == "link":
+        if info.get("islink") or info["type"] == "link":
             return bool(self._system.isdir(path))
         return bool(info["type"] == "directory")
 

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import requests
 import urllib3
@@ -14,7 +14,16 @@ Headers = Mapping[str, str]
 
 BLOCK_BYTES = 4 << 20  # One request fetches this much of a file that is served in ranges.
 IDLE_SECONDS = 60.0  # A download may take any time, but a server may be silent only this long.
-RETRIES = urllib3.Retry(
+
+
+class _Retry(urllib3.Retry):
+    def get_retry_after(self, response: urllib3.BaseHTTPResponse) -> float | None:
+        """A server may ask for a wait of hours, which would look like a hang."""
+        seconds = super().get_retry_after(response)
+        return None if seconds is None else min(seconds, IDLE_SECONDS)
+
+
+RETRIES = _Retry(
     total=4,
     connect=2,
     read=2,
@@ -23,6 +32,8 @@ RETRIES = urllib3.Retry(
     raise_on_status=False,
 )
 _PROBE_BYTES = 512
+_HAS_THE_FILE = (200, 203, 206)  # Other successes, such as "Accepted", come without it.
+_READABLE_ENCODINGS = ("", "identity", "gzip", "x-gzip", "zstd")  # Reading goes by the content.
 _CONTENT_RANGE = re.compile(r"bytes (?P<start>\d+)-\d+/(?P<size>\d+)?")
 
 
@@ -47,13 +58,25 @@ class WebClient:
         if byte_range is not None:
             headers["Range"] = f"bytes={byte_range.start}-{byte_range.stop - 1}"
         return self._session.request(
-            method, url, headers=headers, stream=True, timeout=IDLE_SECONDS
+            method, url, headers=headers, auth=self._login(url), stream=True, timeout=IDLE_SECONDS
         )
+
+    def _login(self, url: str) -> Any:
+        """What `requests` takes as `auth`. Without one, it would let `~/.netrc` override ours."""
+        user, password = requests.utils.get_auth_from_url(url)
+        if user or password:
+            return user, password
+        if "Authorization" in self._session.headers:
+            return lambda request: request
+        return None
 
 
 def check_status(response: requests.Response) -> None:
     """Raise unless the request succeeded."""
-    if response.ok:
+    if response.status_code in _HAS_THE_FILE:
+        encoding = response.headers.get("Content-Encoding", "identity")
+        if encoding.lower() not in _READABLE_ENCODINGS:
+            raise RemoteFault(f"The server packs it as {encoding}, unasked. Download it first")
         return
     answer = f"the server answers {response.status_code} {response.reason}"
     explanation = response.headers.get("X-Error-Message")  # The Hub says here why it refuses.
@@ -185,7 +208,7 @@ class _FileInRanges:
                 retries.sleep()
 
     def _request_block(self, start: int) -> bytes:
-        # The last block asks for one byte too many, which shows a file that has grown.
+        # Each block asks for one more byte. At the end, that shows a file that has grown.
         wanted = range(start, min(start + BLOCK_BYTES, self._size) + 1)
         with self._client.request(self._url, byte_range=wanted) as response:
             if response.status_code == requests.codes.range_not_satisfiable:

@@ -23,7 +23,11 @@ from .web import (
 
 _PAGE_SUFFIXES = (".html", ".htm", ".xhtml")
 _INDEX_PAGES = ("index.html", "index.htm")
-_BEGINS_WITH_TAG = re.compile(rb"(\xef\xbb\xbf)?\s*<[!?a-zA-Z]")
+# A corpus may begin with a tag too, such as "<doc id=1>", so only those of HTML count.
+_BEGINS_LIKE_A_PAGE = re.compile(
+    rb"(?i)(\xef\xbb\xbf)?(\s*<([!?]|(html|head|body|meta|title|script|form|div|h1|p|a)\b)|\s{512})"
+)
+_TITLE_OR_FORM = re.compile(rb"(?i)<(title|form|h1)\b")
 _TITLE_OF_LISTING = re.compile(rb"(?i)<title>\s*(index of|directory listing)")
 
 
@@ -49,15 +53,17 @@ class WebServer:
 
     def is_folder(self, url: str) -> bool:
         """A server shows a folder as a page, at its address with a slash at the end."""
-        return _path_of(url).endswith("/") or _path_of(self._announcement(url).url).endswith("/")
+        announced = self._announcement(url)
+        may_be_page = _is_html(announced.content_type or "html")
+        return may_be_page and _path_of(announced.url).endswith("/")
 
     def children(self, url: str) -> dict[str, str]:
         with explain_errors(url):
             with self._client.request(url) as response:
                 check_status(response)
+                if not _is_html(response.headers.get("Content-Type", "html")):
+                    raise RemoteFault("It ends in a slash, but is no listing. Download it first")
                 page = response.content
-            if "html" not in response.headers.get("Content-Type", "html"):
-                raise RemoteFault("It ends in a slash, but is no listing. Name a file or a folder")
             folder = _folder_url(url, response.url)
             if not _TITLE_OF_LISTING.search(page):
                 self._refuse_other_page(url, folder, page)
@@ -92,6 +98,11 @@ class WebServer:
         """Refuse a login page, and a folder's index page, which need not link every file."""
         if _path_of(folder).rstrip("/") != _path_of(url).rstrip("/"):
             raise _leads_elsewhere(folder)
+        if _TITLE_OR_FORM.search(page) and not _links_into(folder, page):
+            raise RemoteFault(
+                "The server shows a web page (HTML) without links to files, such as one to log in "
+                "or an index.html. Check the address and your credentials"
+            )
         for name in _INDEX_PAGES:
             with self._client.request(urljoin(folder, name)) as response:
                 if response.ok and response.content == page:
@@ -105,6 +116,10 @@ def _configured_headers() -> Headers:
     """The headers in fsspec's configuration, which is where every storage gets its settings."""
     settings = {**fsspec.config.conf.get("http", {}), **fsspec.config.conf.get("https", {})}
     return {**settings.get("client_kwargs", {}).get("headers", {}), **settings.get("headers", {})}
+
+
+def _is_html(content_type: str) -> bool:
+    return "html" in content_type.lower()
 
 
 def _path_of(url: str) -> str:
@@ -158,7 +173,7 @@ def _links_into(folder: str, page: bytes) -> dict[str, str]:
 
 def _refuse_page_in_place_of_file(url: str, content_type: str, found: Probe) -> None:
     # Many servers call anything HTML, so the content must agree.
-    if "html" not in content_type or not _BEGINS_WITH_TAG.match(found.first_bytes):
+    if not _is_html(content_type) or not _BEGINS_LIKE_A_PAGE.match(found.first_bytes):
         return
     if _path_of(found.url) != _path_of(url):
         raise _leads_elsewhere(found.url)
@@ -177,7 +192,10 @@ def _leads_elsewhere(final_url: str) -> RemoteFault:
 
 
 def _served_name(found: Probe) -> str:
-    """The name under which a browser would save the file."""
+    """The name under which a browser would save the file, unless the address says plain text."""
+    path = _path_of(found.url)
+    if path.lower().endswith(".txt"):
+        return path
     headers = Message()
     headers["Content-Disposition"] = found.headers.get("Content-Disposition", "")
-    return headers.get_filename() or _path_of(found.url)
+    return headers.get_filename() or path
