@@ -2,6 +2,7 @@
 
 import io
 import re
+import sys
 from pathlib import Path
 
 import pytest
@@ -271,7 +272,7 @@ assert spm.__version__ == sentencepiece.__version__
 assert SentencePieceProcessor is sentencepiece.SentencePieceProcessor
 assert SentencePieceTrainer is not sentencepiece.SentencePieceTrainer
 """
-    if ModelProto.__module__.startswith("sentencepiece"):  # It needs a recent protobuf.
+    if "sentencepiece.sentencepiece_model_pb2" in sys.modules:  # It needs a recent protobuf.
         script += """
 from hf_unigram_fix.sentencepiece import sentencepiece_model_pb2, sentencepiece_pb2
 import hf_unigram_fix.sentencepiece.sentencepiece_model_pb2 as by_path

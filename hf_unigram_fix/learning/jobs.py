@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from itertools import chain
 from typing import Generic, NamedTuple, TypeVar
+from unicodedata import category
 
 from ..conventions import BYTE_PIECES
 from ..corpus.piece_rules import PieceRules
@@ -69,11 +70,15 @@ class ResizeJob(Generic[Options]):
 
     @property
     def characters_kept_as_bytes(self) -> set[str]:
-        """The characters that a kept text has as byte pieces, as Llama 2 has the line end."""
+        """The characters that a kept text has as byte pieces, as Llama 2 has the line end.
+
+        Letters and marks are not among them, because growing is there to teach those.
+        """
         byte_of_piece = {piece: byte for byte, piece in enumerate(BYTE_PIECES)}
         tokens = chain.from_iterable(self.kept_encodings)
         data = bytes(byte_of_piece[token] for token in tokens if token in byte_of_piece)
-        return set(data.decode(errors="ignore"))
+        characters = set(data.decode(errors="ignore"))
+        return {character for character in characters if category(character)[0] not in "LM"}
 
 
 class Resized(NamedTuple):

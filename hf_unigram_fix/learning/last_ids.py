@@ -12,9 +12,7 @@ from .jobs import Resized
 _ENDS_THE_TEXT_IDS = "<|notimestamps|>"
 
 
-def with_last_tokens_kept_last(
-    resized: Resized, old: Description
-) -> tuple[Description, dict[int, int]]:
+def with_final_ids(resized: Resized, old: Description) -> tuple[Description, dict[int, int]]:
     """The final tokenizer, and the new id of each old token that stays, by its old id."""
     description, kept_ids = resized
     added = {token["content"] for token in old["added_tokens"]}

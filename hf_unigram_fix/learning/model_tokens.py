@@ -101,7 +101,8 @@ class ModelTokens:
             *map(special_entry, training.special_tokens),
         ]
         specials = {token["content"] for token in entries if token["special"]}
-        return [token for token in dict.fromkeys(self.roles.values()) if token not in specials]
+        named = dict.fromkeys([*self.roles.values(), training.unk_token])
+        return [token for token in named if token is not None and token not in specials]
 
     def _frame(self, old: Folder, new: Folder) -> tuple[list[str], list[str]]:
         """The tokens before and after a text. A token that takes a role takes its place there."""

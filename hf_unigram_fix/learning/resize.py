@@ -26,7 +26,7 @@ from ..read.texts import Corpus
 from .jobs import ResizeJob
 from .kinds import resizable_kind
 from .kinds.base import ResizableKind
-from .last_ids import with_last_tokens_kept_last
+from .last_ids import with_final_ids
 from .layout import whole_word_tokens
 from .learn import words_to_train_on
 from .pipeline_rules import piece_rules_for
@@ -93,7 +93,7 @@ def resize_vocabulary(
         spelling=pipeline.spelling,
         training=training,
     )
-    resized, old_to_new = with_last_tokens_kept_last(kind.resize(job), description)
+    resized, old_to_new = with_final_ids(kind.resize(job), description)
     warn_if_short(len(resized["model"]["vocab"]), vocab_size)
     if vocab_size > len(tokens):
         warn_of_limits(job, resized)

@@ -28,21 +28,24 @@ def resize_model(model: Any, old_tokenizer: AnyTokenizer, new_tokenizer: AnyToke
     new_size = max(token_names(new)) + 1
     rows = _embedding_rows(model, old_size)
     move = IdMove(
-        old_size=old_size,
+        rows=rows,
         new_ids=_new_id_by_old_id(old, new),
         added_ids={token["id"] for token in old["added_tokens"]},
     )
+    moves_ids = any(old_id != new_id for old_id, new_id in move.new_ids.items())
+    if moves_ids and rows == new_size != old_size:
+        raise refusal(model, "it has the new tokenizer's size already. Resize a model only once")
 
     token_tensors = find_token_tensors(model, rows)
     tensors = [token_tensor.tensor for token_tensor in token_tensors]
     configs = configs_of(model)
-    id_settings = plan_ids(model, configs, rows, move)
+    id_settings = plan_ids(model, configs, move)
     _check_position_embeddings(model, {id(tensor) for tensor in tensors}, move.new_ids)
     origins = _origins_of_rows(old, new, new_size)
     new_values = [rows_for_new_tokens(tensor, origins, old_size) for tensor in token_tensors]
 
-    probe = Probe(model, rows, move, _single_ids(id_settings))
-    if not probe:
+    probe = Probe(model, move, _single_ids(id_settings))
+    if not probe.can_run:
         warnings.warn(
             f"This {type(model).__name__} cannot be run on token ids alone, so the resized model "
             "was not checked. Compare its answers with the original's.",
@@ -55,7 +58,7 @@ def resize_model(model: Any, old_tokenizer: AnyTokenizer, new_tokenizer: AnyToke
         for tensor, value in zip(tensors, new_values, strict=True):
             tensor.grad = None
             tensor.data = value  # The tensors stay the same objects, so what was tied stays tied.
-        problem = probe.find_problem(token_tensors, new_size) if probe else None
+        problem = probe.find_problem(token_tensors, new_size) if probe.can_run else None
         if problem:
             raise refusal(model, f"{problem}. It depends on token ids in a way that is not known")
     except BaseException:

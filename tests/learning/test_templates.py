@@ -181,3 +181,8 @@ def test_pieces_are_shown_and_compared_as_text(train):
     assert not {"это", "▁дом"} & dict(result.a.most_used_exclusive).keys()
     (report,) = huf.evaluate(bytes_first, texts=["это"]).tokenizers
     assert "▁книга" in dict(report.hardly_seen)
+
+
+def test_an_unknown_token_that_is_named_for_a_template_gets_its_role(train):
+    _, config = train(template(), model="bpe", unk_token="<unk>")
+    assert config["unk_token"] == "<unk>"

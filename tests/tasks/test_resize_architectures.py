@@ -125,3 +125,19 @@ def test_a_model_that_cannot_be_probed_says_so(tokenizers):
     with pytest.warns(UserWarning, match="was not checked"):
         resize_model(model, *tokenizers)
     assert model.config.vocab_size == len(tokenizers[1])
+
+
+def test_an_id_in_the_spare_rows_does_not_become_a_piece(tokenizers):
+    model = tiny_model("llama", tokenizers[0], pad_token_id=len(tokenizers[0]) + 3)
+    check_refused(model, tokenizers, "lacks the token of its pad_token_id")
+
+
+def test_a_second_call_is_refused(tokenizers, tmp_path):
+    old = copy.deepcopy(tokenizers[0])
+    old.add_tokens(["<|notimestamps|>"], special_tokens=True)
+    huf.resize(old, texts=["жук"] * 9, output=tmp_path, vocab_size=len(old) + 2)
+    model = tiny_model("whisper", old, label_to_id={"a": 1, "b": 300})
+    resize_model(model, old, tmp_path)
+    assert model.config.eos_token_id == old.convert_tokens_to_ids("[eos]") + 2
+    assert model.config.label_to_id == {"a": 1, "b": 300}
+    check_refused(model, (old, tmp_path), "only once")

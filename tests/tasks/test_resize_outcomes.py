@@ -12,7 +12,7 @@ from hf_unigram_fix.tasks.shared.derived import save_derived
 from hf_unigram_fix.tasks.shared.original import open_original
 
 from ..pipelines import PRE_TOKENIZERS
-from ..support import W, contents, encode_all, needs_transformers, prose, tokens
+from ..support import TRANSFORMERS, W, contents, encode_all, needs_transformers, prose, tokens
 
 pytestmark = pytest.mark.compiled
 
@@ -99,11 +99,11 @@ def test_cutting_words_early_changes_no_result(size, tmp_path, monkeypatch):
     assert contents(tmp_path / "cut") == contents(tmp_path / "whole")
 
 
-def byte_level(folder):
+def byte_level(folder, pre_tokenizer="llama 3"):
     template = {
         "version": "1.0",
         "added_tokens": [],
-        "pre_tokenizer": PRE_TOKENIZERS["llama 3"],
+        "pre_tokenizer": PRE_TOKENIZERS[pre_tokenizer],
         "model": {"type": "BPE", "vocab": {}, "merges": []},
     }
     (folder / "template.json").write_text(json.dumps(template))
@@ -161,3 +161,31 @@ def test_each_difference_is_reported(tmp_path):
     report = "\n".join(str(warning.message) for warning in caught)
     assert "unk_token is '<u>' here, and '<unk>' in the original" in report
     assert "the frame of a text" in report
+
+
+@pytest.mark.skipif(not TRANSFORMERS, reason="needs transformers")
+@pytest.mark.filterwarnings("ignore::UserWarning")
+@pytest.mark.parametrize(("model", "keeps_class"), [("bpe", True), ("unigram", False)])
+def test_a_class_is_named_only_for_its_own_kind_of_model(model, keeps_class, tmp_path):
+    """transformers 4 would load either, and 5 would make a BPE model of the Unigram pieces."""
+    folder = with_class(byte_level(tmp_path, pre_tokenizer="bytes"), "GPT2Tokenizer")
+    huf.train(texts=W, output=tmp_path / "new", vocab_size=400, template=folder, model=model)
+    config = json.loads((tmp_path / "new" / "tokenizer_config.json").read_bytes())
+    assert (config["tokenizer_class"] == "GPT2Tokenizer") == keeps_class
+
+
+@needs_transformers
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_a_models_config_that_would_override_the_result_is_reported(tmp_path):
+    folder = with_class(byte_level(tmp_path), "Qwen2Tokenizer")
+    (folder / "config.json").write_text('{"model_type": "qwen2"}')
+    with pytest.warns(UserWarning, match="Beside the model's config.json"):
+        huf.train(texts=W, output=tmp_path / "new", vocab_size=400, template=folder)
+
+
+@needs_transformers
+def test_a_folder_with_only_the_older_files_is_resized(tmp_path):
+    folder = with_class(byte_level(tmp_path, pre_tokenizer="bytes"), "GPT2Tokenizer")
+    huf.load_tokenizer(folder).model.save(str(folder))
+    (folder / "tokenizer.json").unlink()
+    assert tokens(resized(folder, ["the value"], 400), "the value") == ["the", "Ġvalue"]

@@ -1,6 +1,7 @@
 """Saving a tokenizer that was made from an original, so that transformers loads it alike."""
 
 import os
+import re
 import tempfile
 import warnings
 from collections.abc import Collection, Mapping
@@ -10,26 +11,22 @@ from typing import Any
 
 from ...bridge.auto_tokenizer import load_with_transformers
 from ...errors import InputError
-from ...files import PathLike
-from ...hf.compat import build, custom_parts, describe
+from ...files import PathLike, write_folder
+from ...hf.compat import build, custom_parts, describe, has_transformers_5
 from ...hf.description import Description, steps, token_ids
-from ...hf.folder import FAITHFUL_CLASSES, Folder, TokenizerClass
+from ...hf.folder import FAITHFUL_CLASSES, PLAIN_CLASS, Folder, TokenizerClass
 from ...hf.location import Location
 from ...hf.models import unknown_token
 from ...hf.references import frame_tokens
 from .derived_check import differences
-from .original import Original
+from .original import MODEL_CONFIG_FILE, Original
 
-# A class is given these when it is made. They are about the original's own files and tokens.
-_STALE_SETTINGS = ("name_or_path", "is_local", "local_files_only", "trust_remote_code", "backend")
-_STALE_SUFFIXES = (
-    "_file",
-    "_token",
-    "_id",
-    "tokenizer_class",
-    "vocab_size",
-    "revision",
-    "subfolder",
+# The arguments of a class that are about the original's own files and tokens, or about how it was
+# fetched. Among them is "token", the credential for the Hub.
+_STALE_ARGUMENT = re.compile(
+    r"(.*_)?(file|token|id|path|dir)"
+    r"|tokenizer_class|vocab_size|backend|is_local"
+    r"|revision|subfolder|local_files_only|trust_remote_code"
 )
 _VOCABULARY_FILES = ("vocab_file", "merges_file", "tokenizer_file")
 
@@ -57,6 +54,8 @@ def save_derived(
         return
     for difference in differences(original.loaded, loaded, given_options):
         warnings.warn(f"In transformers, {difference}.", stacklevel=3)
+    if folder.tokenizer_class is None and original.model_config is not None:
+        _warn_if_model_config_overrides(folder, original.model_config)
 
 
 def _with_best_class(folder: Folder, original: Any) -> tuple[Folder, Any]:
@@ -64,7 +63,7 @@ def _with_best_class(folder: Folder, original: Any) -> tuple[Folder, Any]:
 
     It gets the original's class if that class builds exactly the tokenizer that the folder has.
     """
-    if type(original).__name__ not in FAITHFUL_CLASSES:
+    if _may_keep_class(folder.description, original):
         with_class = replace(folder, tokenizer_class=_class_of(original))
         loaded = _load_copy(with_class)
         if _builds(loaded, folder.description):
@@ -72,12 +71,26 @@ def _with_best_class(folder: Folder, original: Any) -> tuple[Folder, Any]:
     return folder, _load_copy(folder)
 
 
+def _may_keep_class(description: Description, original: Any) -> bool:
+    if type(original).__name__ in FAITHFUL_CLASSES:
+        return False
+    if has_transformers_5():
+        return True
+    # In transformers 4 any class takes the file as it is, so trying shows nothing. The folder may
+    # be loaded with 5 later, and so only its vocabulary may differ from the original's.
+    if not hasattr(original, "backend_tokenizer"):
+        return False
+    before = behaviour(describe(original.backend_tokenizer))
+    after = behaviour(description)
+    return all(before[key] == after[key] for key in ("steps", "frame", "model", "unknown"))
+
+
 def _class_of(tokenizer: Any) -> TokenizerClass:
     settings = {}
     for name, value in tokenizer.init_kwargs.items():
-        is_stale = name in _STALE_SETTINGS or name.endswith(_STALE_SUFFIXES) or name == "token"
-        if isinstance(value, str | bool | int) and not is_stale:
-            settings[name] = value
+        if isinstance(value, str | bool | int) and not _STALE_ARGUMENT.fullmatch(name):
+            current = getattr(tokenizer, name, value)  # The user may have set it since.
+            settings[name] = current if type(current) is type(value) else value
 
     files = {}  # Such as Whisper's table of English spellings.
     for argument, name in tokenizer.vocab_files_names.items():
@@ -93,10 +106,21 @@ def _class_of(tokenizer: Any) -> TokenizerClass:
     return TokenizerClass(type(tokenizer).__name__.removesuffix("Fast"), settings, files)
 
 
-def _load_copy(folder: Folder) -> Any:
+def _warn_if_model_config_overrides(folder: Folder, model_config: bytes) -> None:
+    beside_model = _load_copy(folder, {MODEL_CONFIG_FILE: model_config})
+    if not _builds(beside_model, folder.description):
+        warnings.warn(
+            f"Beside the model's {MODEL_CONFIG_FILE}, AutoTokenizer would build another tokenizer "
+            f"from this folder. Load it with {PLAIN_CLASS} there.",
+            stacklevel=4,
+        )
+
+
+def _load_copy(folder: Folder, more_files: Mapping[str, bytes] | None = None) -> Any:
     """What `AutoTokenizer` makes of the folder, or None if it fails."""
     with tempfile.TemporaryDirectory() as path:
         folder.save(path)
+        write_folder(path, more_files or {})
         try:
             return load_with_transformers(Location(path))
         except InputError:

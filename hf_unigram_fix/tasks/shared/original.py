@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 
 from ...bridge.adapter import is_adapter
 from ...bridge.auto_tokenizer import load_with_transformers
+from ...bridge.published import model_files
 from ...errors import InputError
 from ...hf.compat import custom_parts, describe, transformers_major
 from ...hf.config import CONFIG_FILE, ROLES, transformers_config
@@ -22,6 +23,8 @@ from ...hf.pipeline import Pipeline
 from ...hf.references import frame_tokens
 from .opening import AnyTokenizer, open_folder
 
+MODEL_CONFIG_FILE = "config.json"
+
 _PARTS_AROUND_THE_MODEL = ("normalizer", "pre_tokenizer", "decoder")
 _NO_LIMIT = 10**20  # transformers gives a larger `model_max_length` to a tokenizer that has none.
 
@@ -30,10 +33,13 @@ class Original(NamedTuple):
     folder: Folder  # With all that its class supplies.
     as_saved: Description  # What its own files say.
     loaded: Any = None  # The tokenizer of transformers, if there is one.
+    model_config: bytes | None = None  # The config of the model that it is published with.
 
 
 def open_original(tokenizer: AnyTokenizer, hub: Hub | None = None) -> Original:
     """A SentencePiece model becomes a standard file, even if only an adapter would be exact."""
+    if isinstance(tokenizer, str | os.PathLike) and _only_a_class_reads(Location(tokenizer, hub)):
+        tokenizer = load_with_transformers(Location(tokenizer, hub))
     folder = open_folder(tokenizer, hub, standard=True)
     as_saved = folder.description
     if not isinstance(tokenizer, str | os.PathLike):
@@ -50,12 +56,20 @@ def open_original(tokenizer: AnyTokenizer, hub: Hub | None = None) -> Original:
     # A converted model has SentencePiece's own ids, which no class improves on.
     if source.find(TOKENIZER_FILE):
         folder = replace(folder, description=_with_parts_of_class(as_saved, loaded))
-    return Original(folder, as_saved, loaded)
+    model_config = source.find(MODEL_CONFIG_FILE)
+    return Original(folder, as_saved, loaded, model_config.read_bytes() if model_config else None)
+
+
+def _only_a_class_reads(source: Location) -> bool:
+    """Whether a folder has only the older files, such as `vocab.json` and `merges.txt`."""
+    if transformers_major() is None or source.find(TOKENIZER_FILE) or model_files(source):
+        return False
+    return source.find(CONFIG_FILE) is not None
 
 
 def _load_if_possible(source: Location, folder: Folder) -> Any:
     """The tokenizer that `AutoTokenizer` gives, or None if it fails or would add nothing."""
-    if not source.find("config.json"):
+    if not source.find(MODEL_CONFIG_FILE):
         # Importing transformers takes seconds and hundreds of megabytes. A lone file has no class
         # to ask, and a config that we would write in the same way has nothing that could be lost.
         config = source.read_json(CONFIG_FILE)

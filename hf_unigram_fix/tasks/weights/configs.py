@@ -10,11 +10,12 @@ from .skeleton import NewAttribute
 _SIZE_SETTING = re.compile(r"(?!type_)(\w+_)?vocab_size(_\w+)?")
 # These hold token ids, whatever their value.
 _ID_SETTING = re.compile(
-    r".*_token_(ids?|index)|(bos|eos|pad|unk|mask)_index|force_words_ids|.*_to_id"
+    r".*_token_(ids?|index)|(bos|eos|pad|unk|mask)_index|force_words_ids|(lang|task)_to_id"
 )
-# These do if their value is the id of an added token, as with "im_start_id".
+# These do if their value is the id of an added token, as with "im_start_id". The lookahead leaves
+# out the settings that number other things, and whose small values are often such ids by chance.
 _POSSIBLE_ID_SETTING = re.compile(
-    r"(?!.*(layer|expert|lang_id|per_token)).*_(ids?|idx|index|token)"
+    r"(?!.*(layer|expert|label|lang_id|per_token)).*_(ids?|idx|index|token)"
 )
 # These list tokens, or sequences of tokens, that must not be generated.
 _BAN_SETTINGS = ("suppress_tokens", "begin_suppress_tokens", "bad_words_ids")
@@ -23,7 +24,7 @@ _BAN_SETTINGS = ("suppress_tokens", "begin_suppress_tokens", "bad_words_ids")
 class IdMove(NamedTuple):
     """What becomes of the ids of the old tokenizer."""
 
-    old_size: int
+    rows: int  # The model has so many ids. Those beyond its tokenizer's count as tokens that go.
     new_ids: dict[int, int]  # The new id of each old token that stays, by its old id.
     added_ids: set[int]  # The old ids of the added tokens.
 
@@ -33,7 +34,7 @@ class IdMove(NamedTuple):
             return type(value)(self.apply(member) for member in value)
         if isinstance(value, dict):
             return {key: self.apply(member) for key, member in value.items()}
-        is_token_id = type(value) is int and 0 <= value < self.old_size
+        is_token_id = type(value) is int and 0 <= value < self.rows
         return self.new_ids[value] if is_token_id else value
 
     def keeps(self, value: Any) -> bool:
@@ -78,11 +79,11 @@ def plan_sizes(configs: list[Any], rows: int, new_size: int) -> list[NewAttribut
     ]
 
 
-def plan_ids(model: Any, configs: list[Any], rows: int, move: IdMove) -> list[NewAttribute]:
+def plan_ids(model: Any, configs: list[Any], move: IdMove) -> list[NewAttribute]:
     """The settings that hold token ids, each with its new value. Nothing is changed yet."""
     settings = []
     for config in configs:
-        if _has_other_vocabulary(config, rows):
+        if _has_other_vocabulary(config, move.rows):
             continue
         for name, value in vars(config).items():
             if not _holds_ids(name, value, move):

@@ -23,41 +23,39 @@ _TOLERANCE_IN_HALF_PRECISION = 3e-2
 
 
 class _Trial(NamedTuple):
+    call: Call
     sequences: list[list[int]]  # In old ids.
     outputs: list[Any]  # What the model gave before.
 
 
 class Probe:
-    """Make it before the model changes. It is false if the model cannot be run on ids alone."""
+    """Make it before the model changes."""
 
-    def __init__(self, model: Any, rows: int, move: IdMove, named_ids: list[int]) -> None:
+    def __init__(self, model: Any, move: IdMove, named_ids: list[int]) -> None:
         """`named_ids` are those in the model's configs, which its code may treat apart."""
         self._model = model
-        self._rows = rows
         self._move = move
         ordinary, special = _choose_sequences(move, named_ids)
         self._trials: list[_Trial] = []
         for call in CALLS:
-            self._call: Call = call
-            self._record(ordinary)
-            self._record(special)
+            self._trials = [*self._record(call, ordinary), *self._record(call, special)]
             if self._trials:
                 break
 
-    def __bool__(self) -> bool:
+    @property
+    def can_run(self) -> bool:
+        """Whether any of the calls suits the model."""
         return bool(self._trials)
 
-    def _record(self, sequences: list[list[int]]) -> None:
-        """Keep the answer to the sequences. One may be refused, such as an image token alone."""
+    def _record(self, call: Call, sequences: list[list[int]]) -> list[_Trial]:
+        """The answers to the sequences. One may be refused, such as an image token alone."""
         try:
-            outputs = self._run(sequences)
+            outputs = self._run(call, sequences)
         except Exception:  # A model can raise anything on inputs that do not suit it.
-            if len(sequences) > 1:
-                for sequence in sequences:
-                    self._record([sequence])
-            return
-        if outputs:
-            self._trials.append(_Trial(sequences, outputs))
+            if len(sequences) <= 1:
+                return []
+            return [trial for sequence in sequences for trial in self._record(call, [sequence])]
+        return [_Trial(call, sequences, outputs)] if outputs else []
 
     def find_problem(self, token_tensors: list[TokenTensor], new_size: int) -> str | None:
         """What is wrong with the model now that it is resized, if anything."""
@@ -90,18 +88,19 @@ class Probe:
                 table[new_token] = row
 
     def _answers_alike(self, trial: _Trial, new_ids: Mapping[int, int], new_size: int) -> bool:
-        outputs = self._run([[new_ids[id_] for id_ in sequence] for sequence in trial.sequences])
+        sequences = [[new_ids[id_] for id_ in sequence] for sequence in trial.sequences]
+        outputs = self._run(trial.call, sequences)
         for before, after in zip(trial.outputs, outputs, strict=True):
             if _are_close(before, after):
                 continue
-            are_logits = before.shape[-1:] == (self._rows,) and after.shape[-1:] == (new_size,)
+            are_logits = before.shape[-1:] == (self._move.rows,) and after.shape[-1:] == (new_size,)
             if not are_logits:
                 return False
             if not _are_close(before[..., list(new_ids)], after[..., list(new_ids.values())]):
                 return False
         return True
 
-    def _run(self, sequences: list[list[int]]) -> list[Any]:
+    def _run(self, call: Call, sequences: list[list[int]]) -> list[Any]:
         """The tensors that the model gives. It is left as it was, and so is the random state."""
         model = self._model
         ids = torch.tensor(sequences, device=model.get_input_embeddings().weight.device)
@@ -109,7 +108,7 @@ class Probe:
         try:
             with torch.no_grad(), torch.random.fork_rng(devices=[]):
                 torch.default_generator.manual_seed(0)
-                output = self._call(model.eval(), ids)
+                output = call(model.eval(), ids)
         finally:
             snapshot.restore()
         values = output.values() if isinstance(output, Mapping) else output

@@ -23,7 +23,10 @@ def build_skeleton(model: Any, config: Any) -> Any:
         with torch.device("meta"), torch.random.fork_rng(devices=[]):
             return type(model)(config)
     except Exception as error:  # A class can raise anything.
-        problem = f"it cannot be built from its config ({error!s:.80}). Pass the plain model"
+        problem = (
+            f"it cannot be built from its config alone ({error!s:.80}). Pass the model of "
+            "transformers that it wraps or holds"
+        )
         raise refusal(model, problem) from error
 
 
