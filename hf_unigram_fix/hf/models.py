@@ -74,7 +74,7 @@ def with_ids_in_order(model: ModelJson, order: list[int]) -> ModelJson:
 
 def unknown_token(model: ModelJson) -> str | None:
     """Unigram names its unknown token by id, and the others by its text."""
-    if model.get("unk_id") is not None:
+    if is_unigram(model) and model.get("unk_id") is not None:
         piece, _ = model["vocab"][model["unk_id"]]
         return str(piece)
     return model.get("unk_token") or None

@@ -9,7 +9,8 @@ import torch
 
 from ..hf.description import Description, token_ids, token_names
 from ..learning.piece_encoding import encode_new_tokens
-from .shared.opening import AnyTokenizer, open_folder
+from .shared.opening import AnyTokenizer
+from .shared.original import open_original
 from .weights.configs import IdMove, configs_of, plan_ids, plan_sizes
 from .weights.probe import Probe
 from .weights.refusal import refusal
@@ -22,8 +23,8 @@ def resize_model(model: Any, old_tokenizer: AnyTokenizer, new_tokenizer: AnyToke
     """See `hf_unigram_fix.transformers.resize_model`."""
     if not hasattr(model, "get_input_embeddings"):
         raise TypeError(f"Expected a model of transformers, not {type(model).__name__}.")
-    old = open_folder(old_tokenizer).description
-    new = open_folder(new_tokenizer).description
+    old = open_original(old_tokenizer, standard=False).folder.description
+    new = open_original(new_tokenizer, standard=False).folder.description
     old_size = max(token_ids(old).values()) + 1
     new_size = max(token_names(new)) + 1
     rows = _embedding_rows(model, old_size)

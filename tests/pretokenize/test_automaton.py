@@ -16,7 +16,7 @@ from hf_unigram_fix.pretokenize.errors import NoShortcut
 from hf_unigram_fix.pretokenize.shortcut import Shortcut
 
 from ..pipelines import split, tokenizer_with_pipeline, words_by_pipeline, words_by_shortcut
-from ..support import added
+from ..support import added, needs_023
 
 SETS = ["a", "b", " ", "é", "[ab]", "[^a]", r"\s", r"\S", r"\p{L}", r"\d", ".", r"\.", "(?i:a)"]
 REPEATS = ["", "", "", "?", "*", "+", "{2}", "{1,3}", "{2,}"]
@@ -101,6 +101,7 @@ def test_a_pattern_with_too_many_states_is_left_to_the_pipeline():
     assert (words.size, others.split()) == (0, [b"ab"])
 
 
+@needs_023
 def test_a_run_takes_the_slow_way_where_the_shortcut_is_wrong(monkeypatch):
     r"""This parser takes `\x4g` for one character, and to `tokenizers` it is two."""
     monkeypatch.setattr(regex_syntax, "_CHARACTER_SET", re.compile(r"\\x4g|\w"))

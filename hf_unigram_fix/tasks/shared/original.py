@@ -36,11 +36,13 @@ class Original(NamedTuple):
     model_config: bytes | None = None  # The config of the model that it is published with.
 
 
-def open_original(tokenizer: AnyTokenizer, hub: Hub | None = None) -> Original:
-    """A SentencePiece model becomes a standard file, even if only an adapter would be exact."""
+def open_original(
+    tokenizer: AnyTokenizer, hub: Hub | None = None, *, standard: bool = True
+) -> Original:
+    """`standard` is as for `open_folder`."""
     if isinstance(tokenizer, str | os.PathLike) and _only_a_class_reads(Location(tokenizer, hub)):
         tokenizer = load_with_transformers(Location(tokenizer, hub))
-    folder = open_folder(tokenizer, hub, standard=True)
+    folder = open_folder(tokenizer, hub, standard=standard)
     as_saved = folder.description
     if not isinstance(tokenizer, str | os.PathLike):
         if not hasattr(tokenizer, "backend_tokenizer"):
