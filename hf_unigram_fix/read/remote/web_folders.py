@@ -167,7 +167,8 @@ def _links_into(folder: str, page: bytes) -> dict[str, str]:
         name = _path_of(url).removeprefix(folder_path).strip("/")
         # A listing may link a file twice, and then the link without a query is the file itself.
         if name and (name not in urls or not urlsplit(url).query):
-            urls[name] = urlsplit(url)._replace(netloc=urlsplit(folder).netloc).geturl()
+            scheme, login_and_host, *_ = urlsplit(folder)
+            urls[name] = urlsplit(url)._replace(scheme=scheme, netloc=login_and_host).geturl()
     return urls
 
 
