@@ -15,7 +15,15 @@ FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
 SIZES = {"pride": 1000, "cjk": 8000, "multi": 16_000, "docs": 32_000}
 PARTS = ("peers", "spm-train", "scaling", "encoding", "parity", "model")
 # Between them, these jobs call every kernel that is timed.
-WARM_UP = ("compression", "tokenizers", "our-bpe", "command", "bpe-command", "our-spm-train")
+WARM_UP = (
+    "compression",
+    "tokenizers",
+    "our-bpe",
+    "command",
+    "bpe-command",
+    "byte-level",
+    "our-spm-train",
+)
 HUB_MODELS = {
     "google-t5/t5-small": "spiece.model",
     "FacebookAI/xlm-roberta-base": "sentencepiece.bpe.model",

@@ -23,7 +23,12 @@ SENTENCEPIECE = {  # Only its BPE takes automatic coverage from Python.
     "sentencepiece-0.9995": {"character_coverage": 0.9995},
     "bpe": {"model_type": "bpe", "auto_character_coverage": True},
 }
-COMMANDS = {"command": "unigram", "bpe-command": "bpe"}
+COMMANDS = {
+    "command": ["--model=unigram"],
+    "bpe-command": ["--model=bpe"],
+    "byte-level": ["--preset=byte-level"],
+    "byte-level-gpt2": ["--preset=byte-level", "--pattern=gpt2"],  # gigabpe cuts words in this way.
+}
 # The pattern of Qwen's Split. The tests use it too.
 QWEN = (
     r"(?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\r\n\p{L}\p{N}]?\p{L}+|\p{N}| ?[^\s\p{L}\p{N}]+[\r\n]*"
@@ -105,10 +110,10 @@ def train_gigabpe(path: str, size: int, output: str) -> None:
     )
 
 
-def train_command(model: str, path: str, size: int, output: str) -> None:
+def train_command(choice: list[str], path: str, size: int, output: str) -> None:
     from hf_unigram_fix.cli import main
 
-    flags = [f"--model={model}", f"--vocab-size={size}", f"--threads={THREADS}"]
+    flags = [*choice, f"--vocab-size={size}", f"--threads={THREADS}"]
     try:
         main(["train", path, "-o", output, *flags])
     except SystemExit as stop:

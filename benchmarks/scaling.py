@@ -3,30 +3,60 @@
 import sys
 from pathlib import Path
 
+from tokenizers import Tokenizer
+
 from .large_text import write_prefixes, write_records
 from .measure import median, run, table
 from .peers import TRAINERS
 
 _VOCAB_SIZE = 32_000
-_TRAINERS = ("gigabpe", "command", "bpe-command", "bpe")
+_HELD_OUT_MEGABYTES = 10
+_BYTE_LEVEL = {  # The first two cut words alike, so their tokens are like for like.
+    "gigabpe": TRAINERS["gigabpe"],
+    "byte-level-gpt2": "`train --preset byte-level --pattern gpt2`",
+    "byte-level": "`train --preset byte-level`",
+}
+_TRAINERS = _BYTE_LEVEL | {name: TRAINERS[name] for name in ("command", "bpe-command", "bpe")}
 _PIPELINES = {"metaspace": "Metaspace", "nfkc": "NFKC and Metaspace", "qwen": "Qwen's steps"}
 _TERABYTE = 10**12
 
 
-def _training(paths: list[Path], folder: Path, threads: int, repeats: int) -> tuple[str, float]:
+def _training(
+    paths: list[Path], held_out: list[str], folder: Path, threads: int, repeats: int
+) -> tuple[str, float]:
     """The table, and the bytes a second at which the last text adds to the default's time."""
-    rows, ours = [], []
+    rows = []
+    default_seconds = []
     for path in paths:
         print(f"{path.name}: training", file=sys.stderr)
         jobs = {name: (name, path, _VOCAB_SIZE, folder / name) for name in _TRAINERS}
         costs = {name: median(job, threads, repeats) for name, job in jobs.items()}
-        ours.append(costs["command"].seconds)
+        default_seconds.append(costs["command"].seconds)
         for name, (seconds, megabytes) in costs.items():
-            size = f"{path.stat().st_size / 1e6:,.0f} MB" if name == _TRAINERS[0] else ""
+            size = f"{path.stat().st_size / 1e6:,.0f} MB" if name == "gigabpe" else ""
             ratio = f"{seconds / costs['gigabpe'].seconds:.2f}x"
-            rows.append((size, TRAINERS[name], f"{seconds:.1f}", ratio, f"{megabytes:,.0f}"))
-    rate = (paths[-1].stat().st_size - paths[-2].stat().st_size) / max(ours[-1] - ours[-2], 1e-3)
-    return table(("Text", "Trainer", "Seconds", "Time", "MB"), rows), rate
+            tokens = f"{_count_tokens(folder / name, held_out):,}" if name in _BYTE_LEVEL else ""
+            rows.append(
+                (size, _TRAINERS[name], f"{seconds:.1f}", ratio, f"{megabytes:,.0f}", tokens)
+            )
+
+    added_bytes = paths[-1].stat().st_size - paths[-2].stat().st_size
+    rate = added_bytes / max(default_seconds[-1] - default_seconds[-2], 1e-3)
+    return table(("Text", "Trainer", "Seconds", "Time", "MB", "Tokens"), rows), rate
+
+
+def _count_tokens(tokenizer_path: Path, texts: list[str]) -> int:
+    if tokenizer_path.is_dir():
+        tokenizer_path /= "tokenizer.json"
+    encodings = Tokenizer.from_file(str(tokenizer_path)).encode_batch_fast(texts)
+    return sum(len(encoding.ids) for encoding in encodings)
+
+
+def _lines_after(shorter: Path, longer: Path) -> list[str]:
+    """The lines that a longer prefix of the text has beyond a shorter one."""
+    with longer.open("rb") as file:
+        file.seek(shorter.stat().st_size)
+        return [line.decode() for line in file]
 
 
 def _first_run(path: Path, folder: Path, threads: int) -> str:
@@ -62,8 +92,10 @@ def _counting(path: Path, sample: Path, threads: int, repeats: int) -> tuple[str
 
 def report(archive: Path, megabytes: list[float], folder: Path, threads: int, repeats: int) -> str:
     """`megabytes` has two sizes or more. Counting takes the first."""
-    sample, *paths = write_prefixes(archive, [0.1, *megabytes], folder)
-    training, rate = _training(paths, folder, threads, repeats)
+    sizes = [0.1, *megabytes, megabytes[-1] + _HELD_OUT_MEGABYTES]
+    sample, *paths, with_held_out = write_prefixes(archive, sizes, folder)
+    held_out = _lines_after(paths[-1], with_held_out)
+    training, rate = _training(paths, held_out, folder, threads, repeats)
     counting, rates = _counting(paths[0], sample, threads, repeats)
     rates = {TRAINERS["command"]: rate} | {f"Counting: {label}": rates[label] for label in rates}
     hours = [

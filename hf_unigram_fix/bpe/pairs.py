@@ -16,6 +16,7 @@ from .tables import (
     AT_START,
     BLOCKED,
     CHOSEN,
+    DOUBTED_ABOVE,
     HEAP_SIZE,
     LEFT,
     LENGTH,
@@ -145,7 +146,10 @@ def _merge_best(tables: Tables, merges: Ints) -> int:
         hashed = piece_hash(tables.points, start, stop)
         doubted_start = tables.doubted_edges[tables.points[start]] & AT_START
         doubted_end = tables.doubted_edges[tables.points[stop - 1]] & AT_END
-        is_doubted = doubted_start != 0 or doubted_end != 0 or tables.doubted_hashes[hashed]
+        has_doubted_form = (
+            doubted_start != 0 or doubted_end != 0 or stop - start > state[DOUBTED_ABOVE]
+        )
+        is_doubted = has_doubted_form or tables.doubted_hashes[hashed]
         if is_doubted and not is_approved:
             break
 

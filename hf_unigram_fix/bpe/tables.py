@@ -5,6 +5,7 @@ keeps the place of its first character, and the cell there knows the pair that b
 symbol. Pairs are numbered as they arise, and each has a count and a list of its places.
 """
 
+import sys
 from collections.abc import Collection
 from typing import NamedTuple
 
@@ -39,6 +40,7 @@ HEAP_SIZE = 3
 NEXT_TO_RANK = 4  # The pairs from this one on have not been considered for the heap.
 FLOOR = 5  # A pair with a lower count stays off the heap.
 CHOSEN = 6  # The pair that is merged next, or NO_PAIR.
+DOUBTED_ABOVE = 7  # A piece with more characters than this is doubted.
 
 AT_START, AT_END = 1, 2  # The bits of `doubted_edges`.
 _PENDING_PAIR, _PENDING_PLACE = range(2)  # The columns of `pending`.
@@ -63,6 +65,7 @@ class Doubts(NamedTuple):
     pieces: Collection[str] = ()
     starts: str = ""  # A piece that begins with one of these characters is doubted too.
     ends: str = ""  # So is a piece that ends with one of these.
+    longer_than: int = sys.maxsize  # And so is a piece with more characters than this.
 
 
 class Tables(NamedTuple):
@@ -205,7 +208,7 @@ def new_tables(text: Text, symbol_count: int, doubts: Doubts) -> Tables:
         heap=np.empty((most_pairs, 2), np.int64),
         doubted_hashes=np.zeros(_PIECE_HASHES, np.bool_),
         doubted_edges=np.zeros(CODE_POINT_COUNT, np.uint8),
-        state=np.zeros(7, np.int64),
+        state=np.zeros(8, np.int64),
     )
     state = tables.state
     state[NEXT_PAIR] = FIRST_PAIR
@@ -231,3 +234,4 @@ def _record_doubts(tables: Tables, doubts: Doubts) -> None:
     _mark_doubted(points, offsets, tables.doubted_hashes)
     tables.doubted_edges[code_points(doubts.starts)] |= AT_START
     tables.doubted_edges[code_points(doubts.ends)] |= AT_END
+    tables.state[DOUBTED_ABOVE] = doubts.longer_than

@@ -19,12 +19,13 @@ class Merge(NamedTuple):
 
 
 def best_merges(
-    text: Text, names: list[str], count: int, doubts: Doubts, allowed: Callable[[str], bool]
+    text: Text, names: list[str], count: int, doubts: Doubts, allowed: Callable[[str, str], bool]
 ) -> Iterator[list[Merge]]:
     """Train up to `count` merges, and yield them in their order, in batches.
 
-    `names` has the piece of each symbol in `text`. No piece is made twice. `allowed` is sure to be
-    asked only about the pieces that `doubts` covers, so it must accept all others.
+    `names` has the piece of each symbol in `text`. No piece is made twice. `allowed` takes the two
+    parts of a piece. It is sure to be asked only about the pieces that `doubts` covers, so it must
+    accept all others.
 
     When no pair is left in the corpus, the pairs that were there at some time follow, with no uses.
 
@@ -32,7 +33,7 @@ def best_merges(
     >>> from ..kernels.arrays import code_points
     >>> symbols, lengths, reach = np.array([[0, 1, 0, 1], [1, 1, 1, 1], [1, 2, 3, 4]], np.int32)
     >>> text = Text(code_points("abab"), symbols, lengths, reach, weights=np.full(4, 5))
-    >>> batches = best_merges(text, ["a", "b"], 9, Doubts(), allowed=lambda piece: True)
+    >>> batches = best_merges(text, ["a", "b"], 9, Doubts(), allowed=lambda left, right: True)
     >>> [(merge.left, merge.right, merge.uses) for batch in batches for merge in batch]
     [('a', 'b', 10), ('ab', 'ab', 5), ('b', 'a', 0), ('ab', 'a', 0)]
     """
@@ -56,7 +57,7 @@ def best_merges(
         if doubted is not None:
             left, right = doubted
             piece = pieces[left] + pieces[right]
-            if piece in known or not allowed(piece):
+            if piece in known or not allowed(pieces[left], pieces[right]):
                 pair_counts.refuse()
         elif not batch:
             return  # No pair is left.

@@ -11,6 +11,7 @@ import click
 
 from ..corpus.options import Counting
 from ..learning.options import AUTO
+from ..learning.patterns import DEFAULT_PATTERN, PATTERNS
 from ..learning.presets import NORMALIZATIONS, PRESETS, SPACES
 from ..read.options import DEFAULT_FIELD, FORMATS, TEXT_UNITS, Reading
 
@@ -66,6 +67,11 @@ preset = _all_of(
         "--preset",
         type=click.Choice(list(PRESETS)),
         help="By default llm, or none with a template.",
+    ),
+    click.option(
+        "--pattern",
+        metavar="NAME|REGEX",
+        help=f"How byte-level cuts words: {', '.join(PATTERNS)}. By default {DEFAULT_PATTERN}.",
     ),
     click.option(
         "--normalize", type=click.Choice(NORMALIZATIONS), help="In place of the preset's rules."

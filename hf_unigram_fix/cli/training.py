@@ -6,7 +6,6 @@ import click
 
 from ..learning.kinds import DEFAULT_KIND, KINDS
 from ..learning.kinds.unigram_options import RECIPES, UnigramTraining
-from ..learning.options import Training
 from ..reports.text import printable
 from ..tasks.shared.keywords import FOLDER_VOCAB_SIZE, CountKeywords, ResizeKeywords, TrainKeywords
 from . import flags
@@ -23,7 +22,11 @@ from .flags import Arguments, number, switch
     default=UnigramTraining.recipe,
     help="How Unigram pieces are chosen.",
 )
-@click.option("--model", type=click.Choice(list(KINDS)), default=DEFAULT_KIND)
+@click.option(
+    "--model",
+    type=click.Choice(list(KINDS)),
+    help=f"By default {DEFAULT_KIND}, or what the preset needs.",
+)
 @flags.preset
 @flags.piece_rules
 @flags.template
@@ -33,7 +36,7 @@ from .flags import Arguments, number, switch
     "special_tokens",
     multiple=True,
     metavar="TOKEN",
-    help="Repeat it for each. Without a template they replace <s>, </s> and <pad>.",
+    help="Repeat it for each. Without a template they replace the preset's.",
 )
 @click.option("--unk-token", metavar="TOKEN", help="By default <unk>, or the template's.")
 @click.option("--bos-token", metavar="TOKEN", help="The special token that begins a text.")
@@ -80,7 +83,7 @@ from .flags import Arguments, number, switch
 @click.option(
     "--temperature", type=float, metavar="T", help="Above 1, it evens out the shares of FILES."
 )
-@number("--max-piece-length", default=Training.max_piece_length, help="In characters.")
+@number("--max-piece-length", help="In characters. By default, the preset decides.")
 @click.option(
     "--shrinking-factor",
     default=UnigramTraining.shrinking_factor,
@@ -95,7 +98,7 @@ def train(
     files: Arguments,
     output: str,
     vocab_size: int,
-    model: str,
+    model: str | None,
     template: str | None,
     counts: bool,
     **keywords: Unpack[TrainKeywords],

@@ -49,9 +49,11 @@ class PieceRules:
     open_edges: bool = True  # If not, `forbids_edge` applies.
     spaces: str = "▁ "  # What the pipeline makes of a space.
     only_scripts: tuple[str, ...] = ()  # If any: the codes of the scripts that may be in pieces.
-    partial_letters: str = (
-        ""  # Characters that stand for parts of others, and pass for Latin letters.
-    )
+    # Characters that stand for parts of others, and pass for Latin letters.
+    partial_letters: str = ""
+    # Only BPE over bytes follows the last two rules, and no cut expresses them.
+    whole_characters: bool = False  # A piece is whole characters, or the first bytes of one.
+    split_clauses: bool = False  # A piece has few characters of the scripts without spaces.
 
     def __bool__(self) -> bool:
         return self.split_by_unicode_script or self.split_digits or self.split_by_whitespace

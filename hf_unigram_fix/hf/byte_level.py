@@ -22,6 +22,8 @@ def _byte_level_alphabet() -> list[str]:
 
 
 BYTE_LEVEL_ALPHABET = _byte_level_alphabet()
+INVALID_BYTE = 0xFF
+_BYTE_OF_LETTER = {letter: byte for byte, letter in enumerate(BYTE_LEVEL_ALPHABET)}
 
 
 def in_byte_alphabet(data: bytes) -> str:
@@ -31,3 +33,12 @@ def in_byte_alphabet(data: bytes) -> str:
     'ĠnÃ©'
     """
     return data.decode("latin-1").translate(BYTE_LEVEL_ALPHABET)
+
+
+def bytes_of_letters(letters: str) -> bytes:
+    """The inverse of `in_byte_alphabet`. Any other character becomes a byte that UTF-8 never has.
+
+    >>> bytes_of_letters("ĠnÃ©").decode()
+    ' né'
+    """
+    return bytes(_BYTE_OF_LETTER.get(letter, INVALID_BYTE) for letter in letters)

@@ -59,7 +59,15 @@ ROLES = {
 EXTRA_TOKENS = ("additional_special_tokens", "extra_special_tokens")
 
 _TRAINING_SETTINGS_KEY = "piece_rules"
-_TRAINING_SETTINGS_FORMAT = 1
+# Format 2 adds these, and is written only where one is needed, so that older releases open all
+# that they can follow.
+_SETTINGS_OF_FORMAT_2 = {
+    "whole_characters": bool,
+    "split_clauses": bool,
+    "max_piece_length": int,
+    "pattern": str,
+}
+_TRAINING_SETTINGS_FORMATS = (1, 2)
 
 # The settings that a new config takes over from the old one. The others are left out, because they
 # tell a class such as LlamaTokenizer how to build a pipeline of its own.
@@ -137,8 +145,8 @@ def _are_chat_templates(value: Any) -> bool:
 def _are_training_settings(value: Any) -> bool:
     if not isinstance(value, dict):
         return False
-    not_flags = ("format", "character_coverage")
-    return all(isinstance(setting, bool) or name in not_flags for name, setting in value.items())
+    types = {"format": object, "character_coverage": object, **_SETTINGS_OF_FORMAT_2}
+    return all(isinstance(setting, types.get(name, bool)) for name, setting in value.items())
 
 
 class _Check(NamedTuple):
@@ -228,9 +236,10 @@ def training_settings(config: Mapping[str, Any]) -> dict[str, Any]:
         return {}
     settings = dict(entry)
     entry_format = settings.pop("format", None)
-    if entry_format != _TRAINING_SETTINGS_FORMAT:
+    if entry_format not in _TRAINING_SETTINGS_FORMATS:
         raise InputError(
-            f"{_TRAINING_SETTINGS_KEY} in the config is not in format 1. Upgrade hf-unigram-fix."
+            f"{_TRAINING_SETTINGS_KEY} in the config is not in format 1 or 2. Upgrade "
+            "hf-unigram-fix."
         )
     return settings
 
@@ -243,4 +252,5 @@ def training_settings_entry(settings: Mapping[str, Any]) -> dict[str, Any]:
     """
     if not settings:
         return {_TRAINING_SETTINGS_KEY: None}
-    return {_TRAINING_SETTINGS_KEY: {"format": _TRAINING_SETTINGS_FORMAT, **settings}}
+    entry_format = 1 if _SETTINGS_OF_FORMAT_2.keys().isdisjoint(settings) else 2
+    return {_TRAINING_SETTINGS_KEY: {"format": entry_format, **settings}}

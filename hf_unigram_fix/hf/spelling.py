@@ -13,11 +13,9 @@ import numpy as np
 
 from ..conventions import BYTE_PIECES
 from ..kernels.arrays import Ids, Ints, Packed, code_points, offsets_of, utf8_lengths
-from .byte_level import BYTE_LEVEL_ALPHABET, in_byte_alphabet
+from .byte_level import BYTE_LEVEL_ALPHABET, INVALID_BYTE, bytes_of_letters, in_byte_alphabet
 from .description import SPACE_MARK
 
-_BYTE_OF_LETTER = {letter: byte for byte, letter in enumerate(BYTE_LEVEL_ALPHABET)}
-_INVALID_BYTE = 0xFF  # No UTF-8 holds it, so it stands for a letter that spells no byte.
 # "surrogateescape" decodes a stray byte as the code point that is 0xDC00 above it.
 _SHOWN_AS = {ord(" "): SPACE_MARK} | {0xDC00 + byte: BYTE_PIECES[byte] for byte in range(0x80, 256)}
 
@@ -134,23 +132,23 @@ class ByteLetters(Spelling):
         return in_byte_alphabet(text.encode())
 
     def to_text(self, piece: str) -> str | None:
-        data = bytes(_BYTE_OF_LETTER.get(letter, _INVALID_BYTE) for letter in piece)
         try:
-            return data.decode()
+            return bytes_of_letters(piece).decode()
         except UnicodeDecodeError:
             return None
 
     def shown(self, piece: str) -> str:
-        if not _BYTE_OF_LETTER.keys() >= set(piece):
-            return piece
-        text = bytes(_BYTE_OF_LETTER[letter] for letter in piece).decode(errors="surrogateescape")
+        data = bytes_of_letters(piece)
+        if in_byte_alphabet(data) != piece:
+            return piece  # It was placed by hand, and is not in these letters.
+        text = data.decode(errors="surrogateescape")
         return text.translate(_SHOWN_AS)
 
     def characters_of(self, letters: Ids, offsets: Ints) -> SpelledText:
         """A byte that belongs to no whole character becomes a surrogate, whose width is 1."""
         alphabet = code_points(self.alphabet)
         highest = max(letters.max(initial=0), alphabet.max())
-        byte_of_letter = np.full(highest + 1, _INVALID_BYTE, np.uint8)
+        byte_of_letter = np.full(highest + 1, INVALID_BYTE, np.uint8)
         byte_of_letter[alphabet] = np.arange(256)
         data = byte_of_letter[letters].tobytes()
 

@@ -103,6 +103,9 @@ class Learner:
     def _cut_words(self, layout: Layout, words: Tally) -> Tally:
         """Cut the reserved tokens out of the words, and cut the rest where no piece may cross."""
         reserved = set(layout.reserved) - whole_word_tokens(layout.added)
+        spelling = self._template.pipeline.spelling
+        if not spelling.letters_are_characters:  # Saved counts have an added token as its bytes.
+            reserved = {spelling.to_piece(token) for token in reserved}
         if not self._cuts_early:
             return self._cutting_rules.cut(words.without(reserved))
 

@@ -15,8 +15,9 @@ from pathlib import Path
 from ..conventions import BYTE_PIECES
 from ..errors import InputError, check_count, check_text, check_type
 from ..files import PathLike, read_utf8
+from ..hf.byte_level import BYTE_LEVEL_ALPHABET
 from ..hf.compat import special_entry
-from ..hf.description import SPACE_MARK, frame_processor
+from ..hf.description import SPACE_MARK, added_token, frame_processor
 from ..hf.folder import Folder
 from ..hf.location import read_json
 from ..hf.models import unknown_token
@@ -29,6 +30,7 @@ _SEVERAL_TOKENS = re.compile(r"[>\]][, ]+[<\[]")  # As in "<s>, </s>".
 _LIKE_UNKNOWN = re.compile(r"(?i)[<\[]unk[>\]]")
 _CHAT_MARKER = re.compile(r"<\|\w+\|>|<\w+_of_turn>|\[/?INST\]")  # The usual forms of chat tokens.
 _JINJA_TAG = re.compile(r"\{[{%]")
+_NO_ID_YET = -1  # An added token that stood nowhere in the template comes after the pieces.
 
 
 @dataclass(frozen=True)
@@ -69,8 +71,8 @@ class ModelTokens:
         spare = [f"<reserved_{number}>" for number in range(self.reserved)]
         missing = self._missing_role_tokens(template, training)
         training = replace(training, special_tokens=[*training.special_tokens, *missing, *spare])
-        new_symbols = [_symbol_as_piece(symbol, template) for symbol in self.user_symbols]
-        symbols = [*template.symbols, *new_symbols]
+        template = self._with_user_symbols(template)
+        _warn_of_specials_read_as_bytes(template, training)
 
         description = dict(template.folder.description)
         config = template.folder.config | self.roles
@@ -89,10 +91,28 @@ class ModelTokens:
             description["post_processor"] = frame_processor(*frame, ids)
         if self.chat_template is not None:
             config["chat_template"] = _read_chat_template(self.chat_template)
-            single_tokens = {*symbols, *(token["content"] for token in added)}
+            single_tokens = {*template.symbols, *(token["content"] for token in added)}
             _warn_of_cut_markers(config["chat_template"], single_tokens)
 
-        return replace(template, folder=Folder(description, config), symbols=symbols), training
+        return replace(template, folder=Folder(description, config)), training
+
+    def _with_user_symbols(self, template: Template) -> Template:
+        """Behind a ByteLevel step, user symbols are added tokens that are not special."""
+        if template.pipeline.spelling.letters_are_characters:
+            pieces = [_symbol_as_piece(symbol, template) for symbol in self.user_symbols]
+            return replace(template, symbols=[*template.symbols, *pieces])
+
+        description = template.folder.description
+        added = {token["content"]: token for token in description["added_tokens"]}
+        for symbol in self.user_symbols:
+            if not symbol or _is_read_as_other_bytes(symbol):
+                raise InputError(
+                    f"The user symbol {symbol!r} is empty, or the ByteLevel decoder would take its "
+                    "letters for other bytes. Spell it in ASCII, or train with another preset."
+                )
+            added.setdefault(symbol, added_token(symbol, special=False, id=_NO_ID_YET))
+        description = description | {"added_tokens": list(added.values())}
+        return replace(template, folder=replace(template.folder, description=description))
 
     def _missing_role_tokens(self, template: Template, training: Training) -> list[str]:
         """The tokens that were named for a role, and are no special tokens yet."""
@@ -136,6 +156,24 @@ def _side_of_frame(
     if f"{role}_token" not in roles:
         raise InputError(f"add_{role} needs such a token. Name it ({role}_token=, --{role}-token).")
     return [roles[f"{role}_token"]]
+
+
+def _is_read_as_other_bytes(token: str) -> bool:
+    """Whether ByteLevel's decoder spoils this added token. It takes "é" for the byte 0xE9."""
+    return not token.isascii() and set(token).issubset(BYTE_LEVEL_ALPHABET)
+
+
+def _warn_of_specials_read_as_bytes(template: Template, training: Training) -> None:
+    if template.pipeline.spelling.letters_are_characters:
+        return
+    for special in training.special_tokens:
+        token = special_entry(special)["content"]
+        if _is_read_as_other_bytes(token):
+            warnings.warn(
+                f"The ByteLevel decoder takes the letters of {token!r} for other bytes, so that "
+                "token will not decode to itself. Spell it in ASCII.",
+                stacklevel=4,
+            )
 
 
 def _warn_of_no_end_token(folder: Folder) -> None:

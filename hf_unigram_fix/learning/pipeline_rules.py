@@ -34,4 +34,6 @@ def piece_rules_for(pipeline: Pipeline, settings: Mapping[str, Any]) -> PieceRul
         )
 
     spelling = pipeline.spelling
+    if spelling.letters_are_characters:
+        rules = replace(rules, whole_characters=False, split_clauses=False)
     return replace(rules, spaces=spelling.spaces, partial_letters=spelling.partial_letters)

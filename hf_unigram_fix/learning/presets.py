@@ -6,24 +6,29 @@ The command imports this module for `--help`, so it must load neither NumPy nor 
 from dataclasses import dataclass
 
 from ..errors import check_choice, check_type
-from .options import AUTO
+from .options import AUTO, Training
+from .patterns import DEFAULT_PATTERN
 
-NORMALIZATIONS = ("none", "identity", "nfkc", "nmt_nfkc", "nfkc_cf", "nmt_nfkc_cf")
+NORMALIZATIONS = ("none", "identity", "nfc", "nfkc", "nmt_nfkc", "nfkc_cf", "nmt_nfkc_cf")
 SPACES = ("runs", "single", "squeeze")
 
 
 @dataclass(frozen=True, kw_only=True)
 class Preset:
-    # These three decide the pipeline.
+    # These four decide the pipeline.
     normalize: str
     prefix_space: bool
     spaces: str
+    pattern: str | None = None  # With one, the pipeline is a Split and a ByteLevel step.
     # These are options of training and of reading.
     split_by_unicode_script: bool
     split_digits: bool
     character_coverage: float | str
     byte_fallback: bool
     text_unit: str
+    max_piece_length: int = Training.max_piece_length
+    whole_characters: bool = False  # `PieceRules` explains these two.
+    split_clauses: bool = False
 
     def __post_init__(self) -> None:
         check_choice("normalize", self.normalize, NORMALIZATIONS)
@@ -32,6 +37,7 @@ class Preset:
 
 
 DEFAULT_PRESET = "llm"
+BYTE_LEVEL = "byte-level"
 PRESETS = {
     "llm": Preset(
         normalize="none",
@@ -62,5 +68,19 @@ PRESETS = {
         character_coverage=1.0,
         byte_fallback=True,
         text_unit="line",
+    ),
+    BYTE_LEVEL: Preset(
+        normalize="none",
+        prefix_space=False,
+        spaces="runs",
+        pattern=DEFAULT_PATTERN,
+        split_by_unicode_script=False,
+        split_digits=False,
+        character_coverage=1.0,
+        byte_fallback=False,
+        text_unit="line",
+        max_piece_length=64,
+        whole_characters=True,
+        split_clauses=True,
     ),
 }

@@ -55,8 +55,10 @@ def resize_vocabulary(
     """
     kind = resizable_kind(folder.description["model"])
     kind.check_model(folder.description["model"])
+    recorded = training_settings(folder.config)
     training = kind.options(
         vocab_size=vocab_size,
+        max_piece_length=recorded.get("max_piece_length", kind.options.max_piece_length),
         num_threads=counting.num_threads,
         show_progress=counting.show_progress,
     )
@@ -69,7 +71,7 @@ def resize_vocabulary(
 
     pipeline = Pipeline.from_description(kind.pipeline_for_resizing(description))
     given = {name: value for name, value in keywords.items() if value is not None}
-    rules = piece_rules_for(pipeline, training_settings(folder.config) | given)
+    rules = piece_rules_for(pipeline, recorded | given)
     keep = "".join(keywords.get("keep") or "")
     check_text("keep", [keep])
     kept_encodings = _encode(description, tokens, kept_texts)

@@ -1,66 +1,97 @@
 """From a preset or a template, and the flags beside it, to the settings of one run."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, replace
 from typing import Any
 
-from ..errors import InputError, check_choice, check_text, options_from
+from ..errors import InputError, check_text, options_from
 from ..hf import lossless
 from ..hf.compat import special_entry
 from ..hf.description import Description, Step, metaspace, sequence
 from ..hf.folder import Folder
-from ..hf.pipeline import Pipeline
+from .byte_level_preset import (
+    END_OF_TEXT,
+    byte_level_pipeline,
+    byte_level_record,
+    untrained_byte_level,
+)
 from .kinds.base import ModelKind
-from .kinds.unigram_options import STOCK_RECIPE
 from .model_tokens import ModelTokens
 from .options import token_list
-from .presets import DEFAULT_PRESET, PRESETS, Preset
+from .presets import BYTE_LEVEL, DEFAULT_PRESET, PRESETS, Preset
 from .template import Template, as_template
 
 Settings = dict[str, Any]  # Keywords of `train`, by name.
 
-_PIPELINE_FLAGS = ("normalize", "prefix_space", "spaces")
+_PIPELINE_FLAGS = ("normalize", "prefix_space", "spaces", "pattern")
 _DEFAULT_SPECIAL_TOKENS = {"bos_token": "<s>", "eos_token": "</s>", "pad_token": "<pad>"}
+_BYTE_LEVEL_RULES = ("whole_characters", "split_clauses", "max_piece_length")
+_BYTE_LEVEL_SPECIAL_TOKENS = {"eos_token": END_OF_TEXT}
 
 
 def resolve_settings(
-    template: Template | None,
-    keywords: Mapping[str, Any],
-    counted_pipelines: Collection[str] = (),
-    kind: ModelKind[Any] | None = None,
+    template: Template | None, given: Settings, kind: ModelKind[Any] | None = None
 ) -> tuple[Template, Settings]:
-    """The tokenizer to train, and the keywords with those filled in that were left open.
+    """The tokenizer to train, and the `given` keywords with those filled in that were left open.
 
     A keyword wins over the preset, and the preset over what a template was trained with. Without
     a template, the preset's own pipeline becomes the template.
 
     Args:
-        counted_pipelines: The names of the pipelines that made the counts files, if the corpus is
-            such files. They decide the preset, unless a keyword names it.
+        given: What `preset_choice.with_implied_preset` returns.
         kind: The kind of model that is to be trained, if any. It may change the preset.
     """
-    given = _given_settings(keywords)
-    preset_name = given.get("preset")
-    check_choice("preset", preset_name, PRESETS, optional=True)
-
+    given = _with_token_lists(given)
+    preset_name = given.get("preset", DEFAULT_PRESET if template is None else None)
+    of_preset = asdict(PRESETS[preset_name]) if preset_name else {}
     of_kind = dict(kind.preset_changes) if kind else {}
 
-    if template is not None:
+    if template is None:
+        if "pattern" in given and preset_name != BYTE_LEVEL:
+            raise InputError(f"--pattern is for the preset {BYTE_LEVEL}, and not {preset_name}.")
+        settings = of_preset | of_kind | given
+        template = _preset_as_template(settings)
+    else:
         _refuse_pipeline_flags(given)
-        of_preset = asdict(PRESETS[preset_name]) if preset_name else {}
-        return template, template.settings | of_preset | of_kind | given
+        if kind is not None and not kind.has_byte_level_rules:
+            template = _without_byte_level_rules(template)
+        settings = template.settings | of_preset | of_kind | given
 
-    preset_name = preset_name or _implied_preset(given, counted_pipelines)
-    settings = asdict(PRESETS[preset_name]) | of_kind | given
-    return _preset_as_template(settings), settings
+    if preset_name == BYTE_LEVEL:
+        template = _with_byte_level_rules(template, settings)
+    return template, settings
+
+
+def _with_byte_level_rules(template: Template, settings: Settings) -> Template:
+    """The template with these rules among its own, so that they hold and are recorded."""
+    if template.pipeline.spelling.letters_are_characters:
+        raise InputError(
+            f"The template has no ByteLevel step, which the preset {BYTE_LEVEL} needs. Drop one."
+        )
+    rules = {name: settings[name] for name in _BYTE_LEVEL_RULES}
+    return replace(template, settings=template.settings | rules)
+
+
+def _without_byte_level_rules(template: Template) -> Template:
+    kept = {
+        name: value for name, value in template.settings.items() if name not in _BYTE_LEVEL_RULES
+    }
+    return replace(template, settings=kept)
 
 
 def preset_pipeline(preset: Preset, symbols: Sequence[str] = ()) -> Description:
     """The normalizer, pre-tokenizer and decoder of a preset.
 
-    They are those that `convert` would write for a SentencePiece model with these settings, so
-    the trained tokenizer can be exported as one. The normalizer leaves the user `symbols` alone.
+    Unless the preset is byte-level, they are those that `convert` would write for a SentencePiece
+    model with these settings, so the trained tokenizer can be exported as one. The normalizer
+    leaves the user `symbols` alone.
     """
+    if preset.pattern is not None:
+        return byte_level_pipeline(preset)
+    if preset.normalize == "nfc":
+        raise InputError(
+            f"--normalize nfc is for the preset {BYTE_LEVEL}. Use nfkc, or that preset."
+        )
     normalizers = _normalizer_steps(preset, symbols)
     if preset.spaces == "single":
         normalizers = normalizers[:-1]  # The last step marks spaces, and Metaspace does so itself.
@@ -88,9 +119,9 @@ def _normalizer_steps(preset: Preset, symbols: Sequence[str]) -> list[Step]:
     return [lossless.MARK_SPACES]
 
 
-def _given_settings(keywords: Mapping[str, Any]) -> Settings:
-    """The keywords that are not None, with their tokens in lists, which can be read twice."""
-    given = {name: value for name, value in keywords.items() if value is not None}
+def _with_token_lists(keywords: Mapping[str, Any]) -> Settings:
+    """The keywords with their tokens in lists, which can be read twice."""
+    given = dict(keywords)
     for option in ("special_tokens", "user_symbols"):
         if option in given:
             given[option] = token_list(option, given[option])
@@ -107,18 +138,10 @@ def _refuse_pipeline_flags(given: Settings) -> None:
             raise InputError(f"--template and --{flag} both decide the pipeline. Drop one.")
 
 
-def _implied_preset(given: Settings, counted_pipelines: Collection[str]) -> str:
-    """The preset of a run that names none."""
-    if given.get("recipe") == STOCK_RECIPE:
-        return "plain"  # The stock trainer has no piece rules.
-    if not counted_pipelines:
-        return DEFAULT_PRESET
-    # A pipeline with a normalizer is slow to build, so those presets are tried last.
-    for name in sorted(PRESETS, key=lambda name: PRESETS[name].normalize != "none"):
-        preset = options_from(Preset, asdict(PRESETS[name]) | given)
-        if Pipeline(preset_pipeline(preset)).name in counted_pipelines:
-            return name
-    return DEFAULT_PRESET
+def _special_tokens(settings: Settings, defaults: Mapping[str, str]) -> list[str]:
+    """Those that the user lists, or else the `defaults`, unless another is named for the role."""
+    listed = [special_entry(token)["content"] for token in settings.get("special_tokens", ())]
+    return listed or [settings.get(role, token) for role, token in defaults.items()]
 
 
 def _preset_as_template(settings: Settings) -> Template:
@@ -126,9 +149,12 @@ def _preset_as_template(settings: Settings) -> Template:
     unk_token = settings.get("unk_token")
     check_text("unk_token", [unk_token])
     preset = options_from(Preset, settings)
-    specials = [special_entry(token)["content"] for token in settings.get("special_tokens", ())]
-    if not specials:
-        specials = [settings.get(role, token) for role, token in _DEFAULT_SPECIAL_TOKENS.items()]
+    if preset.pattern is not None:
+        specials = _special_tokens(settings, _BYTE_LEVEL_SPECIAL_TOKENS)
+        template = as_template(Folder(untrained_byte_level(preset, specials)))
+        return replace(template, settings=dict(byte_level_record(preset)))
+
+    specials = _special_tokens(settings, _DEFAULT_SPECIAL_TOKENS)
     untrained = lossless.untrained(preset_pipeline(preset), unk_token, specials)
     untrained["model"]["byte_fallback"] = preset.byte_fallback
     template = as_template(Folder(lossless.guarded(untrained)))

@@ -69,4 +69,6 @@ def config_record(template: Template, training: Training) -> dict[str, Any]:
         value = getattr(training, name)
         if value != getattr(Training, name):
             settings[name] = value
+    if "max_piece_length" in settings:  # Only the preset `byte-level` begins to record it.
+        settings["max_piece_length"] = training.max_piece_length
     return training_settings_entry(settings)

@@ -13,6 +13,7 @@ from ..corpus.options import Counting, CountingKeywords
 from ..errors import check_keywords, empty_corpus, options_from
 from ..files import PathLike, check_output
 from ..hf.pipeline import Pipeline
+from ..learning.preset_choice import with_implied_preset
 from ..learning.settings import resolve_settings
 from ..read.blocks import Texts
 from ..read.sources import Files
@@ -55,7 +56,8 @@ def count_to_file(
     def is_earlier_output(path: str) -> bool:
         return os.path.realpath(path) == os.path.realpath(output) and is_counts_file(path)
 
-    template, settings = resolve_settings(open_template(template_name).template, keywords)
+    named = open_template(template_name).template
+    template, settings = resolve_settings(named, with_implied_preset(named, keywords))
     counting = options_from(Counting, keywords)
     corpus = open_corpus(files, None, settings, is_output=is_earlier_output)
     check_output(output, folder=False, inputs=[*input_paths(corpus), *template.folder.sources])

@@ -14,9 +14,10 @@ from ..errors import InputError, check_choice, check_keywords, options_from
 from ..files import PathLike, check_output
 from ..hf.folder import Folder, check_folder, earlier_output_test
 from ..hf.pipeline import Pipeline
-from ..learning.kinds import DEFAULT_KIND, KINDS, own_options
+from ..learning.kinds import KINDS, own_options
 from ..learning.learn import TemplateLearner
 from ..learning.model_tokens import ModelTokens
+from ..learning.preset_choice import kind_name, with_implied_preset
 from ..learning.settings import resolve_settings
 from ..learning.template import config_record
 from ..read.blocks import Texts
@@ -41,7 +42,7 @@ def train(
     output: PathLike | None = None,
     vocab_size: int = FOLDER_VOCAB_SIZE,
     *,
-    model: str = DEFAULT_KIND,
+    model: str | None = None,
     texts: Texts | None = None,
     template: object = None,
     counts: bool = False,
@@ -52,7 +53,7 @@ def train(
     Args:
         files: Paths of files or folders, globs, or "-" for standard input.
         vocab_size: All tokens, with the special ones and the byte pieces.
-        model: The kind of model, such as "unigram" or "bpe".
+        model: The kind of model, such as "bpe". By default "unigram", or what the preset needs.
         texts: In place of `files`: strings, or batches of strings.
         template: A tokenizer, or its path or Hub name, whose pipeline and special tokens are taken.
         counts: Whether `files` are counts files, or `word<TAB>count` lists.
@@ -65,7 +66,7 @@ def train(
         raise TypeError("train needs `output`, the folder to write.")
     if not isinstance(counts, bool) or (counts and texts is not None):
         raise TypeError("counts=True says that `files` are counts files. Save counts to a file.")
-    check_choice("model", model, KINDS)
+    check_choice("model", model, KINDS, optional=True)
     check_output(output, folder=True)
 
     mixing = options_from(Mixing, keywords)
@@ -79,9 +80,10 @@ def train(
         check_folder(output, input_paths(corpus))
 
     counted_pipelines = _pipelines_of_counts_files(corpora) if counts else set()
-    kind = KINDS[model]
     opened = open_template(template)
-    untrained, settings = resolve_settings(opened.template, keywords, counted_pipelines, kind)
+    given = with_implied_preset(opened.template, keywords, counted_pipelines)
+    kind = KINDS[kind_name(model, opened.template, given)]
+    untrained, settings = resolve_settings(opened.template, given, kind)
     training = kind.options(vocab_size=vocab_size, **own_options(kind, settings))
     untrained, training = options_from(ModelTokens, settings).add_to(untrained, training)
     counting = training.counting_options(keywords)

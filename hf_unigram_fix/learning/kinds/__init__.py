@@ -20,6 +20,7 @@ KINDS: dict[str, ModelKind[Any]] = {
     "bpe": BpeKind(),
 }
 DEFAULT_KIND = "unigram"
+BYTE_LEVEL_KIND = "bpe"  # The kind that the preset `byte-level` trains.
 
 
 def kind_of(model: ModelJson) -> ModelKind[Any] | None:

@@ -39,6 +39,8 @@ class ModelKind(ABC, Generic[Options]):
     # `evaluate` knows that a piece is unreachable if its own text is encoded otherwise.
     encodes_stretches_alike = False
 
+    has_byte_level_rules = False  # Whether it can follow the piece rules of that preset.
+
     @abstractmethod
     def train(self, job: TrainingJob[Options], untrained: Description) -> Description:
         """Learn a model from the job's words, and return a copy of `untrained` that has it.

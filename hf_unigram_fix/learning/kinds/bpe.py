@@ -20,6 +20,7 @@ class BpeKind(ResizableKind[Training]):
     model_type = BPE
     options = Training
     encodes_stretches_alike = True
+    has_byte_level_rules = True
 
     def train(self, job: TrainingJob[Training], untrained: Description) -> Description:
         from .bpe_training import bpe_tokenizer, learn_bpe

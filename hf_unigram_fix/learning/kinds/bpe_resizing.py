@@ -1,5 +1,6 @@
 """Growing or shrinking a BPE model. Growing goes on with training where the old merges end."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -8,7 +9,7 @@ from ...bpe.characters import character_gains, choose_by_gain
 from ...bpe.merging import MergeTable
 from ...bpe.resizing import encode_words, least_useful, table_of_merge_list
 from ...bpe.spines import grow_spines
-from ...bpe.tables import BLOCKED, Text
+from ...bpe.tables import BLOCKED, Doubts, Text
 from ...bridge.trained_bpe import as_sentencepiece_merges, bpe_as_model
 from ...corpus.tally import Tally
 from ...hf.models import ModelJson, merges_within
@@ -94,8 +95,13 @@ def _grow(job: ResizeJob[Training], text: Text) -> _Growth:
         }
 
     symbols = [*job.tokens, *missing]
-    taken = set(job.tokens) | job.forbidden_pieces
-    merges = learn_merges(text, symbols, taken, job.rules, room, job.training.show_progress)
+    doubts = Doubts(
+        pieces=set(job.tokens) | job.forbidden_pieces,
+        starts=job.spelling.later_letters,
+        ends=job.spelling.partial_letters,
+    )
+    rules = replace(job.rules, whole_characters=not job.spelling.letters_are_characters)
+    merges = learn_merges(text, symbols, doubts, rules, room, job.training.show_progress)
     merges = [merge for merge in merges if merge.uses > 0]
     merge_count, characters = choose_by_gain(merges, gains, room)
     merges = merges[:merge_count]

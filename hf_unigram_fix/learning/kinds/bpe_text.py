@@ -17,6 +17,8 @@ from ...kernels.arrays import CODE_POINT_COUNT, Ids, Ints, Packed, code_points, 
 _MOST_LETTERS = (1 << 31) // 3  # The engine indexes up to three places a letter, in 32 bits.
 _WEIGHT_UNITS = 1 << 16  # A count of the median weight becomes this many whole units.
 _MOST_TOTAL_WEIGHT = 2.0**59  # Over all letters. It keeps every sum of the engine below 2**63.
+# Per byte: the size in UTF-8 of a character that begins with it, or 0 if none does.
+_SIZE_BY_FIRST_BYTE = [1] * 0x80 + [0] * 0x40 + [2] * 0x20 + [3] * 0x10 + [4] * 0x10
 
 
 def build_text(words: Tally, rules: PieceRules, spelling: Spelling, max_length: int) -> Text:
@@ -50,6 +52,21 @@ def build_text(words: Tally, rules: PieceRules, spelling: Spelling, max_length: 
         reach=reach,
         weights=np.repeat(_whole_weights(words, word_lengths), word_lengths),
     )
+
+
+def with_whole_endings(text: Text, spelling: Spelling) -> Text:
+    """A copy in which a piece that ends inside a character reaches back only to its first byte."""
+    size_of_letter = np.zeros(CODE_POINT_COUNT, np.uint8)
+    size_of_letter[code_points(spelling.alphabet)] = _SIZE_BY_FIRST_BYTE
+    sizes = size_of_letter[text.points]
+
+    reach = text.reach.copy()
+    for bytes_so_far in (1, 2, 3):
+        # These places are so many bytes into a character that has more.
+        places = np.flatnonzero(sizes > bytes_so_far) + bytes_so_far - 1
+        places = places[places < len(reach)]  # A very long word may be cut inside a character.
+        reach[places] = np.minimum(reach[places], bytes_so_far)
+    return text._replace(reach=reach)
 
 
 def character_counts(points: Ids, weights: Ints) -> dict[str, int]:

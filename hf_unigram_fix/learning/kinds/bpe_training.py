@@ -20,7 +20,9 @@ from ..jobs import TrainingJob
 from ..layout import Layout, whole_word_tokens
 from ..options import Training
 from ..sizes import check_room
-from .bpe_text import build_text, character_counts, character_symbols
+from .bpe_text import build_text, character_counts, character_symbols, with_whole_endings
+from .clauses import MOST_BYTES_WITHOUT_DOUBT, is_clause
+from .whole_characters import allows_merge
 
 _LIKE_A_BYTE = re.compile(f"<{REST_OF_A_BYTE}")  # A decoder would take such a piece for a byte.
 _UNBEATABLE_GAIN = 1 << 80
@@ -35,6 +37,13 @@ class LearnedBpe(NamedTuple):
     def pieces(self) -> list[str]:
         """In SentencePiece's order, which has the characters last."""
         return [merge.piece for merge in self.merges] + self.characters
+
+    def pieces_in(self, spelling: Spelling) -> list[str]:
+        """In the order that is usual for the spelling. Bytes come first, by their value."""
+        if spelling.letters_are_characters:
+            return self.pieces
+        characters = sorted(self.characters, key=spelling.alphabet.find)
+        return characters + [merge.piece for merge in self.merges]
 
 
 def learn_bpe(job: TrainingJob[Training]) -> LearnedBpe:
@@ -56,7 +65,12 @@ def learn_bpe(job: TrainingJob[Training]) -> LearnedBpe:
     ids = {character: id_ for id_, character in enumerate(alphabet)}
     text.symbols[:] = character_symbols(text.points, ids)
     taken = reserved | whole_word_tokens(job.layout.added)
-    merges = learn_merges(text, alphabet, taken, job.rules, room, training.show_progress)
+    doubts = Doubts(pieces=taken)
+    if job.rules.whole_characters:
+        # The reach settles where a piece may end, so only its start needs a second look.
+        text = with_whole_endings(text, job.spelling)
+        doubts = doubts._replace(starts=job.spelling.later_letters)
+    merges = learn_merges(text, alphabet, doubts, job.rules, room, training.show_progress)
     if not coverage.characters_compete:
         return LearnedBpe(merges, certain)
 
@@ -104,22 +118,34 @@ def _optional_gains(
 def learn_merges(
     text: Text,
     symbols: list[str],
-    taken: set[str],
+    doubts: Doubts,
     rules: PieceRules,
     count: int,
     show_progress: bool,
 ) -> list[Merge]:
-    """Up to `count` merges, whose pieces are not `taken`. `symbols` has the text of each id."""
+    """Up to `count` merges. `symbols` has the text of each id.
 
-    def is_allowed(piece: str) -> bool:
-        return not (piece in taken or _LIKE_A_BYTE.fullmatch(piece) or rules.forbids_edge(piece))
+    None makes one of `doubts.pieces`. Its `starts` and `ends` must cover the pieces of `text` that
+    could break the rule of whole characters, if that holds.
+    """
+    taken = set(doubts.pieces)
+
+    def is_allowed(left: str, right: str) -> bool:
+        piece = left + right
+        if piece in taken or _LIKE_A_BYTE.fullmatch(piece) or rules.forbids_edge(piece):
+            return False
+        if rules.split_clauses and is_clause(piece):
+            return False
+        return not rules.whole_characters or allows_merge(left, right)
 
     # The engine asks `is_allowed` only about the pieces that `doubts` describes.
+    if rules.split_clauses:
+        doubts = doubts._replace(longer_than=MOST_BYTES_WITHOUT_DOUBT)
     edge_spaces = "" if rules.open_edges else rules.spaces
     if rules.treat_whitespace_as_suffix:
-        doubts = Doubts(pieces=taken, starts=edge_spaces, ends=">")
+        doubts = doubts._replace(starts=doubts.starts + edge_spaces, ends=doubts.ends + ">")
     else:
-        doubts = Doubts(pieces=taken, ends=edge_spaces + ">")
+        doubts = doubts._replace(ends=doubts.ends + edge_spaces + ">")
 
     merges: list[Merge] = []
     with percent_bar(show_progress, "Training") as report:
@@ -134,7 +160,7 @@ def bpe_tokenizer(
 ) -> Description:
     """A copy of `untrained` whose model has the job's reserved tokens and the `learned` pieces."""
     layout = job.layout
-    tokens = layout.tokens_around(learned.pieces)
+    tokens = layout.tokens_around(learned.pieces_in(job.spelling))
     pairs = [(merge.left, merge.right) for merge in learned.merges]
     model = bpe_model(tokens, pairs, layout.unk_token, layout.byte_fallback)
     model |= _own_settings(untrained["model"], job.spelling)
@@ -144,7 +170,8 @@ def bpe_tokenizer(
     # The merges as they were learned give SentencePiece's ids, with two exceptions. A user symbol
     # needs a Split, and a merge that only fills the vocabulary may not be how its piece is built.
     has_fillers = any(merge.uses == 0 for merge in learned.merges)
-    if not layout.symbols and not has_fillers:
+    follows_sentencepiece = job.spelling.letters_are_characters
+    if not layout.symbols and not (has_fillers and follows_sentencepiece):
         return trained
     from ...bridge.trained_bpe import as_sentencepiece_merges  # It is slow to import.
 

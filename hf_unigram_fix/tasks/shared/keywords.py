@@ -43,6 +43,7 @@ class CountKeywords(CountingKeywords, total=False):
     normalize: str | None
     prefix_space: bool | None
     spaces: str | None
+    pattern: str | None
 
 
 class TrainKeywords(TrainingKeywords, CountKeywords, total=False):
