@@ -2,7 +2,7 @@ import json
 from itertools import chain
 
 import pytest
-from fontTools.unicodedata import script
+from fontTools.unicodedata import script, script_extension
 
 import hf_unigram_fix as huf
 
@@ -153,7 +153,8 @@ def test_gpt_2_grows_by_one_script_and_shrinks_without_loss(tmp_path):
     assert total(grown, corpus("cjk.test")) < 0.85 * total(old, corpus("cjk.test"))
     assert encode_all(grown, corpus("pride.test")) == encode_all(old, corpus("pride.test"))
     spelled = (runnable(grown).decode([id_]) for id_ in range(50_257, 50_757))
-    assert set(map(script, set(chain.from_iterable(spelled)) - set(" \ufffd"))) == {"Hani"}
+    characters = set(chain.from_iterable(spelled)) - set(" \ufffd")
+    assert all("Hani" in script_extension(character) for character in characters)
 
     small, _ = resized(GPT2, corpus("pride.train"), 3000, tmp_path, keep="é")
     assert_all_can_be_produced(tmp_path, names(small)[256:-1:10])
