@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from . import encoding, peers, scaling, spm_train
+from . import byte_level, encoding, peers, scaling, spm_train
 from .large_text import DEBIAN_LINUX
 from .measure import ROOT, run
 from .parity_texts import read_lines
@@ -13,7 +13,8 @@ from .parity_texts import read_lines
 FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
 SIZES = {"pride": 1000, "cjk": 8000, "multi": 16_000, "docs": 32_000}
-PARTS = ("peers", "spm-train", "scaling", "encoding", "parity", "model")
+INDIC_SIZE = 8000  # Only the part `byte-level` takes that corpus.
+PARTS = ("peers", "byte-level", "spm-train", "scaling", "encoding", "parity", "model")
 # Between them, these jobs call every kernel that is timed.
 WARM_UP = (
     "compression",
@@ -28,6 +29,11 @@ HUB_MODELS = {
     "google-t5/t5-small": "spiece.model",
     "FacebookAI/xlm-roberta-base": "sentencepiece.bpe.model",
 }
+
+
+def _named_corpus(data: Path, name: str, size: int) -> peers.Corpus:
+    folder = data / "corpora"
+    return peers.Corpus(name, folder / f"{name}.train.txt.xz", folder / f"{name}.test.txt.xz", size)
 
 
 @click.command()
@@ -91,12 +97,7 @@ def main(
     ]
     if not data.is_dir() and (not corpora or {"parity", "encoding"} & set(parts)):
         raise click.UsageError(f"{data} does not exist. Give --corpus, or --data.")
-    corpora = corpora or [
-        peers.Corpus(
-            name, *(data / "corpora" / f"{name}.{part}.txt.xz" for part in ("train", "test")), size
-        )
-        for name, size in SIZES.items()
-    ]
+    corpora = corpora or [_named_corpus(data, name, size) for name, size in SIZES.items()]
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         for job in WARM_UP:
@@ -106,6 +107,9 @@ def main(
             print(peers.report(runs))
             chart.parent.mkdir(parents=True, exist_ok=True)
             peers.draw(runs, chart)
+        if "byte-level" in parts:
+            indic = [] if given else [_named_corpus(data, "indic", INDIC_SIZE)]
+            print(byte_level.report([*corpora, *indic], folder))
         if "spm-train" in parts:
             print(spm_train.report(corpora, folder, threads))
         if "scaling" in parts:

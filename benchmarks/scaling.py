@@ -5,6 +5,7 @@ from pathlib import Path
 
 from tokenizers import Tokenizer
 
+from .byte_level import count_tokens
 from .large_text import write_prefixes, write_records
 from .measure import median, run, table
 from .peers import TRAINERS
@@ -35,7 +36,7 @@ def _training(
         for name, (seconds, megabytes) in costs.items():
             size = f"{path.stat().st_size / 1e6:,.0f} MB" if name == "gigabpe" else ""
             ratio = f"{seconds / costs['gigabpe'].seconds:.2f}x"
-            tokens = f"{_count_tokens(folder / name, held_out):,}" if name in _BYTE_LEVEL else ""
+            tokens = f"{_tokens_with(folder / name, held_out):,}" if name in _BYTE_LEVEL else ""
             rows.append(
                 (size, _TRAINERS[name], f"{seconds:.1f}", ratio, f"{megabytes:,.0f}", tokens)
             )
@@ -45,11 +46,10 @@ def _training(
     return table(("Text", "Trainer", "Seconds", "Time", "MB", "Tokens"), rows), rate
 
 
-def _count_tokens(tokenizer_path: Path, texts: list[str]) -> int:
+def _tokens_with(tokenizer_path: Path, texts: list[str]) -> int:
     if tokenizer_path.is_dir():
         tokenizer_path /= "tokenizer.json"
-    encodings = Tokenizer.from_file(str(tokenizer_path)).encode_batch_fast(texts)
-    return sum(len(encoding.ids) for encoding in encodings)
+    return count_tokens(Tokenizer.from_file(str(tokenizer_path)), texts)
 
 
 def _lines_after(shorter: Path, longer: Path) -> list[str]:

@@ -32,6 +32,20 @@ def test_the_benchmark_runs_on_any_files(tmp_path):
     assert all(2 < one < 5.5 for one in bits)
 
 
+def test_the_byte_level_benchmark_gives_the_stock_trainer_the_same_job(tmp_path):
+    lines = [" ".join(line.split()) for line in prose()[:3000]]
+    (tmp_path / "own.txt").write_text("\n".join(lines[::2]), encoding="utf-8")
+    (tmp_path / "test.txt").write_text("\n".join(lines[1::2]), encoding="utf-8")
+    corpus = ("--corpus", tmp_path / "own.txt", tmp_path / "test.txt", 600)
+
+    result = python("-m", "benchmarks", *corpus, "byte-level")
+
+    assert result.returncode == 0, result.stderr
+    row = result.stdout.strip().splitlines()[-1]
+    stock, ours = (int(cell.replace(",", "")) for cell in row.split(" | ")[1:3])
+    assert ours == pytest.approx(stock, rel=0.01)  # In English, the two differ only in their ties.
+
+
 def test_large_text_is_the_text_files_in_order_and_its_records_hold_the_same(tmp_path):
     files = {
         "a.c": b"int a;\r\n" * 50,
