@@ -5,7 +5,8 @@ from pathlib import Path
 
 project = tomllib.loads(Path("pyproject.toml").read_text("utf-8"))["project"]
 extras = (
-    project["optional-dependencies"][name] for name in ("parquet", "dask", "remote", "report")
+    project["optional-dependencies"][name]
+    for name in ("gguf", "parquet", "dask", "remote", "report")
 )
 for requirement in [*project["dependencies"], *(one for some in extras for one in some)]:
     print(requirement.replace(">=", "=="))

@@ -21,6 +21,8 @@ if TYPE_CHECKING:
     from .tasks.count import count_words as count_words
     from .tasks.evaluate import evaluate as evaluate
     from .tasks.export import export as export
+    from .tasks.export import to_tiktoken as to_tiktoken
+    from .tasks.inspect import inspect_tokenizer as inspect_tokenizer
     from .tasks.load import load_tokenizer as load_tokenizer
     from .tasks.resize import resize as resize
     from .tasks.train import train as train
@@ -41,8 +43,10 @@ _HOMES = {
     "evaluate": "tasks.evaluate",
     "export": "tasks.export",
     "from_sentencepiece": "tasks.convert",
+    "inspect_tokenizer": "tasks.inspect",
     "load_tokenizer": "tasks.load",
     "resize": "tasks.resize",
+    "to_tiktoken": "tasks.export",
     "train": "tasks.train",
     "verify": "tasks.verify",
 }

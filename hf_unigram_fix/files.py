@@ -115,6 +115,15 @@ def write_file(path: PathLike, content: bytes) -> None:
         stream.write(content)
 
 
+def write_files(files: Mapping[Path, bytes], *, follow_links: bool = True) -> None:
+    """Write the files so that none is renamed until all are on the disk."""
+    with ExitStack() as drafts:
+        for path, content in files.items():
+            stream = drafts.enter_context(replacing(path, follow_link=follow_links))
+            stream.write(content)
+            _flush_to_disk(stream)
+
+
 def write_folder(path: PathLike, files: Mapping[str, bytes]) -> None:
     """Write all of `files` or none. Other files in the folder stay."""
     check_output(path, folder=True)
@@ -131,13 +140,8 @@ def write_folder(path: PathLike, files: Mapping[str, bytes]) -> None:
 
 
 def _write_together(folder: Path, files: Mapping[str, bytes]) -> None:
-    """Write the files so that none is renamed until all are on the disk."""
-    with ExitStack() as drafts:
-        for name, content in files.items():
-            # A link is replaced, not followed: in a Hub snapshot it leads to a shared file.
-            stream = drafts.enter_context(replacing(folder / name, follow_link=False))
-            stream.write(content)
-            _flush_to_disk(stream)
+    # A link is replaced, not followed: in a Hub snapshot it leads to a shared file.
+    write_files({folder / name: content for name, content in files.items()}, follow_links=False)
 
 
 def _draft_beside(target: Path) -> Path:

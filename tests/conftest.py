@@ -13,6 +13,7 @@ collect_ignore = [] if find_spec("distributed") else ["corpus/test_cluster.py"]
 if TRANSFORMERS < 5:
     collect_ignore += [
         "test_transformers.py",
+        "runtimes/test_converter.py",
         "test_examples.py",
         "test_benchmarks.py",
         "tiny_models.py",

@@ -23,7 +23,7 @@ def lint(place):
         ("hf/folder.py", "import hf_unigram_fix.spm.model", "Imports go down the layers"),
         ("tasks/load.py", "from ..transformers import AutoTokenizer", "Imports go down the layers"),
         ("unigram/loss.py", "from ..hf import folder", "knows no files, tokenizers or models"),
-        ("pretokenize/cuts.py", "from ..bpe import proof", "through spm or learning"),
+        ("pretokenize/cuts.py", "from ..bpe import proof", "through spm, learning or runtimes"),
         ("spm/model.py", "import tokenizers", "know no tokenizers"),
         ("bridge/export.py", "from ..read import options", "reads no corpus"),
         ("corpus/tally.py", "from .counts import WordCounts", "No circles"),

@@ -7,8 +7,10 @@ import subprocess
 import pytest
 
 from hf_unigram_fix import convert, export, load_tokenizer, train
+from hf_unigram_fix.learning.patterns import PATTERNS
 
 from .bridge.test_published import LIKE_LLAMA, chat_folder, folder_of
+from .runtimes.texts import held_out, training_texts
 from .support import (
     FIXTURES,
     TRANSFORMERS,
@@ -84,6 +86,11 @@ class TestJavaScript:
     ):
         train(prose_file, tmp_path, 1500, **options)
         assert_same_in_javascript(tmp_path, [*prose()[:300], *unseen])
+
+    @pytest.mark.parametrize("pattern", PATTERNS)
+    def test_a_byte_level_folder(self, pattern, assert_same_in_javascript, tmp_path):
+        train(texts=training_texts(), output=tmp_path, vocab_size=3000, pattern=pattern)
+        assert_same_in_javascript(tmp_path, held_out("<|endoftext|>"))
 
 
 @pytest.mark.skipif(TRANSFORMERS != 4, reason="needs transformers 4")

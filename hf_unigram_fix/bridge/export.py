@@ -1,7 +1,7 @@
 """From a description back to a SentencePiece model.
 
-`to_model` does that for a standard description. An adapter holds its model already, which may only
-need `model_with_folder_ids`. Either model then gets the added tokens from `with_added_tokens`.
+Start at `model_of`. An adapter holds its model already, which may only need other ids. A standard
+description is read back step by step.
 """
 
 import warnings
@@ -12,8 +12,10 @@ import numpy as np
 from ..conventions import BYTE_PIECES, symbol_score
 from ..errors import InputError
 from ..hf.description import Description, steps
+from ..hf.folder import Folder
 from ..hf.models import ModelJson, is_bpe, is_unigram, model_ids, unknown_token
 from ..spm.model import BPE, UNIGRAM, Model, PieceType
+from .adapter import ADAPTER_KEY, adapter_encoder, is_adapter
 from .export_pipeline import read_pre_tokenizer, refusal, with_normalizer
 from .form_parts import parse_unused_name, unused_name
 from .numbering import pieces_in_id_order
@@ -22,7 +24,21 @@ from .trained_bpe import bpe_scores
 _UNSUPPORTED_BPE_OPTIONS = ("dropout", "continuing_subword_prefix", "end_of_word_suffix")
 
 
-def to_model(description: Description, roles: dict[str, str]) -> Model:
+def model_of(folder: Folder) -> Model:
+    """The model with the folder's ids. Raises InputError if SentencePiece cannot express it."""
+    description = folder.description
+    if is_adapter(description):
+        model = adapter_encoder(description).model
+        if description[ADAPTER_KEY].get("ids") == "folder":
+            model = _with_folder_ids(model, description)
+    else:
+        tokens = {role: folder.roles().get(f"{role}_token") for role in ("bos", "eos", "pad")}
+        roles = {role: token for role, token in tokens.items() if token}
+        model = _to_model(description, roles)
+    return _with_added_tokens(model, description)
+
+
+def _to_model(description: Description, roles: dict[str, str]) -> Model:
     """The SentencePiece model that gives the ids of a standard description.
 
     `roles` has the pieces for "bos", "eos" and "pad". Raises InputError, naming the step, if
@@ -128,7 +144,7 @@ def _added_token_types(description: Description) -> dict[str, PieceType]:
     }
 
 
-def model_with_folder_ids(model: Model, description: Description) -> Model:
+def _with_folder_ids(model: Model, description: Description) -> Model:
     """The model of an adapter, under the folder ids in the adapter's description.
 
     A piece that only the folder has becomes an unused piece, unless it is an added token.
@@ -150,7 +166,7 @@ def model_with_folder_ids(model: Model, description: Description) -> Model:
     return replace(model, pieces=pieces, scores=scores, piece_types=piece_types, roles=roles)
 
 
-def with_added_tokens(model: Model, description: Description) -> Model:
+def _with_added_tokens(model: Model, description: Description) -> Model:
     """The model, and after its pieces the tokens that were added to the tokenizer."""
     added_types = _added_token_types(description)
     new_pieces = [token for token in added_types if token not in model.ids]

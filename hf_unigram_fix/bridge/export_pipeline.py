@@ -99,7 +99,7 @@ def with_normalizer(model: Model, normalizers: list[Step], prefix_once: bool) ->
 
     The flags are found by trying all 16 combinations.
     """
-    model = replace(model, charsmap=_find_charsmap(normalizers))
+    model = replace(model, charsmap=find_charsmap(normalizers))
     charsmap_steps, _ = convert_charsmap(model)
     actual = _without_hardening(normalizers)
     most_matched = 0
@@ -119,7 +119,7 @@ def with_normalizer(model: Model, normalizers: list[Step], prefix_once: bool) ->
     raise refusal("normalizer", _step_to_blame(actual, most_matched))
 
 
-def _find_charsmap(normalizers: list[Step]) -> bytes:
+def find_charsmap(normalizers: list[Step]) -> bytes:
     """The charsmap of the first Precompiled step, or an empty one."""
     for step in normalizers:
         if step["type"] == "Precompiled":

@@ -13,7 +13,7 @@ from ..errors import InputError
 from ..reports.text import printable
 from ..version import __version__
 from .training import count, resize, spm_train, train
-from .vocabularies import compare, convert, evaluate, export, verify
+from .vocabularies import compare, convert, evaluate, export, inspect, verify
 
 # The exit statuses. Status 1 is left to `verify`, which reports a difference with it, as diff does.
 _TROUBLE = 2
@@ -23,12 +23,12 @@ _OBJECTS_BETWEEN_COLLECTIONS = 500_000
 
 
 @click.group(
-    commands=[train, count, convert, verify, evaluate, compare, resize, export, spm_train],
+    commands=[train, count, convert, verify, evaluate, compare, inspect, resize, export, spm_train],
     context_settings={"help_option_names": ["-h", "--help"], "show_default": True},
 )
 @click.version_option(__version__, prog_name="hf-unigram-fix")
 def commands() -> None:
-    """Train and resize tokenizers, and convert SentencePiece models exactly."""
+    """Train and resize tokenizers, and move them between runtimes with the same ids."""
 
 
 def _say(label: str, message: object) -> None:

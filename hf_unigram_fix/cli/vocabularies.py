@@ -1,15 +1,17 @@
-"""The commands on finished vocabularies: convert, verify, evaluate, compare and export."""
+"""The commands on finished vocabularies: convert, verify, evaluate, compare, inspect and export."""
 
 from typing import Unpack
 
 import click
 
 from ..hf.location import IDS, HubKeywords
+from ..learning.patterns import PATTERNS
 from ..read.options import ReadingKeywords
 from ..reports.audit import export_text, verification_json, verification_text
 from ..reports.comparison import comparison_text
 from ..reports.conversion import conversion_text
 from ..reports.evaluation import evaluation_text
+from ..reports.inspection import inspection_text
 from ..reports.text import json_text
 from ..tasks.shared.keywords import VerifyKeywords
 from . import flags
@@ -31,6 +33,9 @@ from .flags import Arguments
     help="End each text with </s>. By default as the folder says, or no.",
 )
 @click.option("--ids", type=click.Choice(IDS), default=IDS[0], help="Whose ids the pieces get.")
+@click.option(
+    "--pattern", metavar="NAME|REGEX", help=f"How tiktoken ranks cut words: {', '.join(PATTERNS)}."
+)
 @flags.hub
 def convert(
     model: str,
@@ -39,13 +44,24 @@ def convert(
     add_bos: bool | None,
     add_eos: bool | None,
     ids: str,
+    pattern: str | None,
     **hub: Unpack[HubKeywords],
 ) -> None:
-    """Convert a SentencePiece MODEL (a file, a folder or a Hub name), keeping its exact ids."""
+    """Convert MODEL to a tokenizer folder with the same ids.
+
+    MODEL is a SentencePiece model or the ranks of tiktoken: a file, a folder or a Hub name.
+    """
     from ..tasks.convert import convert
 
     result = convert(
-        model, output, add_bos=add_bos, add_eos=add_eos, standard=standard, ids=ids, **hub
+        model,
+        output,
+        add_bos=add_bos,
+        add_eos=add_eos,
+        standard=standard,
+        ids=ids,
+        pattern=pattern,
+        **hub,
     )
     click.echo(conversion_text(result, output))
 
@@ -60,12 +76,15 @@ def convert(
 def verify(
     model: str, tokenizer: str, files: Arguments, as_json: bool, **keywords: Unpack[VerifyKeywords]
 ) -> int:
-    """Check TOKENIZER against a SentencePiece MODEL. Exits with 1 if any text differs."""
+    """Check that MODEL gives the ids of TOKENIZER. Exits with 1 if it does not.
+
+    MODEL is a SentencePiece model, a GGUF file or the ranks of tiktoken.
+    """
     from ..tasks.verify import verify
 
     result = verify(model, tokenizer, files, **keywords)
     click.echo(verification_json(result) if as_json else verification_text(result))
-    return 1 if result.differing else 0
+    return 0 if result.exact else 1
 
 
 @click.command()
@@ -120,11 +139,31 @@ def compare(
 
 @click.command()
 @click.argument("tokenizer")
-@flags.output("MODEL", "The .model file to write.")
+@click.argument("texts", nargs=-1)
+@click.option("--pieces", is_flag=True, help="Also list every token.")
+@flags.as_json
 @flags.hub
-def export(tokenizer: str, output: str, **hub: Unpack[HubKeywords]) -> None:
-    """Write TOKENIZER as a SentencePiece model with the same ids."""
+def inspect(
+    tokenizer: str, texts: Arguments, pieces: bool, as_json: bool, **hub: Unpack[HubKeywords]
+) -> None:
+    """Say what TOKENIZER is, where it runs, and how it cuts TEXTS."""
+    from ..tasks.inspect import inspect_tokenizer
+
+    result = inspect_tokenizer(tokenizer, texts, pieces=pieces, **hub)
+    click.echo(json_text(result) if as_json else inspection_text(result))
+
+
+@click.command()
+@click.argument("tokenizer")
+@flags.output("FILE", "NAME.gguf for llama.cpp, NAME.tiktoken, or NAME.model for sentencepiece.")
+@click.option("--into", metavar="MODEL.gguf", help="Write a copy of this model with TOKENIZER.")
+@click.option("--inexact", is_flag=True, help="Write the nearest file even if it is not exact.")
+@flags.hub
+def export(
+    tokenizer: str, output: str, into: str | None, inexact: bool, **hub: Unpack[HubKeywords]
+) -> None:
+    """Write TOKENIZER for another runtime, with the same ids."""
     from ..tasks.export import export
 
-    result = export(tokenizer, output, **hub)
+    result = export(tokenizer, output, into=into, inexact=inexact, **hub)
     click.echo(export_text(result, output))

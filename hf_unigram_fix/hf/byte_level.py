@@ -22,6 +22,13 @@ def _byte_level_alphabet() -> list[str]:
 
 
 BYTE_LEVEL_ALPHABET = _byte_level_alphabet()
+# As a pre-tokenizer, this step only spells words in those letters. It also serves as the decoder.
+BYTE_LEVEL_STEP = {
+    "type": "ByteLevel",
+    "add_prefix_space": False,
+    "trim_offsets": False,
+    "use_regex": False,
+}
 INVALID_BYTE = 0xFF
 _BYTE_OF_LETTER = {letter: byte for byte, letter in enumerate(BYTE_LEVEL_ALPHABET)}
 

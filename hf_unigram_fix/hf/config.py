@@ -254,3 +254,11 @@ def training_settings_entry(settings: Mapping[str, Any]) -> dict[str, Any]:
         return {_TRAINING_SETTINGS_KEY: None}
     entry_format = 1 if _SETTINGS_OF_FORMAT_2.keys().isdisjoint(settings) else 2
     return {_TRAINING_SETTINGS_KEY: {"format": entry_format, **settings}}
+
+
+def chat_templates(config: Mapping[str, Any]) -> dict[str, str]:
+    """Each chat template of a config, by its name. The usual one is "default"."""
+    entries = config.get("chat_template") or []
+    if isinstance(entries, str):
+        return {"default": entries}
+    return {entry["name"]: entry["template"] for entry in entries}

@@ -2,7 +2,7 @@
 
 import os
 import warnings
-from collections.abc import Callable, Container, Iterable, Mapping
+from collections.abc import Callable, Collection, Container, Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -16,6 +16,7 @@ from .config import (
     EXTRA_TOKENS,
     INHERITED_KEYS,
     ROLES,
+    chat_templates,
     content_of,
 )
 from .description import FORMAT_1, Description, to_json
@@ -37,6 +38,11 @@ MODEL_FILES = (
     "spm.model",
     "source.spm",
 )
+# A *companion* is a SentencePiece model that we write beside a `tokenizer.json`, for llama.cpp's
+# converter. Its last bytes tell it from a user's own model, and give its format. They are a
+# protobuf field with the number 200, which SentencePiece leaves to others.
+COMPANION_FILE = "tokenizer.model"
+_COMPANION_MARK = b"\xc2\x0c\x10hf-unigram-fix 1"
 # Glob patterns for the files that we write for some tokenizers only, and for all that we write.
 _OPTIONAL_FILES = (CHAT_TEMPLATE_FILE, f"{CHAT_TEMPLATE_FOLDER}/*.jinja", ID_MAP_FILE)
 _OUTPUT_FILES = (TOKENIZER_FILE, CONFIG_FILE, *_OPTIONAL_FILES)
@@ -54,12 +60,19 @@ def earlier_output_test(folder: PathLike) -> Callable[[str], bool]:
         for suffix in ("", ".old*"):
             for path in Path(folder).glob(pattern + suffix):
                 outputs.add(os.path.realpath(path))
+    for path in Path(folder).glob(f"{COMPANION_FILE}*"):
+        if _is_companion(path):
+            outputs.add(os.path.realpath(path))
 
     def is_output(path: str) -> bool:
         # The first test saves resolving every path of a corpus when the folder is new.
         return bool(outputs) and os.path.realpath(path) in outputs
 
     return is_output
+
+
+def _is_companion(path: Path) -> bool:
+    return path.is_file() and path.read_bytes().endswith(_COMPANION_MARK)
 
 
 def check_folder(folder: PathLike, corpus_files: Iterable[str]) -> None:
@@ -92,6 +105,7 @@ class Folder:
     # Most classes rebuild the pipeline when they load a folder. So a folder names one only if it
     # is known to rebuild the same.
     tokenizer_class: TokenizerClass | None = None
+    companion: bytes | None = None  # Without its mark.
 
     def roles(self) -> dict[str, str]:
         """The token of each role, such as {"bos_token": "<s>"}. Only added tokens get roles."""
@@ -157,9 +171,13 @@ class Folder:
             **self._named_class().files,
             **(more_files or {}),
         }
+        folder = Path(path)
+        companion_path = folder / COMPANION_FILE
+        is_free = not os.path.lexists(companion_path) or _is_companion(companion_path)
+        if self.companion is not None and is_free:
+            files[COMPANION_FILE] = self.companion + _COMPANION_MARK
         write_folder(path, files)
 
-        folder = Path(path)
         notes = _set_aside_stale_files(folder, written=files)
         notes += _notes_on_rival_files(folder, self.sources)
         for note in notes:
@@ -217,26 +235,25 @@ def _listed_extra_tokens(config: dict[str, Any]) -> list[str] | None:
 
 def _chat_template_files(config: dict[str, Any]) -> dict[str, bytes]:
     """The content of a file for each chat template, by its path in the folder."""
-    entries = config.get("chat_template") or []
-    if isinstance(entries, str):
-        entries = [{"name": "default", "template": entries}]
     files = {}
-    for entry in entries:
-        if entry["name"] == "default":
+    for name, template in chat_templates(config).items():
+        if name == "default":
             path = CHAT_TEMPLATE_FILE
         else:
-            stem = Path(entry["name"]).name  # A name with slashes must not lead out of the folder.
+            stem = Path(name).name  # A name with slashes must not lead out of the folder.
             path = f"{CHAT_TEMPLATE_FOLDER}/{stem}.jinja"
-        files[path] = entry["template"].encode()
+        files[path] = template.encode()
     return files
 
 
-def _set_aside_stale_files(folder: Path, written: Iterable[str]) -> list[str]:
+def _set_aside_stale_files(folder: Path, written: Collection[str]) -> list[str]:
     """Rename an earlier tokenizer's files that would join this one. Returns a note on each."""
     written_paths = {folder / name for name in written}
     stale_paths = []
     for pattern in _OPTIONAL_FILES:
         stale_paths += [path for path in folder.glob(pattern) if path not in written_paths]
+    if COMPANION_FILE not in written and _is_companion(folder / COMPANION_FILE):
+        stale_paths.append(folder / COMPANION_FILE)
 
     notes = []
     for path in stale_paths:
@@ -251,7 +268,7 @@ def _notes_on_rival_files(folder: Path, sources: Iterable[Path]) -> list[str]:
     rivals = []
     for name in _RIVAL_FILES:
         path = folder / name
-        if path.is_file() and path.resolve() not in source_paths:
+        if path.is_file() and path.resolve() not in source_paths and not _is_companion(path):
             rivals.append(name)
 
     notes = []

@@ -22,6 +22,10 @@ def is_bpe(model: ModelJson) -> bool:
     return model.get("type") == BPE
 
 
+def is_bpe_with_byte_fallback(model: ModelJson) -> bool:
+    return is_bpe(model) and bool(model.get("byte_fallback"))
+
+
 def unigram_model(
     vocab: Sequence[Sequence[Any]], unk_id: int | None, byte_fallback: bool
 ) -> ModelJson:

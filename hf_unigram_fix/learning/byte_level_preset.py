@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from ..errors import InputError, check_text, check_type
+from ..hf.byte_level import BYTE_LEVEL_STEP
 from ..hf.description import Description, added_token, new_description, sequence, split
 from ..hf.models import bpe_model
 from .pattern_check import check_own_pattern
@@ -12,13 +13,6 @@ from .presets import BYTE_LEVEL, Preset
 
 END_OF_TEXT = "<|endoftext|>"
 NORMALIZER_OF = {"none": None, "identity": None, "nfc": {"type": "NFC"}, "nfkc": {"type": "NFKC"}}
-
-_BYTE_LEVEL_STEP = {
-    "type": "ByteLevel",
-    "add_prefix_space": False,
-    "trim_offsets": False,
-    "use_regex": False,
-}
 
 
 def byte_level_pipeline(preset: Preset) -> Description:
@@ -31,8 +25,8 @@ def byte_level_pipeline(preset: Preset) -> Description:
     cut = split(regex_of(preset.pattern), "Isolated")
     return {
         "normalizer": NORMALIZER_OF[preset.normalize],
-        "pre_tokenizer": sequence("pre_tokenizer", [cut, _BYTE_LEVEL_STEP]),
-        "decoder": _BYTE_LEVEL_STEP,
+        "pre_tokenizer": sequence("pre_tokenizer", [cut, BYTE_LEVEL_STEP]),
+        "decoder": BYTE_LEVEL_STEP,
     }
 
 

@@ -1,8 +1,11 @@
-"""The result of testing a tokenizer against sentencepiece, in `verify`, `convert` and `export`."""
+"""The result of testing a tokenizer against a runtime, in `verify`, `convert` and `export`."""
 
 from dataclasses import dataclass, field
 
-from .text import json_text, piece_list
+from .text import json_text, piece_list, printable
+
+SENTENCEPIECE = "sentencepiece"
+_TOKENIZER = "tokenizer"
 
 
 @dataclass(frozen=True)
@@ -41,15 +44,30 @@ class Verification(Audit):
     """What `verify` found."""
 
     loaded_as: str = "tokenizer.json"  # Or the name of the class that built the pipeline.
+    runtime: str = SENTENCEPIECE
+    obstacles: tuple[str, ...] = ()  # The fields that are wrong, and the causes of differences.
+
+    @property
+    def exact(self) -> bool:
+        return not self.differing and not self.obstacles
 
 
-def audit_text(audit: Audit, expected: str = "sentencepiece", actual: str = "tokenizer") -> str:
-    """`expected` and `actual` are the names of the two encoders."""
+@dataclass
+class RuntimeAudit(Audit):
+    """What `export` found."""
+
+    runtime: str = SENTENCEPIECE
+    obstacles: list[str] = field(default_factory=list)  # Why the file is not exact, if it is not.
+
+
+def audit_text(audit: Audit, expected: str = SENTENCEPIECE, actual: str = _TOKENIZER) -> str:
+    """`expected` and `actual` are the names of the two encoders. One of them is the tokenizer."""
+    runtime = actual if expected == _TOKENIZER else expected
     lines = []
     for name, group in audit.groups.items():
         share = group["differing"] / max(group["texts"], 1)
         lines.append(
-            f"{group['differing']:,} of {group['texts']:,} {name} differ from sentencepiece "
+            f"{group['differing']:,} of {group['texts']:,} {name} differ from {runtime} "
             f"({share:.2%})."
         )
     if audit.examples:
@@ -64,15 +82,28 @@ def audit_text(audit: Audit, expected: str = "sentencepiece", actual: str = "tok
 
 
 def verification_text(result: Verification) -> str:
-    return f"Loaded as {result.loaded_as}.\n{audit_text(result)}"
+    lines = [f"Loaded as {result.loaded_as}."]
+    if result.runtime == SENTENCEPIECE:
+        lines.append(audit_text(result))
+    else:
+        lines.append(audit_text(result, expected=_TOKENIZER, actual=result.runtime))
+    lines += [f"Not exact: {printable(obstacle)}" for obstacle in result.obstacles]
+    return "\n".join(lines)
 
 
 def verification_json(result: Verification) -> str:
-    return json_text(result, texts=result.texts, differing=result.differing, share=result.share)
+    return json_text(
+        result,
+        exact=result.exact,
+        texts=result.texts,
+        differing=result.differing,
+        share=result.share,
+    )
 
 
-def export_text(audit: Audit, output: str) -> str:
-    lines = [f"Wrote {output}.", audit_text(audit, expected="tokenizer", actual="sentencepiece")]
-    if audit.differing:  # Any other difference would have stopped the export.
+def export_text(audit: RuntimeAudit, output: str) -> str:
+    lines = [f"Wrote {output}.", audit_text(audit, expected=_TOKENIZER, actual=audit.runtime)]
+    lines += [f"Not exact: {printable(obstacle)}" for obstacle in audit.obstacles]
+    if audit.differing and not audit.obstacles:
         lines.append("These are ties, which SentencePiece breaks in float32.")
     return "\n".join(lines)

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from .audit import Audit, audit_text
+from .audit import SENTENCEPIECE, Audit, audit_text
 
 ADAPTER_FORM = "adapter"
 
@@ -16,8 +16,9 @@ class Conversion:
     proof: str | None  # What holds on all strings. It covers the merge stage only.
     obstacles: list[str]  # Why no standard file is exact.
     counter_example: str | None  # A shortest normalized text that the merge list gets wrong.
-    audit: Audit  # The test against sentencepiece, which covers the other stages too.
+    audit: Audit  # The test against the runtime, which covers the other stages too.
     notes: list[str]
+    runtime: str = SENTENCEPIECE  # Whose file was converted.
 
 
 def conversion_text(result: Conversion, output: str) -> str:
@@ -34,6 +35,6 @@ def conversion_text(result: Conversion, output: str) -> str:
         lines.append(f"A shortest counter-example to the merge list: {result.counter_example!r}")
     if result.proof:
         lines.append(f"Proved, for the merge stage: {result.proof}.")
-    lines.append(f"Tested, for all stages: {audit_text(result.audit)}")
+    lines.append(f"Tested, for all stages: {audit_text(result.audit, result.runtime)}")
     lines += [f"Note: {note}" for note in result.notes]
     return "\n".join(lines)

@@ -44,7 +44,7 @@ _MAX_FILE_BYTES = 1 << 30
 _MISTAKEN_FILES = {
     rb"version https://git-lfs": "a Git LFS pointer, not the model. Run `git lfs pull`",
     rb"([A-Za-z0-9+/]+=* \d+\r?\n){2}": (
-        "a tiktoken file, not a SentencePiece model. Load it with tiktoken or transformers"
+        "a tiktoken file, not a SentencePiece model. Run `convert` on it with --pattern"
     ),
     rb"(\xef\xbb\xbf)?\s{0,4}\{\s*\"": "JSON, not a SentencePiece model. Name the .model file",
     rb"\Z": "empty. Fetch it again",

@@ -115,6 +115,7 @@ def _find_tied_pieces(model: Model) -> list[tuple[float, str]]:
 
 def _glue(pools: list[list[str]], generator: random.Random, count: int) -> Iterator[str]:
     """`count` texts of two to six parts, each part from a random one of the `pools`."""
+    pools = [pool for pool in pools if pool]
     for _ in range(count):
         text = ""
         for _ in range(generator.randint(2, 6)):

@@ -1,16 +1,18 @@
-"""Converting a SentencePiece model to a tokenizer of `tokenizers` with the same ids."""
+"""Converting a SentencePiece model, or the ranks of tiktoken, to a tokenizer with the same ids."""
 
 from typing import Unpack
 
 from tokenizers import Tokenizer
 
 from ..bridge.adapter import build_any
-from ..bridge.published import open_published
+from ..bridge.published import find_model, open_published
 from ..errors import InputError, check_keywords
 from ..files import PathLike, check_output
 from ..hf.description import SPACE_MARK
 from ..hf.location import Hub, HubKeywords, Location
 from ..reports.conversion import Conversion
+from ..runtimes.llama_cpp.converter import with_companion
+from ..runtimes.tiktoken.files import is_ranks_file
 from ..spm.probes import probes
 from .shared.audit import sentencepiece_as_published
 from .shared.forms import (
@@ -20,6 +22,7 @@ from .shared.forms import (
     convert_in_memory,
     folder_around,
 )
+from .shared.ranks_conversion import convert_ranks
 from .shared.source_check import compare_with_source
 
 _PROBES = 5000
@@ -60,17 +63,30 @@ def convert(
     add_eos: bool | None = None,
     standard: bool = False,
     ids: str = ConversionOptions.ids,
+    pattern: str | None = None,
     **hub: Unpack[HubKeywords],
 ) -> Conversion:
     """Write the tokenizer that `from_sentencepiece` gives to the folder `output`.
 
     It is first tested against the real sentencepiece. The notes of the result say how the folder
     differs from its source.
+
+    `model` may also hold the ranks of tiktoken. `pattern` then says how words are cut, unless the
+    settings file beside the ranks does.
     """
     check_keywords("convert", hub, HubKeywords)
     check_output(output, folder=True)
+    source = Location(model, Hub(**hub))
+    path = find_model(source)
+    if is_ranks_file(path):
+        folder, result = convert_ranks(path, pattern, add_bos, add_eos)
+        folder.save(output)
+        return result
+    if pattern is not None:
+        raise InputError(f"--pattern is for tiktoken ranks, and {path} holds none. Drop it.")
+
     options = ConversionOptions(add_bos=add_bos, add_eos=add_eos, standard=standard, ids=ids)
-    published = open_published(Location(model, Hub(**hub)), ids)
+    published = open_published(source, ids)
     form = choose_form(published, standard)
     folder = folder_around(form.description, published, options)
 
@@ -86,7 +102,7 @@ def convert(
 
     has_frame_of_source = add_bos is None and add_eos is None
     differences = compare_with_source(folder, published, with_frame=has_frame_of_source)
-    folder.save(output)
+    with_companion(folder).save(output)
     return Conversion(
         form=form.name,
         exact=form.is_exact and not tested.differing,

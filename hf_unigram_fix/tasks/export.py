@@ -1,122 +1,128 @@
-"""Exporting a tokenizer as a `.model` that sentencepiece loads."""
+"""Exporting a tokenizer for sentencepiece, tiktoken or llama.cpp."""
 
-import math
-import re
 import warnings
-from collections.abc import Callable
-from dataclasses import replace
 from pathlib import Path
-from typing import Unpack
+from typing import TYPE_CHECKING, Unpack
 
-from ..bridge.adapter import ADAPTER_KEY, adapter_encoder, build_any, is_adapter
-from ..bridge.export import model_with_folder_ids, to_model, with_added_tokens
-from ..errors import InputError, check_keywords
+from ..errors import InputError, check_keywords, require
 from ..files import PathLike, check_output, write_file
-from ..hf.compat import batch_encoder
-from ..hf.config import training_settings
-from ..hf.description import Description
-from ..hf.folder import Folder
+from ..hf.folder import COMPANION_FILE, Folder
 from ..hf.location import Hub, HubKeywords
-from ..hf.patterns import longest_of
-from ..hf.pipeline import Pipeline
-from ..learning.pipeline_rules import piece_rules_for
-from ..reports.audit import Audit
-from ..spm.model import PIECE_RULES, Model
-from ..spm.probes import probes
-from ..spm.unigram_segmenter import piece_scores
-from .shared.audit import Contender, audit, real_sentencepiece
+from ..reports.audit import RuntimeAudit
+from ..runtimes.llama_cpp import files as gguf_files
+from ..runtimes.llama_cpp.export import nearest_vocabulary
+from ..runtimes.llama_cpp.fitting import fitted_to
+from ..runtimes.tiktoken import files as ranks_files
+from ..runtimes.tiktoken.export import to_ranks
 from .shared.opening import AnyTokenizer, open_folder
+from .shared.runtime_audit import audit_ranks, audit_vocabulary
+from .shared.sentencepiece_export import tested_model
 
-_PROBES = 2000
+if TYPE_CHECKING:
+    from tiktoken import Encoding
 
 
-def export(tokenizer: AnyTokenizer, output: PathLike, **hub: Unpack[HubKeywords]) -> Audit:
-    """Write a SentencePiece model with the tokenizer's ids, and return its test on probes.
+def export(
+    tokenizer: AnyTokenizer,
+    output: PathLike,
+    *,
+    into: PathLike | None = None,
+    inexact: bool = False,
+    **hub: Unpack[HubKeywords],
+) -> RuntimeAudit:
+    """Write a file with which another runtime gives the tokenizer's ids, and return its test.
 
-    Special tokens become control pieces, which SentencePiece does not match in text. Other added
-    tokens become user-defined pieces.
+    Args:
+        output: `NAME.gguf` for llama.cpp, or `NAME.tiktoken` for tiktoken. With any other suffix
+            it is a SentencePiece model.
+        into: The GGUF file of a whole model. `output` becomes a copy of it with this tokenizer.
+        inexact: Write the nearest file even if it is not exact. The result's `obstacles` say why.
     """
     check_keywords("export", hub, HubKeywords)
+    suffix = Path(output).suffix.lower()
+    if into is not None and suffix != gguf_files.SUFFIX:
+        raise InputError(f"--into writes a GGUF file, and {output} is none. Name it NAME.gguf.")
     folder = open_folder(tokenizer, Hub(**hub))
-    check_output(output, folder=False, inputs=folder.sources)
-    if Path(output).suffix in (".json", ".jinja") and Path(output).exists():
-        raise InputError(f"{output} is a file of another kind. Name an output like NAME.model.")
+    check_output(output, folder=False, inputs=[*folder.sources, *([into] if into else [])])
 
-    description = folder.description
-    if is_adapter(description):
-        model = _model_inside_adapter(description)
+    if suffix == gguf_files.SUFFIX:
+        return _export_gguf(folder, output, into, inexact)
+    if suffix == ranks_files.SUFFIX:
+        return _export_ranks(folder, output, inexact)
+    return _export_model(folder, output, inexact)
+
+
+def to_tiktoken(
+    tokenizer: AnyTokenizer, *, inexact: bool = False, **hub: Unpack[HubKeywords]
+) -> "Encoding":
+    """A `tiktoken.Encoding` with the ids of a byte-level BPE tokenizer.
+
+    All added tokens become special tokens, so `encode(text, allowed_special="all")` is the call
+    that gives the tokenizer's ids. With `inexact`, a difference is a warning and no error.
+    """
+    check_keywords("to_tiktoken", hub, HubKeywords)
+    description = open_folder(tokenizer, Hub(**hub)).description
+    ranks = to_ranks(description)
+    result = audit_ranks(description, ranks)
+    _refuse_obstacles(result, inexact)
+    for obstacle in result.obstacles:
+        warnings.warn(obstacle, stacklevel=2)
+    return ranks.encoding("hf-unigram-fix")
+
+
+def _refuse_obstacles(result: RuntimeAudit, inexact: bool) -> None:
+    if result.obstacles and not inexact:
+        raise InputError(
+            f"{result.runtime} would give other ids. {' '.join(result.obstacles)} Or take the "
+            "nearest that it can do, with --inexact."
+        )
+
+
+def _export_gguf(
+    folder: Folder, output: PathLike, into: PathLike | None, inexact: bool
+) -> RuntimeAudit:
+    require("gguf", "gguf")  # Before any work is done.
+    vocabulary, obstacles = nearest_vocabulary(folder)
+    model = None if into is None else gguf_files.GgufFile(into)
+    if model is not None:
+        vocabulary = fitted_to(model, vocabulary)
+    result = audit_vocabulary(folder, vocabulary, obstacles)
+    _refuse_obstacles(result, inexact)
+
+    if "eos" not in vocabulary.role_ids:
+        warnings.warn(
+            "The tokenizer has no end token, so llama.cpp will stop generating at some other id. "
+            "Name one as eos_token in tokenizer_config.json.",
+            stacklevel=3,
+        )
+    if model is not None:
+        model.write_copy(output, vocabulary)
     else:
-        model = _model_of_standard_file(folder)
-    model = with_added_tokens(model, description)
-    _warn_of_ordinary_added_tokens(description)
-
-    serialized = model.serialize()
-    result = _test_on_probes(description, model, serialized)
-    write_file(output, serialized)
+        gguf_files.check_replaces_no_model(output)
+        gguf_files.write_vocabulary(output, vocabulary)
     return result
 
 
-def _model_inside_adapter(description: Description) -> Model:
-    model = adapter_encoder(description).model
-    if description[ADAPTER_KEY].get("ids") == "folder":
-        return model_with_folder_ids(model, description)
-    return model
+def _export_ranks(folder: Folder, output: PathLike, inexact: bool) -> RuntimeAudit:
+    check_output(ranks_files.settings_path(output), folder=False, inputs=folder.sources)
+    ranks = to_ranks(folder.description)
+    result = audit_ranks(folder.description, ranks)
+    _refuse_obstacles(result, inexact)
+    ranks_files.write_ranks(output, ranks)
+    return result
 
 
-def _model_of_standard_file(folder: Folder) -> Model:
-    folder_roles = folder.roles()
-    roles = {}
-    for role in ("bos", "eos", "pad"):
-        token = folder_roles.get(f"{role}_token")
-        if token:
-            roles[role] = token
-    model = to_model(folder.description, roles)
-
-    pipeline = Pipeline.from_description(folder.description)
-    rules = piece_rules_for(pipeline, training_settings(folder.config))
-    return replace(model, piece_rules={name: getattr(rules, name) for name in PIECE_RULES})
-
-
-def _warn_of_ordinary_added_tokens(description: Description) -> None:
-    ordinary = [token["content"] for token in description["added_tokens"] if not token["special"]]
-    if ordinary:
+def _export_model(folder: Folder, output: PathLike, inexact: bool) -> RuntimeAudit:
+    """Special tokens become control pieces, and other added tokens user-defined pieces."""
+    if Path(output).suffix in (".json", ".jinja") and Path(output).exists():
+        raise InputError(f"{output} is a file of another kind. Name an output like NAME.model.")
+    model, result = tested_model(folder)
+    _refuse_obstacles(result, inexact)
+    if model.is_unigram and Path(output).name == COMPANION_FILE:
         warnings.warn(
-            f"SentencePiece adds no space mark after an added token, such as {ordinary[0]!r}, so "
-            "text that spells one may differ.",
+            f"llama.cpp's converter takes any {COMPANION_FILE} for BPE, and this one is Unigram. "
+            "For llama.cpp, export to NAME.gguf.",
             stacklevel=3,
         )
-
-
-def _test_on_probes(description: Description, model: Model, serialized: bytes) -> Audit:
-    """The audit of the exported model. Any difference that is no tie is refused."""
-    # By design, the libraries differ on a typed added token or byte piece, and on a NUL.
-    added = [token["content"] for token in description["added_tokens"]]
-    differs_by_design = re.compile(longest_of([*added, "<0x", "\0"]))
-    texts = [text for text in probes(model, _PROBES) if not differs_by_design.search(text)]
-
-    expected = Contender(batch_encoder(build_any(description), split_specials=True), model.pieces)
-    actual = Contender(real_sentencepiece(serialized), model.pieces)
-    is_tie = _tie_test(model)
-    results = zip(texts, expected.encode(texts), actual.encode(texts), strict=True)
-    wrong = [text for text, ours, theirs in results if ours != theirs and not is_tie(ours, theirs)]
-    if wrong:
-        raise InputError(
-            "SentencePiece cannot express this tokenizer's model: it would encode "
-            f"{min(wrong, key=len)!r} differently. Export takes the files that `train` and "
-            "`convert` write."
-        )
-    return audit(expected, actual, [("probes", texts)])
-
-
-def _tie_test(model: Model) -> Callable[[list[int], list[int]], bool]:
-    """A function that tells whether two encodings have one Unigram score, as float32 sees it."""
-    if not model.is_unigram:
-        return lambda ids, other_ids: False
-    scores = piece_scores(model)
-
-    def is_tie(ids: list[int], other_ids: list[int]) -> bool:
-        score = math.fsum(scores[id_] for id_ in ids)
-        other_score = math.fsum(scores[id_] for id_ in other_ids)
-        return math.isclose(score, other_score, rel_tol=1e-5)
-
-    return is_tie
+    write_file(output, model.serialize())
+    return result

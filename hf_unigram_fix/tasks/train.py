@@ -13,6 +13,7 @@ from ..corpus.tally import Tally
 from ..errors import InputError, check_choice, check_keywords, options_from
 from ..files import PathLike, check_output
 from ..hf.folder import Folder, check_folder, earlier_output_test
+from ..hf.models import is_bpe_with_byte_fallback
 from ..hf.pipeline import Pipeline
 from ..learning.kinds import KINDS, own_options
 from ..learning.learn import TemplateLearner
@@ -111,6 +112,10 @@ def _save(
     folder: Folder, opened: OpenedTemplate, output: PathLike, keywords: TrainKeywords
 ) -> None:
     if opened.original is None:
+        if is_bpe_with_byte_fallback(folder.description["model"]):
+            from ..runtimes.llama_cpp.converter import with_companion  # It is slow to import.
+
+            folder = with_companion(folder)
         folder.save(output)
         return
     from .shared.derived import save_derived  # It needs the bridge, which is slow to import.

@@ -1,8 +1,9 @@
-"""Auditing anyone's tokenizer against a SentencePiece model."""
+"""Auditing anyone's tokenizer against a file of sentencepiece, tiktoken or llama.cpp."""
 
 import os
 import warnings
 from collections.abc import Iterator
+from itertools import chain
 from typing import Unpack
 
 from ..bridge.adapter import build_any
@@ -19,11 +20,14 @@ from ..hf.location import Hub, Location
 from ..read.sources import Files
 from ..read.texts import Corpus, open_corpus, read_texts
 from ..reports.audit import Verification
-from ..spm.model import Model, read_model
+from ..runtimes.llama_cpp.files import is_gguf_file
+from ..runtimes.tiktoken.files import is_ranks_file
+from ..spm.model import read_model
 from ..spm.probes import probes
 from .shared.audit import Contender, audit, sentencepiece_as_published
 from .shared.keywords import VerifyKeywords
 from .shared.opening import AnyTokenizer, open_folder
+from .shared.runtime_files import audit_gguf_file, audit_ranks_file
 
 _PROBES = 5000
 _TEXTS_PER_BLOCK = 20
@@ -35,19 +39,31 @@ def verify(
     files: Files | None = None,
     **keywords: Unpack[VerifyKeywords],
 ) -> Verification:
-    """Compare a tokenizer's ids with sentencepiece's, on probes made from the model and on `files`.
+    """Compare a tokenizer's ids with those that a runtime gets from `model`, on probes and `files`.
 
-    Special tokens are neither added nor matched in the text. `keywords` are those for reading
-    files, and those for the Hub. The Hub's hold for `model`, and for a `tokenizer` of that name.
+    `model` is a SentencePiece model, a GGUF file or the ranks of tiktoken. Special tokens are not
+    added, and for SentencePiece they are not matched in the text either. `keywords` are those for
+    reading files, and those for the Hub. The Hub's hold for `model`, and for a `tokenizer` of that
+    name.
     """
     check_keywords("verify", keywords, VerifyKeywords)
     corpus = open_corpus(files, None, keywords) if files else None
     hub = options_from(Hub, keywords)
     source = Location(model, hub)
     path = find_model(source)
-    reference = with_configured_prefix(read_model(path), read_config(source))
-
     tokenizer_hub = hub if tokenizer == model else None
+    if is_gguf_file(path) or is_ranks_file(path):
+        audit_file = audit_gguf_file if is_gguf_file(path) else audit_ranks_file
+        found = audit_file(path, open_folder(tokenizer, tokenizer_hub), _texts_of_files(corpus))
+        return Verification(
+            found.groups,
+            found.examples,
+            loaded_as=TOKENIZER_FILE if _is_name(tokenizer) else type(tokenizer).__name__,
+            runtime=found.runtime,
+            obstacles=tuple(found.obstacles),
+        )
+
+    reference = with_configured_prefix(read_model(path), read_config(source))
     tokenizer, loaded_as = _load_as_users_do(tokenizer, tokenizer_hub)
     description = open_folder(tokenizer, tokenizer_hub).description
     encode = batch_encoder(build_any(description), split_specials=True)
@@ -62,14 +78,17 @@ def verify(
     result = audit(
         expected=Contender(sentencepiece, reference.pieces),
         actual=Contender(encode, token_names(description)),
-        batches=_test_texts(reference, corpus),
+        batches=chain([("probes", probes(reference, _PROBES))], _texts_of_files(corpus)),
     )
     return Verification(result.groups, result.examples, loaded_as)
 
 
-def _test_texts(reference: Model, corpus: Corpus | None) -> Iterator[tuple[str, list[str]]]:
+def _is_name(tokenizer: AnyTokenizer) -> bool:
+    return isinstance(tokenizer, str | os.PathLike)
+
+
+def _texts_of_files(corpus: Corpus | None) -> Iterator[tuple[str, list[str]]]:
     """Batches of texts, each with the name of its group."""
-    yield "probes", probes(reference, _PROBES)
     if corpus is None:
         return
     for texts in read_texts(corpus):
@@ -85,7 +104,7 @@ def _load_as_users_do(tokenizer: AnyTokenizer, hub: Hub | None) -> tuple[AnyToke
     Classes like LlamaTokenizer build their own pipeline, whatever `tokenizer.json` says. A folder
     gets such a class if its config names one, or if a model's `config.json` implies one.
     """
-    if not isinstance(tokenizer, str | os.PathLike):
+    if not _is_name(tokenizer):
         return tokenizer, type(tokenizer).__name__
 
     source = Location(tokenizer, hub)

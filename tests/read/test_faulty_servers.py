@@ -211,7 +211,12 @@ def test_ctrl_c_ends_a_run_whose_downloads_stall(folder):
 
     with serving(folder, with_paths(respond, WholeFiles)) as url:
         urls = [f"{url}/corpus/a.txt"] * 2
-        command = [sys.executable, "-m", "hf_unigram_fix", "count", *urls, "--threads", "2"]
+        # A shell starts a background job with Ctrl-C ignored, and its children inherit that.
+        script = (
+            "import signal; signal.signal(signal.SIGINT, signal.default_int_handler); "
+            "from hf_unigram_fix.cli import main; main()"
+        )
+        command = [sys.executable, "-c", script, "count", *urls, "--threads", "2"]
         process = subprocess.Popen([*command, "-o", folder / "out.tsv"], cwd=ROOT)
         try:
             assert stalled.acquire(timeout=100) and stalled.acquire(timeout=100)

@@ -123,7 +123,7 @@ def test_a_corpus_with_nuls_still_exports(run, tmp_path):
 
 def test_a_real_difference_is_not_hidden_by_shorter_ties(trained_folder, tmp_path, monkeypatch):
     """This stand-in for sentencepiece turns ids around, which ties, and spoils its longest text."""
-    module = import_module("hf_unigram_fix.tasks.export")
+    module = import_module("hf_unigram_fix.tasks.shared.sentencepiece_export")
     real_encoder = module.real_sentencepiece
 
     def reversing(serialized):

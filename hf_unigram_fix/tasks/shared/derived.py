@@ -18,6 +18,7 @@ from ...hf.folder import FAITHFUL_CLASSES, PLAIN_CLASS, Folder, TokenizerClass
 from ...hf.location import Location
 from ...hf.models import unknown_token
 from ...hf.references import frame_tokens
+from ...runtimes.llama_cpp.converter import with_companion
 from .derived_check import differences
 from .original import MODEL_CONFIG_FILE, Original
 
@@ -44,11 +45,11 @@ def save_derived(
     A difference that one of the user's `given_options` asks for, such as "bos_token", is left out.
     """
     if original.loaded is None:
-        folder.save(output, more_files)
+        with_companion(folder).save(output, more_files)
         return
 
     folder, loaded = _with_best_class(folder, original.loaded)
-    folder.save(output, more_files)
+    with_companion(folder).save(output, more_files)
     if loaded is None:
         warnings.warn("transformers cannot load the result, so it was not checked.", stacklevel=3)
         return
@@ -119,7 +120,7 @@ def _warn_if_model_config_overrides(folder: Folder, model_config: bytes) -> None
 def _load_copy(folder: Folder, more_files: Mapping[str, bytes] | None = None) -> Any:
     """What `AutoTokenizer` makes of the folder, or None if it fails."""
     with tempfile.TemporaryDirectory() as path:
-        folder.save(path)
+        with_companion(folder).save(path)
         write_folder(path, more_files or {})
         try:
             return load_with_transformers(Location(path))

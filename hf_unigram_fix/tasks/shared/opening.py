@@ -32,6 +32,8 @@ def open_folder(
     A SentencePiece model without a `tokenizer.json` is converted. With `standard` the result is
     then a standard file, even if only an adapter would be exact.
     """
+    if isinstance(tokenizer, Folder):  # It has been opened already.
+        return tokenizer
     if not isinstance(tokenizer, str | os.PathLike):
         return _folder_of_object(tokenizer)
 

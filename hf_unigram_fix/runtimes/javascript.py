@@ -1,0 +1,32 @@
+"""What npm's `@huggingface/tokenizers` runs with the same ids. Only what we test counts."""
+
+from ..bridge.adapter import is_adapter
+from ..bridge.export import model_of
+from ..errors import InputError
+from ..hf.folder import Folder
+from ..hf.models import is_unigram
+from ..learning.patterns import name_of
+from .byte_level import cutting_patterns, is_byte_level_bpe
+
+_NOT_TESTED = "This pipeline has not been tested there. Compare the ids on your own texts."
+
+
+def javascript_obstacle(folder: Folder) -> str | None:
+    description = folder.description
+    if is_adapter(description):
+        return "An adapter runs only in Python. `convert --standard` writes the nearest file."
+    if is_byte_level_bpe(description):
+        patterns = cutting_patterns(description) or ()
+        return None if len(patterns) == 1 and name_of(patterns[0]) else _NOT_TESTED
+
+    model = description["model"]
+    if is_unigram(model) and model.get("byte_fallback"):
+        return (
+            "It has no byte fallback for Unigram, and gives the unknown token. Train with "
+            "--model bpe."
+        )
+    try:
+        has_our_pipeline_for_bpe = model_of(folder).is_bpe
+    except InputError:
+        return _NOT_TESTED
+    return None if has_our_pipeline_for_bpe else _NOT_TESTED

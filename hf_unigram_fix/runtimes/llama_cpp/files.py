@@ -1,0 +1,154 @@
+"""Reading and writing GGUF files, through the `gguf` package. Tensors are never held in memory."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, BinaryIO
+
+import numpy as np
+
+from ...errors import InputError, require
+from ...files import PathLike, replacing
+from .metadata import TOKENIZER_KEYS, from_metadata, to_metadata
+from .vocabulary import Vocabulary
+
+SUFFIX = ".gguf"
+
+_MAGIC = b"GGUF"
+_TENSOR_COUNT = slice(8, 16)  # Its place in the header.
+_HEADER_KEYS = "GGUF."  # The reader lists the header's numbers among the keys.
+_ARCHITECTURE = "general.architecture"
+_ARCHITECTURE_OF_A_VOCABULARY = "llama"  # llama.cpp wants one, even where it loads no weights.
+_EMBEDDINGS = "token_embd.weight"
+_COPIED_AT_ONCE = 1 << 23
+
+
+def is_gguf_file(path: Path) -> bool:
+    with path.open("rb") as stream:
+        return path.suffix.lower() == SUFFIX or stream.read(len(_MAGIC)) == _MAGIC
+
+
+class GgufFile:
+    """An existing file. Opening it reads the keys, and checks that the tensors are all there."""
+
+    def __init__(self, path: PathLike) -> None:
+        self.path = Path(path)
+        with self.path.open("rb") as stream:
+            head = stream.read(len(_MAGIC))
+        if head != _MAGIC:
+            raise InputError(
+                f"{path} is no GGUF file: it begins with {head!r}. Check the name, and that the "
+                "download was whole."
+            )
+        try:
+            self._reader = _open_reader(self.path)
+            self._metadata = {key: field.contents() for key, field in self._reader.fields.items()}
+        except InputError:
+            raise
+        except (ValueError, KeyError, IndexError, OverflowError, RecursionError) as error:
+            raise InputError(
+                f"{path} is cut off or damaged, or too new for the gguf package ({error}). Fetch "
+                "it again, or upgrade gguf."
+            ) from error
+
+    def vocabulary(self) -> Vocabulary:
+        return from_metadata(self._metadata, str(self.path))
+
+    def value(self, key: str, default: Any) -> Any:
+        return self._metadata.get(key, default)
+
+    def embedding_rows(self) -> int:
+        """How many tokens the model has."""
+        if self.value("split.count", 1) > 1:
+            raise InputError(
+                f"{self.path} is one part of a split model. Join the parts first, with "
+                "llama-gguf-split --merge."
+            )
+        for tensor in self._reader.tensors:
+            if tensor.name == _EMBEDDINGS:
+                return int(tensor.shape[-1])
+        raise InputError(
+            f"{self.path} has no tensor {_EMBEDDINGS}, so it is no whole language model. Drop "
+            "--into to write a vocabulary alone."
+        )
+
+    def write_copy(self, output: PathLike, vocabulary: Vocabulary) -> None:
+        """Write this model with another tokenizer."""
+        gguf = require("gguf", "gguf")
+        reader = self._reader
+        with replacing(output) as stream:
+            architecture = self.value(_ARCHITECTURE, _ARCHITECTURE_OF_A_VOCABULARY)
+            writer = gguf.GGUFWriter(stream.name, architecture, endianess=reader.endianess)
+            writer.data_alignment = int(reader.alignment)
+            for key, field in reader.fields.items():
+                is_replaced = key == _ARCHITECTURE or key.startswith((_HEADER_KEYS, TOKENIZER_KEYS))
+                if not is_replaced and self._metadata[key] != []:  # The writer takes no empty list.
+                    writer.add_key_value(key, self._metadata[key], field.types[0], field.types[-1])
+            for tensor in reader.tensors:
+                data = tensor.data
+                writer.add_tensor_info(
+                    tensor.name, data.shape, data.dtype, data.nbytes, tensor.tensor_type
+                )
+            _write_head(writer, to_metadata(vocabulary))
+            self._append_tensors(stream)
+
+    def _append_tensors(self, stream: BinaryIO) -> None:
+        """Copy the bytes from the file. Reading them through its map would keep them in memory."""
+        alignment = int(self._reader.alignment)
+        stream.seek(0, 2)
+        with self.path.open("rb") as source:
+            for tensor in self._reader.tensors:
+                stream.write(bytes(-stream.tell() % alignment))
+                source.seek(tensor.data_offset)
+                for done in range(0, tensor.n_bytes, _COPIED_AT_ONCE):
+                    stream.write(source.read(min(_COPIED_AT_ONCE, tensor.n_bytes - done)))
+        stream.write(bytes(-stream.tell() % alignment))
+
+
+def check_replaces_no_model(output: PathLike) -> None:
+    """Refuse to write a vocabulary alone over a file that has weights."""
+    if not Path(output).is_file():
+        return
+    with open(output, "rb") as stream:
+        head = stream.read(_TENSOR_COUNT.stop)
+    if head.startswith(_MAGIC) and any(head[_TENSOR_COUNT]):
+        raise InputError(
+            f"{output} is a model, and its weights would be lost. Name another output, and give "
+            f"--into {output} to copy the model with this tokenizer."
+        )
+
+
+def write_vocabulary(output: PathLike, vocabulary: Vocabulary) -> None:
+    """Write a file that has a tokenizer and no weights."""
+    gguf = require("gguf", "gguf")
+    with replacing(output) as stream:
+        writer = gguf.GGUFWriter(stream.name, _ARCHITECTURE_OF_A_VOCABULARY)
+        _write_head(writer, to_metadata(vocabulary))
+
+
+def _write_head(writer: Any, tokenizer_metadata: Mapping[str, Any]) -> None:
+    """Write all that comes before the tensors' data."""
+    add_by_type = {bool: writer.add_bool, int: writer.add_uint32, str: writer.add_string}
+    for key, value in tokenizer_metadata.items():
+        add = add_by_type.get(type(value), writer.add_array)
+        add(key, value)
+    try:
+        writer.write_header_to_file()
+        writer.write_kv_data_to_file()
+        writer.write_ti_data_to_file()
+    finally:
+        writer.close()
+
+
+def _open_reader(path: Path) -> Any:
+    gguf = require("gguf", "gguf")
+
+    def get(
+        reader: Any, offset: int, dtype: Any, count: int = 1, override_order: Any = None
+    ) -> Any:
+        ordered_type = np.dtype(dtype).newbyteorder(override_order or reader.byte_order)
+        return np.frombuffer(reader.data, ordered_type, int(count), int(offset))
+
+    # The package's own `_get` goes on with empty values past the end of the file. With a damaged
+    # length it would do so for hours. This one raises there, and is several times as fast.
+    strict_reader = type("StrictReader", (gguf.GGUFReader,), {"_get": get})
+    return strict_reader(path)

@@ -1,0 +1,63 @@
+"""The tokenizer of a GGUF file, as plain data."""
+
+from dataclasses import dataclass, field
+
+from ...spm.model import PieceType
+
+NAME = "llama.cpp"
+
+# llama.cpp's types of vocabulary. Each has an algorithm of its own.
+BYTE_BPE = "gpt2"  # BPE over bytes, with a merge list and a built-in pattern.
+SCORED_BPE = "llama"  # SentencePiece's BPE, with byte fallback and no normalizer.
+UNIGRAM = "t5"  # SentencePiece's Unigram, with a charsmap and without byte fallback.
+BYTE_UNIGRAM = "plamo2"  # Unigram with byte fallback. Its pieces have spaces in place of "▁".
+TYPES = (BYTE_BPE, SCORED_BPE, UNIGRAM, BYTE_UNIGRAM)
+
+ROLES = ("bos", "eos", "unk", "sep", "pad", "mask")
+
+# llama.cpp knows these by name, and matches them as special tokens whatever their type.
+_ALWAYS_SPECIAL = frozenset(
+    """
+    </s> <eos> [EOS] <EOT> _<EOT> [EOT] <PAD> [PAD] <PRE> <SUF> <MID> ▁<PRE> ▁<SUF> ▁<MID> <REPO>
+    <|endoftext|> <|end_of_text|> <|end|> <|im_end|> <|eot_id|> <|eom_id|> <end_of_turn>
+    """.split()  # noqa: SIM905
+)
+_SPECIAL_TYPES = (PieceType.CONTROL, PieceType.USER_DEFINED, PieceType.UNKNOWN)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Vocabulary:
+    """GGUF numbers the types of tokens as SentencePiece does. The lists are indexed by id."""
+
+    type: str  # One of TYPES.
+    tokens: list[str]
+    token_types: list[int]
+    scores: list[float] = field(default_factory=list)  # All types but BYTE_BPE have them.
+    merges: list[tuple[str, str]] = field(default_factory=list)  # Only BYTE_BPE has these two.
+    pattern_name: str = "default"
+    add_space_prefix: bool = False  # It holds after each special token too.
+    remove_extra_whitespaces: bool = False  # Only UNIGRAM follows these two.
+    charsmap: bytes = b""
+    role_ids: dict[str, int] = field(default_factory=dict)  # By the names in ROLES.
+    add_bos: bool = False
+    add_eos: bool = False
+    chat_templates: dict[str, str] = field(default_factory=dict)  # The usual one is "default".
+
+    def ids(self) -> dict[str, int]:
+        return {token: id_ for id_, token in enumerate(self.tokens)}
+
+    def special_ids(self) -> dict[str, int]:
+        """The tokens that llama.cpp takes out of a text before it encodes the rest."""
+        return {
+            token: id_
+            for id_, token in enumerate(self.tokens)
+            if self.token_types[id_] in _SPECIAL_TYPES or token in _ALWAYS_SPECIAL
+        }
+
+    def frame(self) -> tuple[list[int], list[int]]:
+        """The ids that llama.cpp puts before a text, and those after it."""
+        if self.type == BYTE_UNIGRAM:
+            return [], []  # It ignores both flags for this type.
+        before = [self.role_ids.get("bos", -1)] if self.add_bos else []
+        after = [self.role_ids.get("eos", -1)] if self.add_eos else []
+        return before, after

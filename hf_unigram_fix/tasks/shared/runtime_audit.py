@@ -1,0 +1,113 @@
+"""Testing what tiktoken or llama.cpp would make of a file, against a tokenizer.
+
+`export` tests the file that it is about to write, `verify` one that anyone made, and `convert` the
+one that it has read. Special tokens are matched in the text on both sides, and none are added.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from itertools import chain
+
+from ...bridge.adapter import build_any
+from ...hf.byte_level import BYTE_LEVEL_ALPHABET, in_byte_alphabet
+from ...hf.compat import Encode, batch_encoder
+from ...hf.description import Description, token_ids, token_names
+from ...hf.folder import Folder
+from ...hf.pipeline import Pipeline
+from ...reports.audit import Audit, RuntimeAudit
+from ...runtimes.byte_level import is_byte_level_bpe
+from ...runtimes.llama_cpp import comparison, vocabulary
+from ...runtimes.llama_cpp.encoder import llama_cpp_encoder
+from ...runtimes.probes import probes_for
+from ...runtimes.tiktoken import export as tiktoken_export
+from ...runtimes.tiktoken import ranks
+from .audit import Contender, audit
+
+Batches = Iterable[tuple[str, list[str]]]  # Texts, each list with the name of its group.
+
+
+def audit_ranks(
+    description: Description, theirs: ranks.Ranks, more_texts: Batches = ()
+) -> RuntimeAudit:
+    """The real tiktoken does the encoding."""
+    is_comparable = is_byte_level_bpe(description)
+    unproved = tiktoken_export.counter_examples(description, theirs) if is_comparable else []
+    batches = chain([("probes", probes_for(description, unproved))], more_texts)
+    tested = _audit(description, theirs.encoder(), theirs.token_names(), batches)
+
+    obstacles = tiktoken_export.obstacles_in_settings(description, theirs)
+    obstacles = obstacles or _explain(tested, unproved, description, ranks.NAME)
+    return RuntimeAudit(tested.groups, tested.examples, ranks.NAME, obstacles)
+
+
+def audit_vocabulary(
+    folder: Folder,
+    theirs: vocabulary.Vocabulary,
+    known_obstacles: list[str],
+    more_texts: Batches = (),
+) -> RuntimeAudit:
+    """`known_obstacles` are those that show in the settings."""
+    description = folder.description
+    encode = llama_cpp_encoder(theirs)
+    unproved = comparison.counter_examples(theirs, description)
+    batches = chain([("probes", probes_for(description, unproved, theirs.charsmap))], more_texts)
+    tested = _audit(description, encode, dict(enumerate(theirs.tokens)), batches)
+
+    obstacles = known_obstacles or _explain(tested, unproved, description, vocabulary.NAME)
+    obstacles = obstacles + comparison.wrong_fields(theirs, folder)
+    return RuntimeAudit(tested.groups, tested.examples, vocabulary.NAME, obstacles)
+
+
+def _audit(
+    description: Description, encode: Encode, names: Mapping[int, str], batches: Batches
+) -> Audit:
+    expected = Contender(batch_encoder(build_any(description)), token_names(description))
+    actual = Contender(encode, defaultdict(lambda: "(no token)", names))
+    return audit(expected, actual, batches)
+
+
+def _explain(
+    tested: Audit, unproved: list[str], description: Description, runtime: str
+) -> list[str]:
+    """The obstacle behind a text that differs, or behind a counter-example of the proof."""
+    if tested.examples:
+        text = tested.examples[0].text
+        cause = _cause_in_text(text, description, runtime)
+        if cause is None and unproved:
+            cause = _other_merges(unproved[0], description, runtime)
+        cause = cause or (
+            f"{runtime} prepares or cuts that text otherwise. A tokenizer that is trained with "
+            "--preset byte-level or --model bpe avoids that."
+        )
+        return [f"The text {text!r} gets other ids. {cause}"]
+    if unproved:
+        return [_other_merges(unproved[0], description, runtime)]
+    return []
+
+
+def _other_merges(string: str, description: Description, runtime: str) -> str:
+    shown = Pipeline.from_description(description).spelling.shown(string)
+    return (
+        f"{runtime} merges {shown!r} otherwise than the tokenizer does, so the ranks, scores or "
+        "merges of the file do not follow its merge list. They can if the ids are in the order of "
+        "the merges, as `train` and `convert` write them."
+    )
+
+
+def _cause_in_text(text: str, description: Description, runtime: str) -> str | None:
+    for token in description["added_tokens"]:
+        if token["content"] in text:
+            return (
+                f"{runtime} matches an added token such as {token['content']!r} as it is typed, "
+                "strips nothing beside it, and treats the text after it as a new text. Give the "
+                "token no lstrip, rstrip, single_word or normalized, and leave legacy true."
+            )
+    if is_byte_level_bpe(description):
+        missing = set(BYTE_LEVEL_ALPHABET) - token_ids(description).keys()
+        if not missing.isdisjoint(in_byte_alphabet(text.encode())):
+            return (
+                f"The vocabulary lacks {len(missing)} of the 256 bytes. `tokenizers` merges across "
+                f"such a byte, and {runtime} does not. Grow the vocabulary with `resize`, which "
+                "adds them."
+            )
+    return None

@@ -1,0 +1,50 @@
+"""The `tokenizer.model` that a BPE folder gets for llama.cpp's converter."""
+
+import pytest
+
+from hf_unigram_fix import load_tokenizer, train
+
+from ..support import contents, encode_all, prose, real
+
+
+def train_into(folder, **options):
+    train(texts=prose()[:2000], output=folder, vocab_size=700, show_progress=False, **options)
+
+
+def test_it_gives_the_ids_of_the_folder(tmp_path):
+    train_into(tmp_path, model="bpe")
+    texts = prose()[2000:2500]
+    assert real(tmp_path / "tokenizer.model").encode(texts) == encode_all(
+        load_tokenizer(tmp_path), texts
+    )
+
+
+@pytest.mark.filterwarnings("error")
+def test_it_is_renewed_with_the_folder(tmp_path):
+    train_into(tmp_path / "again", model="bpe", preset="plain")
+    train_into(tmp_path / "again", model="bpe")
+    train_into(tmp_path / "new", model="bpe")
+    assert contents(tmp_path / "again") == contents(tmp_path / "new")
+
+
+def test_it_does_not_stay_beside_a_tokenizer_of_another_kind(tmp_path):
+    train_into(tmp_path, model="bpe")
+    with pytest.warns(UserWarning, match="now tokenizer.model.old"):
+        train_into(tmp_path)
+    assert not (tmp_path / "tokenizer.model").exists()
+
+
+def test_it_never_replaces_a_model_of_the_users(tmp_path):
+    (tmp_path / "tokenizer.model").write_bytes(b"mine")
+    with pytest.warns(UserWarning, match="also has tokenizer.model"):
+        train_into(tmp_path, model="bpe")
+    assert (tmp_path / "tokenizer.model").read_bytes() == b"mine"
+
+
+def test_it_is_not_read_as_corpus_by_the_next_run(tmp_path):
+    (tmp_path / "a.txt").write_text("\n".join(prose()[:2000]), encoding="utf-8")
+    results = []
+    for _ in range(2):
+        train(tmp_path, tmp_path / "out", 700, model="bpe", show_progress=False)
+        results.append(contents(tmp_path / "out"))
+    assert results[0] == results[1]
