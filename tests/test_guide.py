@@ -49,7 +49,7 @@ def test_the_guide_leads_to_a_model_that_learns_and_chats(tmp_path):
     losses = list(map(float, re.findall(r"loss (\S+)", shown)))
     assert losses[-1] < losses[0] / 2
     assert "after weighting" in shown and "{'role': 'assistant', 'content':" in shown
-    assert len(real(tmp_path / "tokenizer.model")) == 8192
+    assert len(real(tmp_path / "my.model")) == 8192
 
 
 @pytest.mark.slow

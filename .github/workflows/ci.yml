@@ -27,4 +27,7 @@ jobs:
       - uses: actions/setup-python@v5
         with:
           python-version: "3.11"
+      - uses: mamba-org/setup-micromamba@v2  # The tests install llama.cpp with it.
+        with:
+          init-shell: none
       - run: main/.ci/run

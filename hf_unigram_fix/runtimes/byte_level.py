@@ -1,11 +1,12 @@
 """What tiktoken and llama.cpp both need to know of a byte-level BPE tokenizer."""
 
-from ..hf.byte_level import GPT2_WORDS
+from ..hf.byte_level import BYTE_LEVEL_ALPHABET, GPT2_WORDS, bytes_of_letters
 from ..hf.description import Description, steps
-from ..hf.models import has_affixes, is_bpe
+from ..hf.models import has_affixes, is_bpe, unknown_token
 from ..hf.pipeline import Pipeline
 
 DIGIT = r"\p{N}"
+_BYTES_OF_UTF8 = (*range(0xC0), *range(0xC2, 0xF5))
 
 
 def is_byte_level_bpe(description: Description) -> bool:
@@ -53,3 +54,22 @@ def obstacles_around_merges(description: Description, runtime: str) -> list[str]
     if description["model"].get("dropout"):
         obstacles.append(f"{runtime} has no dropout. Set the model's dropout to null.")
     return obstacles
+
+
+def dropped_letters(description: Description) -> set[str]:
+    """The bytes that text can hold and the vocabulary lacks, in ByteLevel's letters."""
+    if not is_byte_level_bpe(description) or unknown_token(description["model"]):
+        return set()
+    possible = {BYTE_LEVEL_ALPHABET[byte] for byte in _BYTES_OF_UTF8}
+    return possible - description["model"]["vocab"].keys()
+
+
+def note_on_dropped_bytes(description: Description) -> str | None:
+    """The tokenizer itself cannot encode such text, so this is a limit, and no obstacle."""
+    letters = dropped_letters(description)
+    if not letters:
+        return None
+    return (
+        f"The vocabulary lacks {len(letters)} bytes, such as 0x{bytes_of_letters(min(letters)).hex()}. "
+        "The tokenizer and llama.cpp both drop those from a text, and may then differ beside them."
+    )

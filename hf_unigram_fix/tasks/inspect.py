@@ -17,7 +17,7 @@ from ..hf.references import frame_tokens
 from ..hf.splits import purpose_of
 from ..learning.patterns import name_of
 from ..reports.inspection import Cut, Inspection
-from ..runtimes.byte_level import is_byte_level_bpe
+from ..runtimes.byte_level import is_byte_level_bpe, note_on_dropped_bytes
 from ..runtimes.llama_cpp.converter import converter_warning
 from .shared.opening import AnyTokenizer, open_folder
 from .shared.usage import OpenedTokenizer
@@ -95,5 +95,6 @@ def _warnings(tokenizer: AnyTokenizer, folder: Folder, hub: Hub) -> list[str]:
     if isinstance(tokenizer, str | os.PathLike):
         source = Location(tokenizer, hub)
         has_companion = bool(source.find(COMPANION_FILE)) or source.path.name == COMPANION_FILE
-    warning = converter_warning(folder.description, has_companion)
-    return [warning] if warning else []
+    description = folder.description
+    found = [converter_warning(description, has_companion), note_on_dropped_bytes(description)]
+    return [warning for warning in found if warning]

@@ -4,7 +4,7 @@ import pytest
 
 from hf_unigram_fix import load_tokenizer, train
 
-from ..support import contents, encode_all, prose, real
+from ..support import FIXTURES, contents, encode_all, prose, real
 
 
 def train_into(folder, **options):
@@ -48,3 +48,11 @@ def test_it_is_not_read_as_corpus_by_the_next_run(tmp_path):
         train(tmp_path, tmp_path / "out", 700, model="bpe", show_progress=False)
         results.append(contents(tmp_path / "out"))
     assert results[0] == results[1]
+
+
+@pytest.mark.filterwarnings("error")
+def test_one_of_the_first_format_is_known_as_ours(tmp_path):
+    old = (FIXTURES / "companion-1.model").read_bytes()
+    (tmp_path / "tokenizer.model").write_bytes(old)
+    train_into(tmp_path, model="bpe")
+    assert len(real(tmp_path / "tokenizer.model")) == 700

@@ -87,7 +87,7 @@ def script_of_the_docs():
     return ["-c", *shlex.split(quoted)]
 
 
-@pytest.mark.filterwarnings("ignore:.*(config.json|combining marks)")
+@pytest.mark.filterwarnings("ignore:.*(config.json|combining marks|lacks)")
 def test_a_grown_chat_model_gets_its_prompt_and_answers_in_llama_cpp(run, tmp_path):
     hub_file(SMOLLM, "model.safetensors")
     folder = tmp_path / "grown"

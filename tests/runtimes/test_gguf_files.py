@@ -48,12 +48,12 @@ def finish(writer):
     writer.close()
 
 
-def write_model(path, rows=SIZE, used=None, width=32):
+def write_model(path, rows=SIZE, used=None, width=32, name="A model"):
     """A model whose first `used` tokens are in use. It has a quantized tensor, and an odd one."""
     used = rows if used is None else used
     writer = gguf.GGUFWriter(path, "qwen2")
     writer.add_custom_alignment(64)
-    writer.add_name("A model")
+    writer.add_name(name)
     writer.add_array("general.tags", ["a", "b"])
     writer.add_context_length(77)
     writer.add_tokenizer_model("llama")
@@ -124,6 +124,12 @@ def test_a_size_that_does_not_fit_is_refused(rows, folder, tmp_path):
     with pytest.raises(InputError, match=f"{SIZE} tokens.* for {rows}.*resize_model"):
         export(folder, tmp_path / "copy.gguf", into=model)
     assert list(tmp_path.iterdir()) == [model]
+
+
+def test_a_name_that_makes_llama_cpp_strip_spaces_is_refused(folder, tmp_path):
+    model = write_model(tmp_path / "model.gguf", name="My Phi-3")
+    with pytest.raises(InputError, match="drops the whitespace"):
+        export(folder, tmp_path / "copy.gguf", into=model)
 
 
 def test_a_model_is_never_replaced_by_itself_or_by_a_vocabulary(folder, tmp_path):

@@ -134,3 +134,12 @@ def test_an_added_token_that_strips_spaces_is_refused(tmp_path):
     content["added_tokens"][2]["rstrip"] = True
     (folder / "tokenizer.json").write_text(json.dumps(content), encoding="utf-8")
     assert_only_inexact(folder, tmp_path / "x.gguf", "rstrip")
+
+
+def test_a_vocabulary_that_lacks_bytes_is_exact_on_other_text_and_says_so(tmp_path):
+    path = hub_file("HuggingFaceTB/SmolLM2-135M-Instruct", "tokenizer.json")
+    with pytest.warns(UserWarning, match="lacks .* bytes"):
+        export(path, tmp_path / "x.gguf")
+    texts = [*held_out("<|im_end|>"), "-\x04-"]
+    expected = encode_all(load_tokenizer(path), texts)
+    assert differing(texts, llama_cpp_ids(tmp_path / "x.gguf", texts), expected) == ["-\x04-"]

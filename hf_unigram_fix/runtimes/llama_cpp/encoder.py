@@ -1,5 +1,6 @@
 """Encoding as llama.cpp does, with special tokens matched in the text and none added."""
 
+import string
 from collections.abc import Sequence
 
 from ...conventions import BYTE_PIECES
@@ -27,10 +28,11 @@ def llama_cpp_encoder(vocabulary: Vocabulary) -> Encode:
     encode_plain = builders[vocabulary.type](vocabulary)
     specials = sorted(vocabulary.special_ids().items(), key=lambda entry: -len(entry[0].encode()))
     first_characters = {token[0] for token, _ in specials}
+    ids_that_strip = vocabulary.ids_that_strip()
 
     def cut(text: str) -> list[Fragment]:
         might_have_one = not first_characters.isdisjoint(text)
-        return _cut_at_specials(text, specials if might_have_one else [])
+        return _cut_at_specials(text, specials if might_have_one else [], ids_that_strip)
 
     def encode(texts: Sequence[str]) -> list[list[int]]:
         cut_texts = [cut(text) for text in texts]
@@ -47,10 +49,12 @@ def llama_cpp_encoder(vocabulary: Vocabulary) -> Encode:
     return encode
 
 
-def _cut_at_specials(text: str, specials: list[tuple[str, int]]) -> list[Fragment]:
+def _cut_at_specials(
+    text: str, specials: list[tuple[str, int]], ids_that_strip: set[int]
+) -> list[Fragment]:
     """Each token is taken out of the whole text in its turn, where `tokenizers` goes from the left.
 
-    >>> _cut_at_specials("abcd.", [("bcd", 7), ("ab", 8)])
+    >>> _cut_at_specials("abcd.", [("bcd", 7), ("ab", 8)], ids_that_strip=set())
     ['a', 7, '.']
     """
     fragments: list[Fragment] = [text]
@@ -65,7 +69,7 @@ def _cut_at_specials(text: str, specials: list[tuple[str, int]]) -> list[Fragmen
             first, *others = fragment.split(token)
             finer.append(first)
             for other in others:
-                finer += [id_, other]
+                finer += [id_, other.lstrip(string.whitespace) if id_ in ids_that_strip else other]
         fragments = finer
     return [fragment for fragment in fragments if fragment != ""]
 

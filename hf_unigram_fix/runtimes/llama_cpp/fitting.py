@@ -8,6 +8,7 @@ from ...hf.description import SPACE_MARK
 from ...spm.model import PieceType
 from .export import padding_token
 from .files import GgufFile
+from .metadata import MODEL_NAME
 from .vocabulary import Vocabulary
 
 _SCORE_OF_PADDING = -10_000.0  # So low that no Unigram path takes it.
@@ -36,6 +37,7 @@ def fitted_to(model: GgufFile, vocabulary: Vocabulary) -> Vocabulary:
         tokens=vocabulary.tokens + [padding_token(id_) for id_ in spare_ids],
         token_types=vocabulary.token_types + [PieceType.UNUSED] * len(spare_ids),
         scores=vocabulary.scores + spare_scores,
+        model_name=str(model.value(MODEL_NAME, "")),
     )
 
 

@@ -11,6 +11,7 @@ from .patterns import BUILT_IN
 from .vocabulary import BYTE_BPE, BYTE_UNIGRAM, SCORED_BPE, TYPES, UNIGRAM, Vocabulary
 
 TOKENIZER_KEYS = "tokenizer."  # All of them begin like this.
+MODEL_NAME = "general.name"
 
 _GGML = "tokenizer.ggml."
 _CHAT_TEMPLATE = "tokenizer.chat_template"
@@ -97,6 +98,7 @@ def from_metadata(metadata: Mapping[str, Any], name: str) -> Vocabulary:
         add_bos=value("add_bos_token", adds_bos),
         add_eos=value("add_eos_token", vocabulary_type == UNIGRAM),
         chat_templates={"default": str(metadata.get(_CHAT_TEMPLATE, ""))},
+        model_name=str(metadata.get(MODEL_NAME, "")),
     )
     _check_loads(vocabulary, name)
     return vocabulary

@@ -1,5 +1,6 @@
 """The tokenizer of a GGUF file, as plain data."""
 
+import re
 from dataclasses import dataclass, field
 
 from ...spm.model import PieceType
@@ -42,6 +43,7 @@ class Vocabulary:
     add_bos: bool = False
     add_eos: bool = False
     chat_templates: dict[str, str] = field(default_factory=dict)  # The usual one is "default".
+    model_name: str = ""  # llama.cpp changes its ways for some names.
 
     def ids(self) -> dict[str, int]:
         return {token: id_ for id_, token in enumerate(self.tokens)}
@@ -53,6 +55,13 @@ class Vocabulary:
             for id_, token in enumerate(self.tokens)
             if self.token_types[id_] in _SPECIAL_TYPES or token in _ALWAYS_SPECIAL
         }
+
+    def ids_that_strip(self) -> set[int]:
+        """The special tokens that take the whitespace after them along. Only Phi-3 has some."""
+        if not re.search("phi-?3", self.model_name.lower()):
+            return set()
+        specials = self.special_ids()
+        return {specials[token] for token in specials.keys() - {"<unk>", "<s>", "<|endoftext|>"}}
 
     def frame(self) -> tuple[list[int], list[int]]:
         """The ids that llama.cpp puts before a text, and those after it."""

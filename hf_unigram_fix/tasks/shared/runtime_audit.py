@@ -4,18 +4,19 @@
 one that it has read. Special tokens are matched in the text on both sides, and none are added.
 """
 
+import warnings
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from itertools import chain
 
 from ...bridge.adapter import build_any
-from ...hf.byte_level import BYTE_LEVEL_ALPHABET, in_byte_alphabet
+from ...hf.byte_level import in_byte_alphabet
 from ...hf.compat import Encode, batch_encoder
-from ...hf.description import Description, token_ids, token_names
+from ...hf.description import Description, token_names
 from ...hf.folder import Folder
 from ...hf.pipeline import Pipeline
 from ...reports.audit import Audit, RuntimeAudit
-from ...runtimes.byte_level import is_byte_level_bpe
+from ...runtimes.byte_level import dropped_letters, is_byte_level_bpe, note_on_dropped_bytes
 from ...runtimes.llama_cpp import comparison, vocabulary
 from ...runtimes.llama_cpp.encoder import llama_cpp_encoder
 from ...runtimes.probes import probes_for
@@ -36,7 +37,9 @@ def audit_ranks(
     tested = _audit(description, theirs.encoder(), theirs.token_names(), batches)
 
     obstacles = tiktoken_export.obstacles_in_settings(description, theirs)
-    obstacles = obstacles or _explain(tested, unproved, description, ranks.NAME)
+    obstacles = obstacles or _explain(
+        tested, unproved, description, ranks.NAME, theirs.special_tokens
+    )
     return RuntimeAudit(tested.groups, tested.examples, ranks.NAME, obstacles)
 
 
@@ -50,12 +53,30 @@ def audit_vocabulary(
     description = folder.description
     encode = llama_cpp_encoder(theirs)
     unproved = comparison.counter_examples(theirs, description)
-    batches = chain([("probes", probes_for(description, unproved, theirs.charsmap))], more_texts)
+    probes = probes_for(description, unproved, theirs.charsmap)
+    batches: Batches = chain([("probes", probes)], more_texts)
+    note = note_on_dropped_bytes(description)
+    if note:
+        warnings.warn(note, stacklevel=5)
+        batches = _without_letters(batches, dropped_letters(description))
     tested = _audit(description, encode, dict(enumerate(theirs.tokens)), batches)
 
-    obstacles = known_obstacles or _explain(tested, unproved, description, vocabulary.NAME)
+    obstacles = known_obstacles or _explain(
+        tested, unproved, description, vocabulary.NAME, theirs.special_ids()
+    )
+    if tested.differing and theirs.ids_that_strip():
+        obstacles = [
+            f"For a model with the name {theirs.model_name!r}, llama.cpp drops the whitespace "
+            "after a special token. If the tokenizer does not, change general.name in the file.",
+            *obstacles,
+        ]
     obstacles = obstacles + comparison.wrong_fields(theirs, folder)
     return RuntimeAudit(tested.groups, tested.examples, vocabulary.NAME, obstacles)
+
+
+def _without_letters(batches: Batches, letters: set[str]) -> Batches:
+    for name, texts in batches:
+        yield name, [text for text in texts if letters.isdisjoint(in_byte_alphabet(text.encode()))]
 
 
 def _audit(
@@ -67,12 +88,16 @@ def _audit(
 
 
 def _explain(
-    tested: Audit, unproved: list[str], description: Description, runtime: str
+    tested: Audit,
+    unproved: list[str],
+    description: Description,
+    runtime: str,
+    runtime_specials: Iterable[str],
 ) -> list[str]:
     """The obstacle behind a text that differs, or behind a counter-example of the proof."""
     if tested.examples:
         text = tested.examples[0].text
-        cause = _cause_in_text(text, description, runtime)
+        cause = _cause_in_text(text, description, runtime, runtime_specials)
         if cause is None and unproved:
             cause = _other_merges(unproved[0], description, runtime)
         cause = cause or (
@@ -94,7 +119,9 @@ def _other_merges(string: str, description: Description, runtime: str) -> str:
     )
 
 
-def _cause_in_text(text: str, description: Description, runtime: str) -> str | None:
+def _cause_in_text(
+    text: str, description: Description, runtime: str, runtime_specials: Iterable[str]
+) -> str | None:
     for token in description["added_tokens"]:
         if token["content"] in text:
             return (
@@ -102,12 +129,10 @@ def _cause_in_text(text: str, description: Description, runtime: str) -> str | N
                 "strips nothing beside it, and treats the text after it as a new text. Give the "
                 "token no lstrip, rstrip, single_word or normalized, and leave legacy true."
             )
-    if is_byte_level_bpe(description):
-        missing = set(BYTE_LEVEL_ALPHABET) - token_ids(description).keys()
-        if not missing.isdisjoint(in_byte_alphabet(text.encode())):
+    for token in runtime_specials:
+        if token in text:
             return (
-                f"The vocabulary lacks {len(missing)} of the 256 bytes. `tokenizers` merges across "
-                f"such a byte, and {runtime} does not. Grow the vocabulary with `resize`, which "
-                "adds them."
+                f"{runtime} takes {token!r} for an added token, and so begins a new text after it, "
+                "with any prefix. Train without a prefix, or without that symbol."
             )
     return None

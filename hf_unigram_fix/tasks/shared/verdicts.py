@@ -45,7 +45,11 @@ def _in_tokenizers(folder: Folder) -> Verdict:
 def _in_sentencepiece(folder: Folder) -> Verdict:
     if is_byte_level_bpe(folder.description):
         return Verdict(exact=False, reason="It has no BPE over bytes. Train with --model bpe.")
-    _, result = tested_model(folder)
+    model, result = tested_model(folder)
+    has_ordinary_tokens = any(not token["special"] for token in folder.description["added_tokens"])
+    if has_ordinary_tokens and model.add_dummy_prefix:
+        reason = "It puts no prefix after an added token, so text that spells one may differ."
+        return Verdict(exact=False, reason=reason)
     if result.differing and not result.obstacles:
         reason = "It breaks some ties otherwise, in float32. `export -o NAME.model` shows which."
         return Verdict(exact=False, reason=reason)
