@@ -1,5 +1,6 @@
 """A tokenizer folder: which config goes with a description, and how the files are written."""
 
+import hashlib
 import os
 import warnings
 from collections.abc import Callable, Collection, Container, Iterable, Mapping
@@ -39,10 +40,11 @@ MODEL_FILES = (
     "source.spm",
 )
 # A *companion* is a SentencePiece model that we write beside a `tokenizer.json`, for llama.cpp's
-# converter. Its last bytes tell it from a user's own model, and give its format. They are a
-# protobuf field with the number 200, which SentencePiece leaves to others.
+# converter. It ends with a mark, in a protobuf field with the number 200, which SentencePiece
+# leaves to others. The mark has the format, and a digest that shows any change by a user.
 COMPANION_FILE = "tokenizer.model"
-_COMPANION_MARK = b"\xc2\x0c\x10hf-unigram-fix 1"
+_START_OF_MARK = b"\xc2\x0c\x21hf-unigram-fix 1 "  # The third byte is the length of the field.
+_DIGEST_LENGTH = 16
 # Glob patterns for the files that we write for some tokenizers only, and for all that we write.
 _OPTIONAL_FILES = (CHAT_TEMPLATE_FILE, f"{CHAT_TEMPLATE_FOLDER}/*.jinja", ID_MAP_FILE)
 _OUTPUT_FILES = (TOKENIZER_FILE, CONFIG_FILE, *_OPTIONAL_FILES)
@@ -72,7 +74,16 @@ def earlier_output_test(folder: PathLike) -> Callable[[str], bool]:
 
 
 def _is_companion(path: Path) -> bool:
-    return path.is_file() and path.read_bytes().endswith(_COMPANION_MARK)
+    if not path.is_file():
+        return False
+    content = path.read_bytes()
+    model, _, _ = content.rpartition(_START_OF_MARK)
+    return content == _with_mark(model)
+
+
+def _with_mark(model: bytes) -> bytes:
+    digest = hashlib.sha256(model).hexdigest()[:_DIGEST_LENGTH]
+    return model + _START_OF_MARK + digest.encode()
 
 
 def check_folder(folder: PathLike, corpus_files: Iterable[str]) -> None:
@@ -175,7 +186,7 @@ class Folder:
         companion_path = folder / COMPANION_FILE
         is_free = not os.path.lexists(companion_path) or _is_companion(companion_path)
         if self.companion is not None and is_free:
-            files[COMPANION_FILE] = self.companion + _COMPANION_MARK
+            files[COMPANION_FILE] = _with_mark(self.companion)
         write_folder(path, files)
 
         notes = _set_aside_stale_files(folder, written=files)

@@ -2,7 +2,7 @@
 
 from ..hf.byte_level import BYTE_LEVEL_ALPHABET, GPT2_WORDS, bytes_of_letters
 from ..hf.description import Description, steps
-from ..hf.models import has_affixes, is_bpe, unknown_token
+from ..hf.models import has_affixes, is_bpe, model_ids, unknown_token
 from ..hf.pipeline import Pipeline
 
 DIGIT = r"\p{N}"
@@ -61,7 +61,7 @@ def dropped_letters(description: Description) -> set[str]:
     if not is_byte_level_bpe(description) or unknown_token(description["model"]):
         return set()
     possible = {BYTE_LEVEL_ALPHABET[byte] for byte in _BYTES_OF_UTF8}
-    return possible - description["model"]["vocab"].keys()
+    return possible - model_ids(description["model"]).keys()
 
 
 def note_on_dropped_bytes(description: Description) -> str | None:
@@ -69,7 +69,8 @@ def note_on_dropped_bytes(description: Description) -> str | None:
     letters = dropped_letters(description)
     if not letters:
         return None
+    lowest = min(bytes_of_letters("".join(letters)))
     return (
-        f"The vocabulary lacks {len(letters)} bytes, such as 0x{bytes_of_letters(min(letters)).hex()}. "
-        "The tokenizer and llama.cpp both drop those from a text, and may then differ beside them."
+        f"The vocabulary lacks {len(letters)} bytes, such as 0x{lowest:02X}. The tokenizer and "
+        "llama.cpp both drop those from a text, and may then differ beside them."
     )

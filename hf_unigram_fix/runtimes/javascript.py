@@ -3,12 +3,13 @@
 from ..bridge.adapter import is_adapter
 from ..bridge.export import model_of
 from ..errors import InputError
+from ..hf.description import steps
 from ..hf.folder import Folder
 from ..hf.models import is_unigram
 from ..learning.patterns import name_of
 from .byte_level import cutting_patterns, is_byte_level_bpe
 
-_NOT_TESTED = "This pipeline has not been tested there. Compare the ids on your own texts."
+_NOT_TESTED = "It may be exact, but this pipeline is untested there. Compare the ids yourself."
 
 
 def javascript_obstacle(folder: Folder) -> str | None:
@@ -17,7 +18,8 @@ def javascript_obstacle(folder: Folder) -> str | None:
         return "An adapter runs only in Python. `convert --standard` writes the nearest file."
     if is_byte_level_bpe(description):
         patterns = cutting_patterns(description) or ()
-        return None if len(patterns) == 1 and name_of(patterns[0]) else _NOT_TESTED
+        has_named_pattern = len(patterns) == 1 and name_of(patterns[0]) is not None
+        return None if has_named_pattern and not steps(description, "normalizer") else _NOT_TESTED
 
     model = description["model"]
     if is_unigram(model) and model.get("byte_fallback"):

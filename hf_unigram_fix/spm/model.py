@@ -47,6 +47,7 @@ _MISTAKEN_FILES = {
         "a tiktoken file, not a SentencePiece model. Run `convert` on it with --pattern"
     ),
     rb"(\xef\xbb\xbf)?\s{0,4}\{\s*\"": "JSON, not a SentencePiece model. Name the .model file",
+    rb"GGUF": "a GGUF file, not a SentencePiece model. Only `verify` and `export --into` read it",
     rb"\Z": "empty. Fetch it again",
 }
 _HEAD_BYTES = 1000  # How much of a file those patterns see.

@@ -79,6 +79,8 @@ def convert(
     source = Location(model, Hub(**hub))
     path = find_model(source)
     if is_ranks_file(path):
+        if ids != ConversionOptions.ids:
+            raise InputError(f"{path} holds tiktoken ranks, which are their own ids. Drop --ids.")
         folder, result = convert_ranks(path, pattern, add_bos, add_eos)
         folder.save(output)
         return result

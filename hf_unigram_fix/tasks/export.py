@@ -82,6 +82,11 @@ def _export_gguf(
     folder: Folder, output: PathLike, into: PathLike | None, inexact: bool
 ) -> RuntimeAudit:
     require("gguf", "gguf")  # Before any work is done.
+    if into is None and gguf_files.has_weights(output):
+        raise InputError(
+            f"{output} is a model, and its weights would be lost. Name another output, and give "
+            f"--into {output} to copy the model with this tokenizer."
+        )
     vocabulary, obstacles = nearest_vocabulary(folder)
     model = None if into is None else gguf_files.GgufFile(into)
     if model is not None:
@@ -98,7 +103,6 @@ def _export_gguf(
     if model is not None:
         model.write_copy(output, vocabulary)
     else:
-        gguf_files.check_replaces_no_model(output)
         gguf_files.write_vocabulary(output, vocabulary)
     return result
 

@@ -91,10 +91,12 @@ def _step_name(step: Step) -> str:
 
 
 def _warnings(tokenizer: AnyTokenizer, folder: Folder, hub: Hub) -> list[str]:
-    has_companion = False
+    companion = None
     if isinstance(tokenizer, str | os.PathLike):
         source = Location(tokenizer, hub)
-        has_companion = bool(source.find(COMPANION_FILE)) or source.path.name == COMPANION_FILE
+        companion = (
+            source.path if source.path.name == COMPANION_FILE else source.find(COMPANION_FILE)
+        )
     description = folder.description
-    found = [converter_warning(description, has_companion), note_on_dropped_bytes(description)]
+    found = [converter_warning(description, companion), note_on_dropped_bytes(description)]
     return [warning for warning in found if warning]

@@ -2,9 +2,9 @@
 
 import pytest
 
-from hf_unigram_fix import load_tokenizer, train
+from hf_unigram_fix import inspect_tokenizer, load_tokenizer, train
 
-from ..support import FIXTURES, contents, encode_all, prose, real
+from ..support import FIXTURES, ModelProto, contents, encode_all, prose, real
 
 
 def train_into(folder, **options):
@@ -56,3 +56,14 @@ def test_one_of_the_first_format_is_known_as_ours(tmp_path):
     (tmp_path / "tokenizer.model").write_bytes(old)
     train_into(tmp_path, model="bpe")
     assert len(real(tmp_path / "tokenizer.model")) == 700
+
+
+def test_one_that_the_user_has_changed_is_the_users(tmp_path):
+    train_into(tmp_path, model="bpe")
+    proto = ModelProto.FromString((tmp_path / "tokenizer.model").read_bytes())
+    proto.pieces[500].piece = b"mine"
+    (tmp_path / "tokenizer.model").write_bytes(proto.SerializeToString())
+    with pytest.warns(UserWarning, match="also has tokenizer.model"):
+        train_into(tmp_path, model="bpe")
+    assert real(tmp_path / "tokenizer.model").id_to_piece(500) == "mine"
+    assert "other pieces" in inspect_tokenizer(tmp_path).warnings[0]

@@ -6,7 +6,7 @@ import struct
 import numpy as np
 import pytest
 
-from hf_unigram_fix import InputError, export, train, verify
+from hf_unigram_fix import InputError, export, resize, train, verify
 
 from ..support import contents, prose, python
 from .texts import CHAT_TEMPLATE
@@ -142,6 +142,23 @@ def test_a_model_is_never_replaced_by_itself_or_by_a_vocabulary(folder, tmp_path
     with pytest.raises(InputError, match=r"NAME\.gguf"):
         export(folder, tmp_path / "x.model", into=model)
     assert contents(tmp_path) == before
+
+
+def test_another_model_at_the_output_is_set_aside(folder, tmp_path):
+    other = write_model(tmp_path / "other.gguf", width=64).read_bytes()
+    with pytest.warns(UserWarning, match="was a model"):
+        export(folder, tmp_path / "other.gguf", into=write_model(tmp_path / "model.gguf"))
+    assert (tmp_path / "other.gguf.old").read_bytes() == other
+
+
+@pytest.mark.parametrize("suffix", ["gguf", "tiktoken"])
+def test_verify_fails_a_file_that_has_more_tokens(suffix, folder, tmp_path):
+    options = {"texts": ["ჯჰ"] * 9, "vocab_size": SIZE + 2, "show_progress": False}
+    resize(folder, output=tmp_path / "grown", **options)
+    export(tmp_path / "grown", tmp_path / f"x.{suffix}")
+    result = verify(tmp_path / f"x.{suffix}", folder)
+    assert not result.exact
+    assert "at the id" in result.obstacles[0]
 
 
 def with_endless_array(whole):

@@ -9,7 +9,7 @@ import pytest
 import tiktoken
 from tiktoken.load import load_tiktoken_bpe
 
-from hf_unigram_fix import InputError, convert, export, load_tokenizer, to_tiktoken, train
+from hf_unigram_fix import InputError, convert, export, load_tokenizer, to_tiktoken, train, verify
 from hf_unigram_fix.learning.patterns import PATTERNS
 
 from ..support import FIXTURES, contents, differing, encode_all, hub_file, prose
@@ -207,6 +207,11 @@ def test_verify_passes_our_file_and_fails_one_with_two_ranks_swapped(folder, run
     alone = run("verify", tmp_path / "alone.model", folder)
     assert alone.status == 0
     assert "tokenizer's" in alone.err
+
+    shutil.copy(path, tmp_path / "other.tiktoken")
+    settings = {"pat_str": r"[\s\S]", "special_tokens": {"<|endoftext|>": 0}}
+    (tmp_path / "other.tiktoken.json").write_text(json.dumps(settings))
+    assert "pat_str" in verify(tmp_path / "other.tiktoken", folder).obstacles[0]
 
     rows = [line.split() for line in path.read_text().splitlines()]
     rows[-1][0], rows[-2][0] = rows[-2][0], rows[-1][0]

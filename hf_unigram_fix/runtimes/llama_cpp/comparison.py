@@ -59,20 +59,19 @@ def other_settings(theirs: Vocabulary, ours: Vocabulary) -> list[str]:
 
 
 def _wrong_token(vocabulary: Vocabulary, description: Description) -> str | None:
-    """Ids beyond the tokenizer's may pad the embeddings, so they do not count."""
+    """The file may have more ids, to pad the embeddings, but only unused ones."""
     names = token_names(description)
     if max(names) >= len(vocabulary.tokens):
         return (
             f"tokenizer.ggml.tokens has {len(vocabulary.tokens):,} tokens, and the tokenizer "
             f"{max(names) + 1:,}."
         )
-    for id_, name in sorted(names.items()):
-        token = vocabulary.tokens[id_]
+    for id_, token in enumerate(vocabulary.tokens):
+        name = names.get(id_, "")
         is_same = token.replace(SPACE_MARK, " ") == name.replace(SPACE_MARK, " ")
         if not is_same and vocabulary.token_types[id_] != PieceType.UNUSED:
-            return (
-                f"tokenizer.ggml.tokens has {token!r} at the id {id_}, and the tokenizer {name!r}."
-            )
+            ours = repr(name) if name else "none"
+            return f"tokenizer.ggml.tokens has {token!r} at the id {id_}, and the tokenizer {ours}."
     return None
 
 
@@ -113,7 +112,9 @@ def counter_examples(vocabulary: Vocabulary, description: Description) -> list[s
         return []
     if vocabulary.type == BYTE_BPE:
         theirs = merges_in_force(vocabulary)
-        return differences_from_merges(model["merges"], theirs, model["vocab"])
+        return differences_from_merges(
+            model["merges"], theirs, [*model["vocab"], *vocabulary.tokens]
+        )
     if vocabulary.type == SCORED_BPE:
         # These never reach the merges, so only the probes can tell whether they come out alike.
         taken_first = _isolated_pieces(description) | vocabulary.special_ids().keys()

@@ -7,14 +7,16 @@ such a folder gets one. It takes any `tokenizer.model` for BPE, so a Unigram fol
 
 import warnings
 from dataclasses import replace
+from pathlib import Path
 
 from ...bridge.adapter import adapter_encoder, is_adapter
 from ...errors import InputError
-from ...hf.description import Description
+from ...hf.description import Description, token_names
 from ...hf.folder import COMPANION_FILE, Folder
-from ...hf.models import is_bpe, is_bpe_with_byte_fallback
+from ...hf.models import is_bpe_with_byte_fallback, is_unigram
 from ...hf.pipeline import Pipeline
 from ...hf.spelling import MarkedSpaces
+from ...spm.model import PieceType, read_model
 from ..byte_level import is_byte_level_bpe
 from .scored import nearest_model
 
@@ -49,21 +51,41 @@ def _needs_companion(description: Description) -> bool:
     return has_marks and is_bpe_with_byte_fallback(description["model"])
 
 
-def converter_warning(description: Description, has_companion: bool) -> str | None:
-    """What goes wrong if this tokenizer's folder is given to the converter, if anything does."""
-    start = "llama.cpp's own converter"
+def converter_warning(description: Description, companion: Path | None) -> str | None:
+    """What goes wrong if this tokenizer's folder is given to the converter, if anything does.
+
+    `companion` is the folder's `tokenizer.model`, whoever wrote it.
+    """
+    converter = "llama.cpp's own converter"
     if is_byte_level_bpe(description):
-        return f"{start} stops at a byte-level vocabulary that is not on its list. {_REMEDY}"
+        return f"Unless it has this vocabulary on its list, {converter} stops at it. {_REMEDY}"
     if _needs_companion(description):
-        if has_companion:
-            return None
+        if companion is None:
+            return (
+                f"Without a {COMPANION_FILE} in the folder, {converter} gives all pieces one "
+                f"score, and so wrong ids in silence. {_REMEDY}"
+            )
+        if not _has_pieces_of(companion, description):
+            return (
+                f"{COMPANION_FILE} has other pieces than the tokenizer, and {converter} prefers "
+                f"it. {_REMEDY}"
+            )
+    elif is_unigram(description["model"]) or is_adapter(description):
         return (
-            f"Without a {COMPANION_FILE} in the folder, {start} gives all pieces one score, and so "
-            f"wrong ids in silence. {_REMEDY}"
+            f"For a model such as Llama, {converter} stops at this tokenizer, or takes a "
+            f"{COMPANION_FILE} for BPE and gives wrong ids in silence. {_REMEDY}"
         )
-    if is_bpe(description["model"]):
-        return None
-    return (
-        f"For a model such as Llama, {start} stops at this tokenizer, or takes a {COMPANION_FILE} "
-        f"for BPE and gives wrong ids in silence. {_REMEDY}"
-    )
+    return None
+
+
+def _has_pieces_of(path: Path, description: Description) -> bool:
+    """Only the normal pieces count. A folder may rename the others, and add tokens of its own."""
+    try:
+        model = read_model(path)
+    except InputError:
+        return False
+    added_ids = {token["id"] for token in description["added_tokens"]}
+    ours = {id_: token for id_, token in token_names(description).items() if id_ not in added_ids}
+    theirs = model.pieces_of_type(PieceType.NORMAL)
+    are_alike = all(ours.get(id_) == piece or id_ in added_ids for piece, id_ in theirs.items())
+    return model.is_bpe and are_alike and max(ours) < len(model.pieces)

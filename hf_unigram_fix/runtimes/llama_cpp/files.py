@@ -1,5 +1,6 @@
 """Reading and writing GGUF files, through the `gguf` package. Tensors are never held in memory."""
 
+import warnings
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -7,7 +8,7 @@ from typing import Any, BinaryIO
 import numpy as np
 
 from ...errors import InputError, require
-from ...files import PathLike, replacing
+from ...files import PathLike, replacing, set_aside
 from .metadata import TOKENIZER_KEYS, from_metadata, to_metadata
 from .vocabulary import Vocabulary
 
@@ -72,7 +73,7 @@ class GgufFile:
         )
 
     def write_copy(self, output: PathLike, vocabulary: Vocabulary) -> None:
-        """Write this model with another tokenizer."""
+        """Write this model with another tokenizer. An earlier model at `output` is set aside."""
         gguf = require("gguf", "gguf")
         reader = self._reader
         with replacing(output) as stream:
@@ -90,6 +91,9 @@ class GgufFile:
                 )
             _write_head(writer, to_metadata(vocabulary))
             self._append_tensors(stream)
+            if has_weights(output):
+                old_path = set_aside(Path(output).resolve())
+                warnings.warn(f"{output} was a model, which is now {old_path.name}.", stacklevel=4)
 
     def _append_tensors(self, stream: BinaryIO) -> None:
         """Copy the bytes from the file. Reading them through its map would keep them in memory."""
@@ -104,17 +108,13 @@ class GgufFile:
         stream.write(bytes(-stream.tell() % alignment))
 
 
-def check_replaces_no_model(output: PathLike) -> None:
-    """Refuse to write a vocabulary alone over a file that has weights."""
-    if not Path(output).is_file():
-        return
-    with open(output, "rb") as stream:
+def has_weights(path: PathLike) -> bool:
+    """Whether there is a GGUF file with tensors at this path."""
+    if not Path(path).is_file():
+        return False
+    with open(path, "rb") as stream:
         head = stream.read(_TENSOR_COUNT.stop)
-    if head.startswith(_MAGIC) and any(head[_TENSOR_COUNT]):
-        raise InputError(
-            f"{output} is a model, and its weights would be lost. Name another output, and give "
-            f"--into {output} to copy the model with this tokenizer."
-        )
+    return head.startswith(_MAGIC) and any(head[_TENSOR_COUNT])
 
 
 def write_vocabulary(output: PathLike, vocabulary: Vocabulary) -> None:

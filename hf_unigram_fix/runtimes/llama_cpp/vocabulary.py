@@ -16,11 +16,18 @@ TYPES = (BYTE_BPE, SCORED_BPE, UNIGRAM, BYTE_UNIGRAM)
 
 ROLES = ("bos", "eos", "unk", "sep", "pad", "mask")
 
-# llama.cpp knows these by name, and matches them as special tokens whatever their type.
+# llama.cpp knows these by name, and may match them as special tokens whatever their type.
 _ALWAYS_SPECIAL = frozenset(
     """
-    </s> <eos> [EOS] <EOT> _<EOT> [EOT] <PAD> [PAD] <PRE> <SUF> <MID> ▁<PRE> ▁<SUF> ▁<MID> <REPO>
-    <|endoftext|> <|end_of_text|> <|end|> <|im_end|> <|eot_id|> <|eom_id|> <end_of_turn>
+    </s> <EOT> <MID> <PAD> <PRE> <REPO> <SUF> <end_of_turn> <end_of_utterance> <eos>
+    <fim-middle> <fim-pad> <fim-prefix> <fim-repo> <fim-suffix> <fim_middle> <fim_pad>
+    <fim_prefix> <fim_suffix> <reponame> <turn|> <|calls|> <|call|> <|channel|>
+    <|code_middle|> <|code_prefix|> <|code_suffix|> <|constrain|> <|end_of_text|>
+    <|endoftext|> <|end|> <|eom_id|> <|eot_id|> <|file_sep|> <|fim_middle|> <|fim_pad|>
+    <|fim_prefix|> <|fim_repo|> <|fim_suffix|> <|flush|> <|im_end|> <|message|>
+    <|middle|> <|prefix|> <|repo_name|> <|return|> <|start|> <|suffix|> <|tool_response>
+    <｜end▁of▁sentence｜> <｜fim▁begin｜> <｜fim▁end｜> <｜fim▁hole｜> [EOS] [EOT] [PAD] _<EOT>
+    ▁<MID> ▁<PRE> ▁<SUF>
     """.split()  # noqa: SIM905
 )
 _SPECIAL_TYPES = (PieceType.CONTROL, PieceType.USER_DEFINED, PieceType.UNKNOWN)

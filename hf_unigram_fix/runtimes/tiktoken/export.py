@@ -2,7 +2,7 @@
 
 from ...errors import InputError
 from ...hf.byte_level import BYTE_LEVEL_ALPHABET, bytes_of_letters, in_byte_alphabet
-from ...hf.description import Description
+from ...hf.description import Description, token_names
 from ...hf.models import model_ids
 from ...learning.pattern_check import check_own_pattern
 from ...learning.patterns import name_of
@@ -11,6 +11,7 @@ from ..merge_proof import differences_from_scores
 from .ranks import NAME, Ranks
 
 _TRAIN_ANEW = "Train with --preset byte-level."
+_NOT_BYTE_LEVEL = f"tiktoken runs only BPE over bytes, and this is none. {_TRAIN_ANEW}"
 
 
 def to_ranks(description: Description) -> Ranks:
@@ -20,7 +21,7 @@ def to_ranks(description: Description) -> Ranks:
 
 def pattern_of(description: Description) -> str:
     if not is_byte_level_bpe(description):
-        raise InputError(f"tiktoken runs only BPE over bytes, and this is none. {_TRAIN_ANEW}")
+        raise InputError(_NOT_BYTE_LEVEL)
     patterns = cutting_patterns(description) or ()
     if len(patterns) != 1:
         raise InputError(
@@ -56,13 +57,28 @@ def _pieces(description: Description) -> dict[bytes, int]:
 
 
 def obstacles_in_settings(description: Description, ranks: Ranks) -> list[str]:
+    if not is_byte_level_bpe(description):
+        return [_NOT_BYTE_LEVEL]
     obstacles = obstacles_around_merges(description, NAME) + ranks.obstacles()
+    obstacles += _tokens_of_the_file_alone(description, ranks)
     if name_of(ranks.pattern) is None:
         try:
             check_own_pattern(ranks.pattern)
         except InputError as error:
             obstacles.append(str(error))
     return obstacles
+
+
+def _tokens_of_the_file_alone(description: Description, ranks: Ranks) -> list[str]:
+    names = token_names(description)
+    for id_, token in sorted(ranks.token_names().items()):
+        if names.get(id_) != token:
+            ours = repr(names[id_]) if id_ in names else "none"
+            return [
+                f"tiktoken has the token {token!r} at the id {id_}, and the tokenizer {ours}. "
+                "Export this tokenizer again."
+            ]
+    return []
 
 
 def counter_examples(description: Description, ranks: Ranks) -> list[str]:

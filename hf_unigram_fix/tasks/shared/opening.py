@@ -65,6 +65,8 @@ def _is_json(path: Path) -> bool:
 def _check_is_model(source: Location, path: Path | None) -> None:
     """Refuse a source that has no `tokenizer.json`, and is no SentencePiece model either."""
     if path is not None:
+        if path.suffix == ".tiktoken":
+            raise InputError(f"{path} holds tiktoken ranks. Run `convert` on it first.")
         if not _MODEL_FILE_NAME.search(path.name):
             raise InputError(
                 f"{path} is no {TOKENIZER_FILE} and no .model file. Check which argument goes "

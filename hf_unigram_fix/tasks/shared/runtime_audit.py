@@ -61,7 +61,8 @@ def audit_vocabulary(
         batches = _without_letters(batches, dropped_letters(description))
     tested = _audit(description, encode, dict(enumerate(theirs.tokens)), batches)
 
-    obstacles = known_obstacles or _explain(
+    obstacles = known_obstacles + comparison.wrong_fields(theirs, folder)
+    obstacles = obstacles or _explain(
         tested, unproved, description, vocabulary.NAME, theirs.special_ids()
     )
     if tested.differing and theirs.ids_that_strip():
@@ -70,7 +71,6 @@ def audit_vocabulary(
             "after a special token. If the tokenizer does not, change general.name in the file.",
             *obstacles,
         ]
-    obstacles = obstacles + comparison.wrong_fields(theirs, folder)
     return RuntimeAudit(tested.groups, tested.examples, vocabulary.NAME, obstacles)
 
 
@@ -95,19 +95,17 @@ def _explain(
     runtime_specials: Iterable[str],
 ) -> list[str]:
     """The obstacle behind a text that differs, or behind a counter-example of the proof."""
-    if tested.examples:
-        text = tested.examples[0].text
-        cause = _cause_in_text(text, description, runtime, runtime_specials)
-        if cause is None and unproved:
-            cause = _other_merges(unproved[0], description, runtime)
-        cause = cause or (
-            f"{runtime} prepares or cuts that text otherwise. A tokenizer that is trained with "
-            "--preset byte-level or --model bpe avoids that."
-        )
-        return [f"The text {text!r} gets other ids. {cause}"]
-    if unproved:
+    text = tested.examples[0].text if tested.examples else None
+    cause = None if text is None else _cause_in_text(text, description, runtime, runtime_specials)
+    if cause is None and unproved:
         return [_other_merges(unproved[0], description, runtime)]
-    return []
+    if text is None:
+        return []
+    cause = cause or (
+        f"{runtime} prepares or cuts it otherwise. Use a pipeline that it has built in, such as "
+        "the default one of --preset byte-level or of --model bpe."
+    )
+    return [f"The text {text!r} gets other ids. {cause}"]
 
 
 def _other_merges(string: str, description: Description, runtime: str) -> str:

@@ -7,6 +7,7 @@ from ...errors import InputError
 from ...hf.folder import Folder
 from ...learning.patterns import regex_of
 from ...reports.audit import RuntimeAudit
+from ...runtimes.byte_level import cutting_patterns
 from ...runtimes.llama_cpp.comparison import other_settings
 from ...runtimes.llama_cpp.export import nearest_vocabulary
 from ...runtimes.llama_cpp.files import GgufFile
@@ -42,4 +43,13 @@ def audit_ranks_file(path: Path, folder: Folder, more_texts: Batches) -> Runtime
             "tokenizer's. Give tiktoken the same pattern and special tokens.",
             stacklevel=4,
         )
-    return audit_ranks(description, Ranks(pieces, regex_of(pattern), special_tokens), more_texts)
+    result = audit_ranks(description, Ranks(pieces, regex_of(pattern), special_tokens), more_texts)
+
+    # Two spellings of a pattern may mean the same, so this counts only where a text differs.
+    has_other_pattern = cutting_patterns(description) not in (None, (regex_of(pattern),))
+    if result.differing and has_other_pattern:
+        result.obstacles = [
+            f"The pat_str in {settings_path} is not the tokenizer's pattern. Export this tokenizer "
+            "again."
+        ]
+    return result
