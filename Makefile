@@ -5,6 +5,8 @@ OLD := .venv-0.23
 NEW := .venv
 LOWEST := .venv-lowest
 PYTEST := -m pytest -q -n 2
+# Many tests start a process, which would compile the package anew each time without its bytecode.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo check test coverage lint benchmark
 
@@ -16,7 +18,7 @@ check: lint
 
 test: lint $(NEW)/ready $(LOWEST)/ready
 	$(OLD)/bin/python $(PYTEST)
-	NUMBA_BOUNDSCHECK=1 $(NEW)/bin/python $(PYTEST)
+	NUMBA_BOUNDSCHECK=1 $(NEW)/bin/python $(PYTEST) --ignore tests/runtimes/test_llama_cpp.py
 	$(LOWEST)/bin/python $(PYTEST) -m "not slow"
 
 coverage: $(OLD)/ready

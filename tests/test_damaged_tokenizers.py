@@ -11,8 +11,8 @@ import shutil
 import pytest
 
 import hf_unigram_fix as huf
-from hf_unigram_fix.tasks import convert, export, verify
-from hf_unigram_fix.tasks.shared import source_check
+from hf_unigram_fix.tasks import convert, verify
+from hf_unigram_fix.tasks.shared import sentencepiece_export, source_check
 
 from .support import FIXTURES, W
 
@@ -52,6 +52,8 @@ COMMANDS = [
     "convert in -o out --standard",
     "convert in -o out --ids folder",
     "export in -o out.model",
+    "export in -o out.gguf --inexact",
+    "inspect in text",
     "resize in a.txt -o out --vocab-size 90 --no-progress",
     "resize in a.txt -o out --vocab-size 30 --no-progress",
     "train a.txt --template in -o out --vocab-size 300 --no-progress",
@@ -77,7 +79,7 @@ def mutated(node, generator):
 @pytest.fixture
 def check(run, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    for module in (convert, export, verify):
+    for module in (convert, sentencepiece_export, verify):
         monkeypatch.setattr(module, "_PROBES", 20)
     for module in (source_check, verify):
         monkeypatch.setattr(module, "transformers_major", lambda: None)

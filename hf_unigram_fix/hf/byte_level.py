@@ -26,7 +26,7 @@ BYTE_LEVEL_ALPHABET = _byte_level_alphabet()
 BYTE_LEVEL_STEP = {
     "type": "ByteLevel",
     "add_prefix_space": False,
-    "trim_offsets": False,
+    "trim_offsets": True,  # It matters only in a post-processor. 1.x always loads it as true.
     "use_regex": False,
 }
 INVALID_BYTE = 0xFF

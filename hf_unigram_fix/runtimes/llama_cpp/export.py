@@ -173,6 +173,10 @@ def _scored(folder: Folder) -> Nearest:
 def _piece_names(model: Model, description: Description) -> list[str]:
     """The tokenizer's own names, under which no text gives an unused piece. A NUL is escaped."""
     names = token_names(description)
+    if sorted(names) != list(range(len(model.pieces))):
+        raise InputError(
+            "The tokenizer's ids have a gap, or are not those of its model. Make the file again."
+        )
     return [names[id_].replace("\0", "<NUL>") for id_ in range(len(model.pieces))]
 
 
