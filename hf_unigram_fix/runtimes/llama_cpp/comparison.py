@@ -2,7 +2,7 @@
 
 from ...bridge.adapter import is_adapter
 from ...hf.config import chat_templates
-from ...hf.description import SPACE_MARK, Description, steps, token_ids, token_names
+from ...hf.description import Description, steps, token_ids, token_names
 from ...hf.folder import Folder
 from ...hf.models import is_bpe
 from ...hf.references import frame_tokens
@@ -11,7 +11,7 @@ from ...spm.model import PieceType
 from ..merge_proof import differences_from_merges, differences_from_scores
 from .encoder import merges_in_force, scores_in_force
 from .patterns import BUILT_IN
-from .vocabulary import BYTE_BPE, SCORED_BPE, Vocabulary
+from .vocabulary import BYTE_BPE, SCORED_BPE, Vocabulary, is_same_token
 
 _REMEDY = "Replace the file's tokenizer with `export --into`."
 
@@ -68,8 +68,7 @@ def _wrong_token(vocabulary: Vocabulary, description: Description) -> str | None
         )
     for id_, token in enumerate(vocabulary.tokens):
         name = names.get(id_, "")
-        is_same = token.replace(SPACE_MARK, " ") == name.replace(SPACE_MARK, " ")
-        if not is_same and vocabulary.token_types[id_] != PieceType.UNUSED:
+        if not is_same_token(token, name) and vocabulary.token_types[id_] != PieceType.UNUSED:
             ours = repr(name) if name else "none"
             return f"tokenizer.ggml.tokens has {token!r} at the id {id_}, and the tokenizer {ours}."
     return None

@@ -4,12 +4,11 @@ import warnings
 from dataclasses import replace
 
 from ...errors import InputError
-from ...hf.description import SPACE_MARK
 from ...spm.model import PieceType
 from .export import padding_token
 from .files import GgufFile
 from .metadata import MODEL_NAME
-from .vocabulary import Vocabulary
+from .vocabulary import Vocabulary, is_same_token
 
 _SCORE_OF_PADDING = -10_000.0  # So low that no Unigram path takes it.
 
@@ -45,8 +44,7 @@ def _warn_of_changes(model: GgufFile, vocabulary: Vocabulary) -> None:
     old_tokens = model.value("tokenizer.ggml.tokens", [])
     changed = 0
     for id_, (old, new) in enumerate(zip(old_tokens, vocabulary.tokens, strict=False)):
-        is_same = old.replace(SPACE_MARK, " ") == new.replace(SPACE_MARK, " ")
-        if not is_same and old != padding_token(id_):
+        if not is_same_token(old, new) and old != padding_token(id_):
             changed += 1
     if changed:
         warnings.warn(

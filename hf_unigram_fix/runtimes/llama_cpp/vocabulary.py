@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass, field
 
+from ...hf.description import SPACE_MARK
 from ...spm.model import PieceType
 
 NAME = "llama.cpp"
@@ -77,3 +78,8 @@ class Vocabulary:
         before = [self.role_ids.get("bos", -1)] if self.add_bos else []
         after = [self.role_ids.get("eos", -1)] if self.add_eos else []
         return before, after
+
+
+def is_same_token(token: str, other: str) -> bool:
+    """A GGUF file may spell a token with spaces, where the tokenizer has "▁"."""
+    return token.replace(SPACE_MARK, " ") == other.replace(SPACE_MARK, " ")

@@ -16,7 +16,8 @@ _NOT_BYTE_LEVEL = f"tiktoken runs only BPE over bytes, and this is none. {_TRAIN
 
 def to_ranks(description: Description) -> Ranks:
     """The nearest ranks. Raises InputError if tiktoken has nothing like this tokenizer."""
-    return Ranks(_pieces(description), pattern_of(description), added_ids(description))
+    pattern = pattern_of(description)  # It refuses the other kinds of model.
+    return Ranks(_pieces(description), pattern, added_ids(description))
 
 
 def pattern_of(description: Description) -> str:
@@ -36,7 +37,6 @@ def added_ids(description: Description) -> dict[str, int]:
 
 
 def _pieces(description: Description) -> dict[bytes, int]:
-    pattern_of(description)  # It refuses the other kinds of model.
     model = description["model"]
     ids = model_ids(model)
     missing = [letter for letter in BYTE_LEVEL_ALPHABET if letter not in ids]
