@@ -1,6 +1,7 @@
 """One measured job, in a process that imports only what the job needs. It prints its peak memory.
 
 python -m benchmarks.jobs TRAINER TRAIN_FILE VOCAB_SIZE OUTPUT
+python -m benchmarks.jobs drop-in stock|ours KIND file|iterator TRAIN_FILE VOCAB_SIZE OUTPUT
 python -m benchmarks.jobs count FILE PIPELINE SAMPLE
 """
 
@@ -90,6 +91,40 @@ def train_tokenizers(name: str, path: str, size: int, output: str) -> None:
     tokenizer.save(output)
 
 
+def train_drop_in(library: str, kind: str, source: str, path: str, size: int, output: str) -> None:
+    """A usual program for the stock trainers, with the import as its only variable."""
+    from tokenizers import Tokenizer, models, normalizers, pre_tokenizers
+
+    if library == "ours":
+        from hf_unigram_fix import trainers
+    else:
+        from tokenizers import trainers
+
+    options = {"vocab_size": size, "special_tokens": ["[UNK]"], "show_progress": False}
+    if library == "ours":
+        options["num_threads"] = THREADS
+    if kind == "bpe":
+        tokenizer = Tokenizer(models.BPE())
+        tokenizer.pre_tokenizer = pre_tokenizers.ByteLevel(add_prefix_space=False)
+        alphabet = pre_tokenizers.ByteLevel.alphabet()
+        trainer = trainers.BpeTrainer(initial_alphabet=alphabet, **options)
+    elif kind == "wordpiece":
+        tokenizer = Tokenizer(models.WordPiece(unk_token="[UNK]"))
+        tokenizer.normalizer = normalizers.BertNormalizer()
+        tokenizer.pre_tokenizer = pre_tokenizers.BertPreTokenizer()
+        trainer = trainers.WordPieceTrainer(**options)
+    else:
+        tokenizer = Tokenizer(models.WordLevel(unk_token="[UNK]"))
+        tokenizer.pre_tokenizer = pre_tokenizers.Whitespace()
+        trainer = trainers.WordLevelTrainer(**options)
+
+    if source == "file":
+        tokenizer.train([path], trainer)
+    else:
+        tokenizer.train_from_iterator(lines(path), trainer)
+    tokenizer.save(output)
+
+
 def spm_train(ours: bool, path: str, size: int, prefix: str) -> None:
     if ours:
         from hf_unigram_fix.sentencepiece import SentencePieceTrainer
@@ -148,6 +183,8 @@ if __name__ == "__main__":
     match sys.argv[1:]:
         case ["count", path, pipeline, sample]:
             print(count(path, pipeline, sample))
+        case ["drop-in", library, kind, source, path, size, output]:
+            train_drop_in(library, kind, source, path, int(size), output)
         case [name, path, size, output] if name in SENTENCEPIECE:
             train_sentencepiece(name, path, int(size), output)
         case ["our-spm-train" | "their-spm-train" as name, path, size, output]:

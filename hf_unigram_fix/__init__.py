@@ -57,6 +57,8 @@ _released_names.install()
 
 
 def __getattr__(name: str) -> Any:
+    if name == "trainers":
+        return import_module(".trainers", __name__)
     if name not in _HOMES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     home = import_module(f".{_HOMES[name]}", __name__)
@@ -64,4 +66,4 @@ def __getattr__(name: str) -> Any:
 
 
 def __dir__() -> list[str]:
-    return [*_HOMES, "__version__"]
+    return [*_HOMES, "trainers", "__version__"]

@@ -52,14 +52,14 @@ def check_type(name: str, value: object, allowed: type | UnionType, wanted: str)
         raise TypeError(f"{name} must be {wanted}, not {value!r}.")
 
 
-def check_count(name: str, value: object, *, optional: bool = False) -> None:
-    """Refuse an option that is not a positive integer. An `optional` one may also be None."""
+def check_count(name: str, value: object, *, optional: bool = False, least: int = 1) -> None:
+    """Refuse an option that is no integer from `least` on. An `optional` one may also be None."""
     if optional and value is None:
         return
     if isinstance(value, bool) or not isinstance(value, Integral):
         raise TypeError(f"{name} must be an integer, not {value!r}.")
-    if int(value) < 1:
-        raise InputError(f"{name} must be at least 1, not {value}.")
+    if int(value) < least:
+        raise InputError(f"{name} must be at least {least}, not {value}.")
 
 
 def check_choice(

@@ -1,88 +1,38 @@
-"""The trainer classes, which a program uses where it used those of `tokenizers.trainers`.
+"""Our own trainer classes: the corrected Unigram trainer, and SentencePiece's BPE trainer.
 
-A trainer is the training options of one kind of model, with methods to train a tokenizer in place.
-The methods import the kernels when they run, so that making a trainer does not load Numba.
+Each is the training options of one kind of model, with the methods of `trainer_base.py`.
 """
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar, Unpack
 
-from tokenizers import AddedToken, Tokenizer
+from tokenizers import Tokenizer
 
-from .corpus.options import CountingKeywords
 from .errors import check_keywords
-from .hf.compat import special_entry, token_object
-from .hf.hook import PythonTrainer
+from .hf.models import BPE, UNIGRAM
 from .learning.kinds import KINDS, own_options
 from .learning.kinds.base import ModelKind
 from .learning.kinds.unigram_options import UnigramTraining
-from .learning.options import Training, character_list, token_list
-from .read.sources import Files
+from .learning.options import Training
 from .tasks.shared.keywords import TrainingKeywords
+from .trainer_base import AlphabetTrainer
 
 if TYPE_CHECKING:
     from .corpus.tally import Tally
-    from .read.blocks import Texts
     from .read.texts import Corpus
 
 
-class _Trainer(Training, PythonTrainer):
+# The properties of `AlphabetTrainer` take the place of two fields, which mypy does not expect.
+class _Trainer(AlphabetTrainer, Training):  # type: ignore[misc]
     _kind: ClassVar[ModelKind[Any]]
 
     def __post_init__(self) -> None:
-        self.check()  # The two setters below have already made lists of their options.
+        self.check()  # The setters have already made lists of the tokens and the characters.
 
     def check(self) -> None:
-        super().check()
+        self._kind.options.check(self)
         own_options(self._kind, vars(self))  # It refuses an assigned option of another kind.
-
-    # Stored pickles hold `_specials` and `_alphabet`, so those two keep their names.
-    @property
-    def special_tokens(self) -> list[AddedToken]:
-        return [token_object(entry) for entry in self._specials]
-
-    @special_tokens.setter
-    def special_tokens(self, tokens: Iterable[str | AddedToken]) -> None:
-        self._specials = [special_entry(token) for token in token_list("special_tokens", tokens)]
-
-    @property
-    def initial_alphabet(self) -> list[str]:
-        return list(self._alphabet)
-
-    @initial_alphabet.setter
-    def initial_alphabet(self, characters: Iterable[str]) -> None:
-        self._alphabet = character_list(characters)
-
-    def train(
-        self, tokenizer: Tokenizer, files: Files, **keywords: Unpack[CountingKeywords]
-    ) -> None:
-        """Train in place on files, folders or globs. `keywords` are those of `count_words`."""
-        from .read.texts import open_corpus
-
-        check_keywords("train", keywords, CountingKeywords)
-        corpus = open_corpus(files, None, keywords)
-        self._train_on(tokenizer, corpus, keywords)
-
-    def train_from_iterator(
-        self,
-        tokenizer: Tokenizer,
-        texts: "Texts",
-        length: int | None = None,
-        **keywords: Unpack[CountingKeywords],
-    ) -> None:
-        """Train in place on strings, or batches of strings. `length` is for the progress bar."""
-        from .read.texts import open_corpus
-
-        check_keywords("train_from_iterator", keywords, CountingKeywords)
-        corpus = open_corpus(None, texts, keywords, length)
-        self._train_on(tokenizer, corpus, keywords)
-
-    def train_from_counts(self, tokenizer: Tokenizer, counts: Mapping[str, int]) -> None:
-        """Train in place on the counts of words that are already pre-tokenized."""
-        from .corpus.counts import WordCounts
-
-        self._train_on(tokenizer, WordCounts.of(counts), {})
 
     def _train_on(
         self, tokenizer: Tokenizer, corpus: "Corpus | Tally", keywords: Mapping[str, object]
@@ -94,7 +44,7 @@ class _Trainer(Training, PythonTrainer):
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class FixedUnigramTrainer(_Trainer, UnigramTraining):
+class FixedUnigramTrainer(_Trainer, UnigramTraining):  # type: ignore[misc]
     """Trains a Unigram model. It stands wherever `tokenizers.trainers.UnigramTrainer` does.
 
     Args:
@@ -117,6 +67,7 @@ class FixedUnigramTrainer(_Trainer, UnigramTraining):
     """
 
     _kind = KINDS["unigram"]
+    _model_type = UNIGRAM
 
     def __repr__(self) -> str:
         return f"FixedUnigramTrainer(vocab_size={self.vocab_size}, recipe={self.recipe!r})"
@@ -130,6 +81,7 @@ class SentencePieceBpeTrainer(_Trainer):
     """
 
     _kind = KINDS["bpe"]
+    _model_type = BPE
 
     def __init__(
         self, *, vocab_size: int = Training.vocab_size, **options: Unpack[TrainingKeywords]

@@ -15,13 +15,16 @@ from .tables import (
     AT_END,
     AT_START,
     BLOCKED,
+    BY_TEXT,
     CHOSEN,
     DOUBTED_ABOVE,
+    GIVEN_SYMBOL,
     HEAP_SIZE,
     LEFT,
     LENGTH,
     LIST_SIZE,
     LIST_START,
+    NEW_SYMBOL,
     NEXT_PAIR,
     NEXT_SYMBOL,
     NO_PAIR,
@@ -32,6 +35,7 @@ from .tables import (
     SYMBOL,
     TEXT_LENGTH,
     TEXT_START,
+    TIES,
     Doubts,
     Tables,
     Text,
@@ -42,14 +46,20 @@ from .tables import (
     piece_hash,
 )
 
-_USES = 2  # The column after LEFT and RIGHT in the rows that `_merge_best` fills.
+_USES, _MERGED = 2, 3  # The columns after LEFT and RIGHT in the rows that `_merge_best` fills.
 _AHEAD = 8  # A cell is prefetched this many places before its turn.
 _PLACES_PER_CALL = 1 << 21  # Then the kernel returns, so that Python can notice Ctrl-C.
 
 
 @helper
 def _pair_with_neighbour(
-    tables: Tables, side: int, start: int, beside: int, length: int, first_new_pair: int
+    tables: Tables,
+    symbol: int,
+    side: int,
+    start: int,
+    beside: int,
+    length: int,
+    first_new_pair: int,
 ) -> int:
     """The pair of the new symbol and a neighbour, or NO_PAIR if the two may not merge.
 
@@ -64,7 +74,6 @@ def _pair_with_neighbour(
 
     pair = wide(tables.latest_pairs[index(neighbour), side])
     if pair < first_new_pair:  # The current merge meets this neighbour for the first time.
-        symbol = tables.state[NEXT_SYMBOL]
         left, right = (neighbour, symbol) if side == LEFT else (symbol, neighbour)
         pair = add_pair(tables, left, right, start, pair_length)
         tables.latest_pairs[index(neighbour), side] = pair
@@ -72,10 +81,9 @@ def _pair_with_neighbour(
 
 
 @helper
-def _merge(tables: Tables, pair: int) -> None:
-    """Put a new symbol at each place of `pair`, and update the pairs on both sides of it."""
+def _merge(tables: Tables, pair: int, symbol: int) -> None:
+    """Put `symbol` at each place of `pair`, and update the pairs on both sides of it."""
     cells = tables.cells
-    symbol = tables.state[NEXT_SYMBOL]
     length = wide(tables.pairs[pair, TEXT_LENGTH])
     first_new_pair = tables.state[NEXT_PAIR]
     pending_count = 0
@@ -108,7 +116,9 @@ def _merge(tables: Tables, pair: int) -> None:
         for side in range(2):
             start = before if side == LEFT else place
             beside = before if side == LEFT else after
-            new_pair = _pair_with_neighbour(tables, side, start, beside, length, first_new_pair)
+            new_pair = _pair_with_neighbour(
+                tables, symbol, side, start, beside, length, first_new_pair
+            )
             if new_pair != NO_PAIR:
                 count_place(tables, new_pair, start, weight, pending_count)
                 pending_count += 1
@@ -116,7 +126,17 @@ def _merge(tables: Tables, pair: int) -> None:
 
     list_places(tables, first_new_pair, pending_count)
     tables.counts[pair] = RETIRED
-    tables.state[NEXT_SYMBOL] += 1
+
+
+@helper
+def _take_symbol(state: Ints) -> int:
+    """The symbol for the next merge: the one that the caller has given, or else a new one."""
+    symbol = wide(state[GIVEN_SYMBOL])
+    state[GIVEN_SYMBOL] = NEW_SYMBOL
+    if symbol == NEW_SYMBOL:
+        symbol = wide(state[NEXT_SYMBOL])
+        state[NEXT_SYMBOL] += 1
+    return symbol
 
 
 @kernel
@@ -153,12 +173,15 @@ def _merge_best(tables: Tables, merges: Ints) -> int:
         if is_doubted and not is_approved:
             break
 
+        symbol = _take_symbol(state)
+        merges[merge_count, _MERGED] = symbol
         merges[merge_count, LEFT] = pairs[pair, LEFT]
         merges[merge_count, RIGHT] = pairs[pair, RIGHT]
         merges[merge_count, _USES] = tables.counts[pair]
         merge_count += 1
-        _merge(tables, pair)
-        tables.doubted_hashes[hashed] = True  # Another pair could give the same piece again.
+        _merge(tables, pair, symbol)
+        if state[TIES] == BY_TEXT:  # SentencePiece never lets another pair make this piece again.
+            tables.doubted_hashes[hashed] = True
         state[CHOSEN] = NO_PAIR
         places_visited += pairs[pair, LIST_SIZE]
     return merge_count
@@ -167,17 +190,20 @@ def _merge_best(tables: Tables, merges: Ints) -> int:
 class PairCounts:
     """A corpus in training, with the count of each pair of adjacent symbols."""
 
-    def __init__(self, text: Text, symbol_count: int, doubts: Doubts) -> None:
-        """The symbols of `text` are below `symbol_count`. New symbols count on from there."""
-        self._tables = new_tables(text, symbol_count, doubts)
+    def __init__(self, text: Text, symbol_count: int, doubts: Doubts, ties: int) -> None:
+        """The symbols of `text` are below `symbol_count`. New symbols count on from there.
+
+        `ties` is BY_TEXT or BY_SYMBOLS.
+        """
+        self._tables = new_tables(text, symbol_count, doubts, ties)
 
     def merge_best(self, most: int) -> list[list[int]]:
-        """Make up to `most` merges, and return each as [left, right, uses].
+        """Make up to `most` merges, and return each as [left, right, uses, merged symbol].
 
         It may stop earlier, and always does so before a `doubted` pair.
         """
         self._make_room(most)
-        merges = np.empty((most, 3), np.int64)
+        merges = np.empty((most, 4), np.int64)
         merge_count = _merge_best(self._tables, merges)
         return list(merges[:merge_count].tolist())
 
@@ -192,6 +218,10 @@ class PairCounts:
             return None
         pairs = self._tables.pairs
         return int(pairs[pair, LEFT]), int(pairs[pair, RIGHT])
+
+    def merge_into(self, symbol: int) -> None:
+        """Let the `doubted` pair become `symbol`, which must not be in the text yet."""
+        self._tables.state[GIVEN_SYMBOL] = symbol
 
     def refuse(self) -> None:
         """Never merge the `doubted` pair."""

@@ -11,6 +11,7 @@ a *floor*, and the floor falls whenever the heap runs empty.
 from ..kernels.intrinsics import index, wide
 from ..kernels.jit import helper
 from .tables import (
+    BY_SYMBOLS,
     FIRST_PAIR,
     FLOOR,
     HEAP_SIZE,
@@ -18,8 +19,10 @@ from .tables import (
     NEXT_PAIR,
     NEXT_TO_RANK,
     NO_PAIR,
+    RIGHT,
     TEXT_LENGTH,
     TEXT_START,
+    TIES,
     Tables,
 )
 
@@ -31,7 +34,7 @@ _FLOOR_DIVISOR = 3
 def _precedes(tables: Tables, count: int, pair: int, row: int) -> bool:
     """Whether a pair with this count is merged before its rival, the pair in `row` of the heap.
 
-    The higher count wins, then the shorter piece, the smaller string, and the lower left symbol.
+    The higher count wins, and between equal counts the rule for ties decides.
     """
     rival_count = tables.heap[index(row), _COUNT]
     if count != rival_count:
@@ -40,6 +43,10 @@ def _precedes(tables: Tables, count: int, pair: int, row: int) -> bool:
     pairs = tables.pairs
     own = index(pair)
     rival = index(tables.heap[index(row), _PAIR])
+    if tables.state[TIES] == BY_SYMBOLS:
+        side = RIGHT if pairs[own, LEFT] == pairs[rival, LEFT] else LEFT
+        return bool(pairs[own, side] < pairs[rival, side])
+
     length = wide(pairs[own, TEXT_LENGTH])
     if length != pairs[rival, TEXT_LENGTH]:
         return bool(length < pairs[rival, TEXT_LENGTH])

@@ -41,6 +41,15 @@ NEXT_TO_RANK = 4  # The pairs from this one on have not been considered for the 
 FLOOR = 5  # A pair with a lower count stays off the heap.
 CHOSEN = 6  # The pair that is merged next, or NO_PAIR.
 DOUBTED_ABOVE = 7  # A piece with more characters than this is doubted.
+TIES = 8  # The rule for ties.
+GIVEN_SYMBOL = 9  # The symbol that the CHOSEN pair becomes, or NEW_SYMBOL.
+_STATE_SIZE = 10
+
+NEW_SYMBOL = -1
+
+# The rules for ties, which say which of two pairs with equal counts is merged first.
+BY_TEXT = 0  # SentencePiece's: the shorter piece, and then the smaller string.
+BY_SYMBOLS = 1  # That of `tokenizers`: the lower left symbol, and then the lower right one.
 
 AT_START, AT_END = 1, 2  # The bits of `doubted_edges`.
 _PENDING_PAIR, _PENDING_PLACE = range(2)  # The columns of `pending`.
@@ -191,7 +200,7 @@ def _fill(text: Text, tables: Tables, slots: Ids) -> None:
     list_places(tables, FIRST_PAIR, pending_count)
 
 
-def new_tables(text: Text, symbol_count: int, doubts: Doubts) -> Tables:
+def new_tables(text: Text, symbol_count: int, doubts: Doubts, ties: int) -> Tables:
     """The tables before any merge. `PairCounts` makes room in the ones that grow."""
     size = len(text.points)
     most_pairs = FIRST_PAIR + min(size, symbol_count**2)
@@ -208,13 +217,15 @@ def new_tables(text: Text, symbol_count: int, doubts: Doubts) -> Tables:
         heap=np.empty((most_pairs, 2), np.int64),
         doubted_hashes=np.zeros(_PIECE_HASHES, np.bool_),
         doubted_edges=np.zeros(CODE_POINT_COUNT, np.uint8),
-        state=np.zeros(8, np.int64),
+        state=np.zeros(_STATE_SIZE, np.int64),
     )
     state = tables.state
     state[NEXT_PAIR] = FIRST_PAIR
     state[NEXT_SYMBOL] = symbol_count
     state[NEXT_TO_RANK] = FIRST_PAIR
     state[CHOSEN] = NO_PAIR
+    state[TIES] = ties
+    state[GIVEN_SYMBOL] = NEW_SYMBOL
     tables.counts[NO_PAIR] = RETIRED
     for border in (0, -1):
         tables.cells[border, SYMBOL] = BLOCKED

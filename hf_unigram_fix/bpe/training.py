@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from .pairs import PairCounts
-from .tables import Doubts, Text
+from .tables import BY_TEXT, Doubts, Text
 
 _MERGES_PER_BATCH = 1024
 
@@ -40,12 +40,12 @@ def best_merges(
     pieces = list(names)  # Per symbol. Each merge adds one.
     known = set(pieces)
     doubts = doubts._replace(pieces=[*pieces, *doubts.pieces])
-    pair_counts = PairCounts(text, len(pieces), doubts)
+    pair_counts = PairCounts(text, len(pieces), doubts, BY_TEXT)
 
     remaining = count
     while remaining > 0:
         batch = []
-        for left, right, uses in pair_counts.merge_best(min(remaining, _MERGES_PER_BATCH)):
+        for left, right, uses, _ in pair_counts.merge_best(min(remaining, _MERGES_PER_BATCH)):
             piece = pieces[left] + pieces[right]
             pieces.append(piece)
             known.add(piece)

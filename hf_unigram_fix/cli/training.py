@@ -25,7 +25,7 @@ from .flags import Arguments, number, switch
 @click.option(
     "--model",
     type=click.Choice(list(KINDS)),
-    help=f"By default {DEFAULT_KIND}, or what the preset needs.",
+    help=f"By default {DEFAULT_KIND}, or what the preset or the template needs.",
 )
 @flags.preset
 @flags.piece_rules

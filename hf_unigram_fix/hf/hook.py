@@ -50,6 +50,6 @@ def install() -> None:
 def _missing_method(*arguments: Any, **keywords: Any) -> None:
     """Train the tokenizer in place with a trainer of hf_unigram_fix."""
     raise TypeError(
-        "tokenizers 1.x has no trainers of its own. Pass a FixedUnigramTrainer or a "
-        "SentencePieceBpeTrainer."
+        "tokenizers 1.x has no trainers of its own. Pass one of hf_unigram_fix.trainers, "
+        "such as BpeTrainer, or a FixedUnigramTrainer."
     )

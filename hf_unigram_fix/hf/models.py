@@ -11,7 +11,10 @@ ModelJson = dict[str, Any]
 
 UNIGRAM = "Unigram"
 BPE = "BPE"
+WORD_PIECE = "WordPiece"
 WORD_LEVEL = "WordLevel"
+
+WORD_PIECE_PREFIX = "##"
 
 
 def is_unigram(model: ModelJson) -> bool:
@@ -49,13 +52,18 @@ def bpe_model(
         "fuse_unk": True,
         "byte_fallback": byte_fallback,
         "ignore_merges": False,
-        "vocab": {piece: id_ for id_, piece in enumerate(pieces)},
+        "vocab": numbered(pieces),
         "merges": [list(merge) for merge in merges],
     }
 
 
 def word_level_model(vocab: Mapping[str, int], unk_token: str) -> ModelJson:
     return {"type": WORD_LEVEL, "vocab": vocab, "unk_token": unk_token}
+
+
+def numbered(tokens: Iterable[str]) -> dict[str, int]:
+    """The "vocab" of these tokens. One that is listed twice gets its later id."""
+    return {token: id_ for id_, token in enumerate(tokens)}
 
 
 def model_ids(model: ModelJson) -> dict[str, int]:

@@ -32,6 +32,8 @@ class Pipeline:
     native: Description | None = None
     # The pipeline of the template that this one was made from.
     origin: "Pipeline | None" = None
+    # Whether an added token in the text is counted as a word, as the stock trainers count it.
+    counts_added_tokens: bool = False
 
     @classmethod
     def from_description(cls, description: Description) -> "Pipeline":

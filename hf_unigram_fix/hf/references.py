@@ -119,5 +119,9 @@ def rename_tokens(description: Description, rename: Callable[[str], str]) -> Des
 def _rename_pieces(model: ModelJson, rename: Callable[[str], str]) -> ModelJson:
     vocab = model["vocab"]
     if isinstance(vocab, dict):
-        return model | {"vocab": {rename(piece): id_ for piece, id_ in vocab.items()}}
+        unknown = model.get("unk_token")
+        return model | {
+            "vocab": {rename(piece): id_ for piece, id_ in vocab.items()},
+            "unk_token": unknown and rename(unknown),
+        }
     return model | {"vocab": [[rename(piece), score] for piece, score in vocab]}

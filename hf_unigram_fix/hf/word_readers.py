@@ -14,22 +14,33 @@ import numpy as np
 import tokenizers
 
 from ..conventions import BYTE_PIECES
+from ..kernels.arrays import Ids
 from .byte_level import in_byte_alphabet
 from .compat import CUSTOM, EMPTY_MODEL, IS_VERSION_1, batch_encoder, build
-from .description import FORMAT_2, Description, new_description, with_loaded_ids
+from .description import FORMAT_2, Description, Step, new_description, with_loaded_ids
 from .models import BPE, ModelJson, word_level_model
 from .pipeline import Pipeline
+from .single_steps import step_runner
 
 
 class WordReader(ABC):
     @abstractmethod
     def count(self, texts: Sequence[str]) -> Mapping[str, int]:
-        """How often each word occurs in `texts`. Added tokens are not words."""
+        """How often each word occurs in `texts`.
+
+        Added tokens are not words, unless the pipeline `counts_added_tokens`.
+        """
 
 
 def word_reader(pipeline: Pipeline) -> WordReader:
     """The word reader for the installed version of `tokenizers`."""
     return _ByteReader(pipeline) if IS_VERSION_1 else _TrainerReader(pipeline)
+
+
+def keeps_spaces(pipeline: Pipeline) -> bool:
+    """Whether the words still hold the spaces between them. BERT's pipeline drops those."""
+    letters = "".join(word_reader(pipeline).count(["a b"]))
+    return any(space in letters for space in pipeline.spelling.spaces)
 
 
 class _TrainerReader(WordReader):
@@ -45,6 +56,7 @@ class _TrainerReader(WordReader):
         # A model without pieces drops every word, so this tokenizer gives only the added tokens.
         self._token_finder = _with_pipeline(EMPTY_MODEL, pipeline)
 
+        self._counts_added_tokens = pipeline.counts_added_tokens
         normalizer = self._tokenizer.normalizer
         self._added_words = set()
         for token in pipeline.description["added_tokens"] or ():
@@ -60,7 +72,7 @@ class _TrainerReader(WordReader):
         self._tokenizer.train_from_iterator([list(texts)], trainer)
         counts: dict[str, int] = json.loads(trainer.__getstate__())["WordLevelTrainer"]["words"]
         counts.pop("", None)
-        if self._added_words.isdisjoint(map(str.strip, counts)):
+        if self._counts_added_tokens or self._added_words.isdisjoint(map(str.strip, counts)):
             return counts
 
         # The trainer is handed the added tokens as if they were words. The same text can also be a
@@ -109,16 +121,35 @@ class _ByteReader(WordReader):
         added_tokens = with_loaded_ids(pipeline.description["added_tokens"], model)
         description = new_description(model, **parts, version=FORMAT_2, added_tokens=added_tokens)
         self._encode = batch_encoder(build(description))
+        self._word_of_added_id = {}
+        if pipeline.counts_added_tokens:
+            self._word_of_added_id = _added_tokens_as_words(pipeline, added_tokens)
 
     def count(self, texts: Sequence[str]) -> Mapping[str, int]:
         ids = np.fromiter(chain.from_iterable(self._encode(texts)), np.int32)
-        ids = ids[ids < len(self._PIECES)]  # The higher ids are those of added tokens.
+        is_added = ids >= len(self._PIECES)
+        words = Counter(self._words_of(ids[~is_added]))
+        if self._word_of_added_id:
+            words.update(self._word_of_added_id[id_] for id_ in ids[is_added].tolist())
+        return words
+
+    def _words_of(self, ids: Ids) -> dict[str, int]:
         data = self._BYTE_OF_ID[ids].tobytes()
         data = data.replace(self._NUL_AND_END, b"\0" + self._END)
         counts = Counter(data.split(self._END)[:-1])  # Nothing follows the last word's end.
         if self._byte_level:
             return {in_byte_alphabet(word): count for word, count in counts.items()}
         return {word.decode(): count for word, count in counts.items()}
+
+
+def _added_tokens_as_words(pipeline: Pipeline, tokens: Sequence[Step]) -> dict[int, str]:
+    """By id: the text that each added token matches."""
+    normalize = step_runner(normalizer=pipeline.description.get("normalizer"))
+    words = {}
+    for token in tokens:
+        content = token["content"]
+        words[token["id"]] = normalize([content])[0] if token["normalized"] else content
+    return words
 
 
 def _native_parts(pipeline: Pipeline) -> Description:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from ..conventions import BYTE_PIECES
 from ..errors import InputError
 from ..hf.compat import special_entry
-from ..hf.description import Description, Step, added_token, token_ids
+from ..hf.description import Description, Step, added_token, token_ids, token_names
 from ..hf.models import ModelJson, unknown_token
 from ..hf.references import referenced_tokens
 from .options import AUTO, Training
@@ -58,6 +58,27 @@ def whole_word_tokens(added: Sequence[Step]) -> frozenset[str]:
     return frozenset(
         token["content"] for token in added if token["single_word"] and len(token["content"]) > 1
     )
+
+
+def with_inner_ids(tokens: list[str], old: Description) -> list[str]:
+    """The new vocabulary `tokens`, with the old ids for the added tokens among the old pieces.
+
+    BERT has `[CLS]` at 101, and programs rely on that. An id that the new vocabulary is too small
+    for is not kept, and neither are those of the added tokens after the last old piece.
+    """
+    added_at = {token["id"]: token["content"] for token in old["added_tokens"]}
+    last_piece = max(token_names(old).keys() - added_at.keys(), default=0)
+    present = set(tokens)
+    kept = {
+        id_: token
+        for id_, token in sorted(added_at.items())
+        if id_ < min(last_piece, len(tokens) - len(added_at)) and token in present
+    }
+    moved = set(kept.values())
+    ordered = [token for token in tokens if token not in moved]
+    for id_, token in kept.items():
+        ordered.insert(id_, token)
+    return ordered
 
 
 def plan_layout(template: Template, training: Training, *, keep_leading_ids: bool) -> Layout:

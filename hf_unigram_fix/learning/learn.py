@@ -17,8 +17,8 @@ from ..corpus.limits import Limits
 from ..corpus.options import Counting
 from ..corpus.piece_rules import EarlyCut, PieceRules
 from ..corpus.tally import Tally, add_up
-from ..errors import InputError, empty_corpus
-from ..hf.compat import describe, install_model, unwrapped
+from ..errors import empty_corpus
+from ..hf.compat import describe, install_model
 from ..hf.description import Description
 from ..hf.folder import Folder
 from ..hf.lossless import has_guard, with_byte_decoder
@@ -144,16 +144,8 @@ def train_in_place(
     training: Training,
 ) -> None:
     """Give `tokenizer` a new model. It is changed only at the very end, so an error leaves it."""
-    training.check()  # A trainer's options can be assigned after it was made.
-    tokenizer = unwrapped(tokenizer)
     description = describe(tokenizer)
-    model = description["model"]
-    if model["type"] != kind.model_type:
-        raise InputError(
-            f"{type(training).__name__} can only train a {kind.model_type} model, and this "
-            f"tokenizer has {model['type']}. Give it a tokenizers.models.{kind.model_type}."
-        )
-    kind.check_model(model)
+    kind.check_model(description["model"])
 
     itself = Template(Folder(description), Pipeline.from_tokenizer(tokenizer))
     if _alphabet_fits(kind, training, itself):

@@ -7,7 +7,7 @@ from typing import Any
 from ..errors import InputError, check_choice, options_from
 from ..hf.pipeline import Pipeline
 from .byte_level_preset import NORMALIZER_OF
-from .kinds import BYTE_LEVEL_KIND, DEFAULT_KIND
+from .kinds import BYTE_LEVEL_KIND, DEFAULT_KIND, KINDS, foreign_options
 from .kinds.unigram_options import STOCK_RECIPE
 from .patterns import PATTERNS
 from .presets import BYTE_LEVEL, PRESETS, Preset
@@ -67,6 +67,24 @@ def kind_name(model: str | None, template: Template | None, given: Settings) -> 
                 f"The preset {BYTE_LEVEL} trains {BYTE_LEVEL_KIND}. Drop --model {model}."
             )
         return BYTE_LEVEL_KIND
-    if model is None and template is not None and template.settings.get("whole_characters"):
+    if model is None:
+        return DEFAULT_KIND if template is None else _kind_for_template(template, given)
+
+    kind = KINDS[model]
+    if kind.needs_own_template and (template is None or template.model_type != kind.model_type):
+        raise InputError(
+            f"--model {model} takes its pipeline from a {kind.model_type} tokenizer. Name one with "
+            "--template."
+        )
+    return model
+
+
+def _kind_for_template(template: Template, given: Settings) -> str:
+    if template.settings.get("whole_characters"):
         return BYTE_LEVEL_KIND  # The template was trained with that preset.
-    return model or DEFAULT_KIND
+    for name, kind in KINDS.items():
+        suits_template = kind.needs_own_template and kind.model_type == template.model_type
+        # An option such as `recipe` shows that the user wants the default kind.
+        if suits_template and not foreign_options(kind, given):
+            return name
+    return DEFAULT_KIND

@@ -44,7 +44,9 @@ def resolve_settings(
     given = _with_token_lists(given)
     preset_name = given.get("preset", DEFAULT_PRESET if template is None else None)
     of_preset = asdict(PRESETS[preset_name]) if preset_name else {}
-    of_kind = dict(kind.preset_changes) if kind else {}
+    of_kind = {}
+    if kind is not None and not kind.has_byte_fallback:
+        of_kind["byte_fallback"] = False
 
     if template is None:
         if "pattern" in given and preset_name != BYTE_LEVEL:

@@ -18,8 +18,8 @@ from ..kernels.workers import usable_cores
 from ..spm.flags import ParsedFlags
 from ..spm.model import ALGORITHMS, BPE, PIECE_RULES, UNIGRAM
 from ..unigram.engine import Vocabulary
+from .bpe_text import build_text, character_counts
 from .jobs import TrainingJob
-from .kinds.bpe_text import build_text, character_counts
 from .kinds.bpe_training import learn_bpe
 from .kinds.unigram_options import UnigramTraining
 from .kinds.unigram_training import learn_unigram

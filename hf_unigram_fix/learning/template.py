@@ -23,6 +23,10 @@ class Template:
     symbols: list[str] = field(default_factory=list)  # Its user-defined pieces.
     settings: dict[str, Any] = field(default_factory=dict)  # The options that its config records.
 
+    @property
+    def model_type(self) -> str:
+        return str(self.folder.description["model"]["type"])
+
 
 def as_template(folder: Folder, as_saved: Description | None = None) -> Template:
     """A tokenizer of any kind, made ready to get a new vocabulary.
@@ -45,6 +49,20 @@ def as_template(folder: Folder, as_saved: Description | None = None) -> Template
         symbols=user_symbols(old),
         settings=training_settings(folder.config),
     )
+
+
+def with_own_steps(template: Template, original: Description) -> Template:
+    """The template of a tokenizer whose new model is of the same kind, with the same affixes.
+
+    It has the steps of the `original` again, so that its class in transformers can build it. The
+    cut between words is then for counting alone: no new piece crosses it, so it changes no id.
+    """
+    if original["model"].get("end_of_word_suffix"):
+        folder = replace(template.folder, description=original)
+        return replace(template, folder=folder, pipeline=Pipeline.from_description(original))
+    if without_vocabulary_splits(original) != original:
+        return template  # Its own steps name old pieces.
+    return replace(template, folder=replace(template.folder, description=original))
 
 
 def _without_old_vocabulary(description: Description) -> Description:

@@ -7,7 +7,7 @@ suffix. So each word keeps or gets a space at its start instead, and the decoder
 from ..hf.description import Description, Step, metaspace, sequence, steps
 from ..hf.lossless import STRIP_ONE_SPACE
 from ..hf.pipeline import Pipeline
-from ..hf.word_readers import word_reader
+from ..hf.word_readers import keeps_spaces
 
 
 def with_marked_word_starts(description: Description) -> Description:
@@ -26,7 +26,7 @@ def with_marked_word_starts(description: Description) -> Description:
     pipeline = Pipeline.from_description(
         description | {"pre_tokenizer": sequence("pre_tokenizer", with_spaces)}
     )
-    if _keeps_spaces(pipeline):
+    if keeps_spaces(pipeline):
         pre_tokenizers = with_spaces
         decoders = decoders or [{"type": "Fuse"}]
     elif pipeline.spelling.letters_are_characters:
@@ -53,8 +53,3 @@ def _keeping_a_space(step: Step) -> Step:
     if not keeps_only_matches or "Regex" not in step["pattern"]:
         return step
     return step | {"pattern": {"Regex": f" ?(?:{step['pattern']['Regex']})"}}
-
-
-def _keeps_spaces(pipeline: Pipeline) -> bool:
-    letters = "".join(word_reader(pipeline).count(["a b"]))
-    return any(space in letters for space in pipeline.spelling.spaces)

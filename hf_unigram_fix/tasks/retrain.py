@@ -12,17 +12,19 @@ from ..hf.compat import describe
 from ..hf.config import EXTRA_TOKENS, ROLES, content_of, transformers_config
 from ..hf.description import Description, steps
 from ..hf.folder import Folder
+from ..hf.models import has_affixes, is_bpe, is_unigram
 from ..hf.references import rename_tokens
-from ..learning.kinds import KINDS, own_options
+from ..learning.kinds import foreign_options, kind_of, own_options
+from ..learning.kinds.base import ModelKind
+from ..learning.kinds.stock import StockBpeKind
 from ..learning.learn import TemplateLearner
 from ..learning.options import token_list
-from ..learning.template import as_template, config_record
+from ..learning.template import Template, as_template, config_record, with_own_steps
 from ..read.blocks import Texts
 from ..read.texts import TextCorpus
 from .shared.derived import behaviour
-from .shared.keywords import TrainingKeywords
+from .shared.keywords import RetrainKeywords
 
-_KIND = KINDS["unigram"]  # The only kind that this task retrains.
 _CLASS_OPTIONS = ("extra_ids", "add_prefix_space")  # A class may need them to load its files.
 
 
@@ -34,27 +36,31 @@ def train_new_from_iterator(
     length: int | None = None,
     new_special_tokens: Iterable[Any] | None = None,
     special_tokens_map: Mapping[str, str] | None = None,
-    **trainer_options: Unpack[TrainingKeywords],
+    **trainer_options: Unpack[RetrainKeywords],
 ) -> Any:
-    """A tokenizer like the Unigram tokenizer `old`, with a vocabulary learned from `texts`.
+    """A tokenizer like `old`, with a vocabulary of the same kind that is learned from `texts`.
 
     Special tokens at the front keep their ids. Those at the end, such as T5's sentinels and
-    XLM-R's mask, stay at the end. `trainer_options` are those of `FixedUnigramTrainer`.
+    XLM-R's mask, stay at the end. `trainer_options` are those of `FixedUnigramTrainer`, and of
+    the stock trainer for the kind of model.
     """
-    check_keywords("train_new_from_iterator", trainer_options, TrainingKeywords)
+    check_keywords("train_new_from_iterator", trainer_options, RetrainKeywords)
     description = _describe_retrainable(old)
     folder = _rename_specials(description, transformers_config(old), special_tokens_map or {})
     template = as_template(folder)
+    kind = _kind_for(template, trainer_options)
+    if not is_unigram(description["model"]):  # Unigram needs the guard that a template gets.
+        template = with_own_steps(template, folder.description)
 
     settings = {**template.settings, **trainer_options, "vocab_size": vocab_size}
-    training = _KIND.options(**own_options(_KIND, settings))
+    training = kind.options(**own_options(kind, settings))
     new_specials = token_list("new_special_tokens", new_special_tokens or ())
     new_specials += training.special_tokens
     if training.unk_token:
         new_specials.append(training.unk_token)
     training.special_tokens = new_specials
 
-    learner = TemplateLearner(_KIND, template, training)
+    learner = TemplateLearner(kind, template, training)
     words = learner.count(TextCorpus(texts, length), training.counting_options({}))
     trained = learner.learn(words)
 
@@ -70,13 +76,24 @@ def _describe_retrainable(tokenizer: Any) -> Description:
             f"Expected a fast tokenizer of transformers, not {type(tokenizer).__name__}."
         )
     description = describe_any(tokenizer.backend_tokenizer)
-    if is_adapter(description) or description["model"]["type"] != _KIND.model_type:
-        raise InputError(
-            "This retrains standard Unigram tokenizers. For BPE, give it to hf_unigram_fix.train "
-            "as the template, with model='bpe'; for an adapter, convert its model with --standard."
-        )
+    if is_adapter(description):
+        raise InputError("An adapter cannot be retrained. Convert its model with --standard first.")
     # transformers leaves the padding and the truncation of its last call in the backend.
     return description | {"padding": None, "truncation": None}
+
+
+def _kind_for(template: Template, trainer_options: Mapping[str, Any]) -> ModelKind[Any]:
+    """BPE is learned as the template's own was: by SentencePiece's rules, or else by stock's."""
+    model = template.folder.description["model"]
+    kind = kind_of(model)
+    if kind is None:
+        raise InputError(f"A {template.model_type} model cannot be retrained.")
+    if not is_bpe(model):
+        return kind
+    follows_our_rules = model["byte_fallback"] or template.settings
+    if follows_our_rules and not has_affixes(model) and not foreign_options(kind, trainer_options):
+        return kind
+    return StockBpeKind()
 
 
 def _rename_specials(

@@ -1,7 +1,5 @@
 """A new kind of model takes one class and one registration."""
 
-from types import MappingProxyType
-
 import pytest
 from tokenizers import Tokenizer
 
@@ -22,7 +20,7 @@ class WholeWords(ModelKind):
 
     model_type = WORD_LEVEL
     options = Training
-    preset_changes = MappingProxyType({"byte_fallback": False})
+    has_byte_fallback = False
 
     def train(self, job, untrained):
         ranked = job.words.subset(job.words.ranking()).words.strings()

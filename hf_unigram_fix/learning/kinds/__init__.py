@@ -12,12 +12,15 @@ from ...errors import InputError
 from ...hf.models import ModelJson
 from .base import ModelKind, ResizableKind
 from .bpe import BpeKind
+from .stock import WordLevelKind, WordPieceKind
 from .unigram import UnigramKind
 
 # The keys are the values of `--model`.
 KINDS: dict[str, ModelKind[Any]] = {
     "unigram": UnigramKind(),
     "bpe": BpeKind(),
+    "wordpiece": WordPieceKind(),
+    "wordlevel": WordLevelKind(),
 }
 DEFAULT_KIND = "unigram"
 BYTE_LEVEL_KIND = "bpe"  # The kind that the preset `byte-level` trains.
@@ -43,18 +46,30 @@ def resizable_kind(model: ModelJson) -> ResizableKind[Any]:
 
 
 def own_options(kind: ModelKind[Any], keywords: Mapping[str, Any]) -> dict[str, Any]:
-    """Those of the keywords that are options of this kind.
+    """Those of the keywords that are options of this kind. Those of another kind are refused."""
+    foreign = foreign_options(kind, keywords)
+    if foreign:
+        name, owner = next(iter(foreign.items()))
+        raise InputError(
+            f"{name} is an option of {owner}, and means nothing to {kind.model_type}. Drop it."
+        )
+    own_names = {option.name for option in fields(kind.options)}
+    return {name: value for name, value in keywords.items() if name in own_names}
 
-    An option of another kind is refused, unless it has its default value. The command passes
-    every flag with its default, whichever kind is trained.
+
+def foreign_options(kind: ModelKind[Any], keywords: Mapping[str, Any]) -> dict[str, str]:
+    """The keywords that only other kinds have, each with the model type of such a kind.
+
+    One that has its default value does not count. The command passes every flag with its default,
+    whichever kind is trained.
     """
     own_names = {option.name for option in fields(kind.options)}
+    if not kind.has_byte_fallback and keywords.get("byte_fallback"):
+        own_names.remove("byte_fallback")
+    owners: dict[str, str] = {}
     for other_kind in KINDS.values():
         for option in fields(other_kind.options):
             is_foreign = option.name in keywords and option.name not in own_names
             if is_foreign and keywords[option.name] != option.default:
-                raise InputError(
-                    f"{option.name} is an option of {other_kind.model_type}, and means nothing "
-                    f"to {kind.model_type}. Drop it."
-                )
-    return {name: value for name, value in keywords.items() if name in own_names}
+                owners.setdefault(option.name, other_kind.model_type)
+    return owners

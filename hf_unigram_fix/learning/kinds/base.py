@@ -8,7 +8,6 @@ from __future__ import annotations
 
 import warnings
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
 from typing import TYPE_CHECKING, Generic, TypeVar
 
 from ...hf.description import Description, steps
@@ -32,8 +31,10 @@ class ModelKind(ABC, Generic[Options]):
     model_type: str  # Its "type" in a `tokenizer.json`.
     options: type[Options]  # `Training`, or a subclass with the options that only this kind has.
 
-    # What this kind has in place of a preset's settings, such as {"byte_fallback": False}.
-    preset_changes: Mapping[str, object] = {}
+    has_byte_fallback = True  # If not, a preset's byte fallback is left out.
+
+    # Whether it can only be trained from a template of its own kind, and not from a preset.
+    needs_own_template = False
 
     # Whether a stretch of a word between two token edges is encoded as it would be alone. If so,
     # `evaluate` knows that a piece is unreachable if its own text is encoded otherwise.

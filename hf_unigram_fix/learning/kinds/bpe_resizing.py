@@ -17,10 +17,10 @@ from ...hf.references import with_model
 from ...hf.splits import GREEDY, pieces_isolated_as, user_symbols, without_vocabulary_splits
 from ...kernels.arrays import Ints, pack_strings
 from ...spm.merge_table import build_merge_table
+from ..bpe_text import build_text, character_counts, character_symbols
 from ..jobs import Resized, ResizeJob
 from ..options import Training
 from ..sizes import cannot_shrink
-from .bpe_text import build_text, character_counts, character_symbols
 from .bpe_training import learn_merges
 
 # Without byte fallback, a character that is no piece is lost. That counts as this many tokens, so

@@ -15,12 +15,12 @@ from ...hf.models import ModelJson, bpe_model, is_bpe
 from ...hf.references import with_model
 from ...hf.spelling import Spelling
 from ...progress import percent_bar
+from ..bpe_text import build_text, character_counts, character_symbols, with_whole_endings
 from ..coverage import Coverage, plan_coverage
 from ..jobs import TrainingJob
 from ..layout import Layout, whole_word_tokens
 from ..options import Training
 from ..sizes import check_room
-from .bpe_text import build_text, character_counts, character_symbols, with_whole_endings
 from .clauses import MOST_BYTES_WITHOUT_DOUBT, is_clause
 from .whole_characters import allows_merge
 

@@ -36,6 +36,17 @@ class TrainingKeywords(TypedDict, total=False):
     seed_size: int | None
 
 
+class RetrainKeywords(TrainingKeywords, total=False):
+    """What `train_new_from_iterator` hands to its trainer. It adds the stock trainers' options."""
+
+    min_frequency: int
+    limit_alphabet: int | None
+    continuing_subword_prefix: str | None
+    end_of_word_suffix: str | None
+    max_token_length: int | None
+    progress_format: str
+
+
 class CountKeywords(CountingKeywords, total=False):
     """All that the command `count` takes. None leaves a setting to the preset."""
 

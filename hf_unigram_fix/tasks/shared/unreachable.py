@@ -8,8 +8,9 @@ from collections.abc import Callable, Iterable
 from itertools import chain
 
 from ...bridge.adapter import adapter_encoder, is_adapter
+from ...hf.affixes import Affixes
 from ...hf.description import Description
-from ...hf.models import ModelJson, has_affixes
+from ...hf.models import has_affixes
 from ...hf.pipeline import Pipeline
 from ...hf.spelling import Spelling
 from ...hf.word_readers import word_reader
@@ -24,9 +25,8 @@ def unreachable_ids(subject: OpenedTokenizer, unused_ids: list[int]) -> list[int
     """Those of the unused pieces that no text gives, in the order of their ids."""
     description = subject.description
     spelling = subject.spelling
-    pieces = {
-        id_: _without_affixes(subject.tokens[id_], description["model"]) for id_ in unused_ids
-    }
+    affixes = Affixes.of(description["model"])
+    pieces = {id_: affixes.removed_from(subject.tokens[id_]) for id_ in unused_ids}
 
     quick_texts = []
     for piece in pieces.values():
@@ -44,12 +44,6 @@ def unreachable_ids(subject: OpenedTokenizer, unused_ids: list[int]) -> list[int
         if texts and not any(pieces[id_] in word for word in words_of(texts)):
             unreachable.add(id_)  # The normalizer changes it, or the pre-tokenizer cuts it.
     return sorted(unreachable)
-
-
-def _without_affixes(piece: str, model: ModelJson) -> str:
-    """The piece without the affixes, such as "##", that show its place in a word."""
-    piece = piece.removeprefix(model.get("continuing_subword_prefix") or "")
-    return piece.removesuffix(model.get("end_of_word_suffix") or "")
 
 
 def _trial_texts(piece: str, spelling: Spelling) -> list[str]:

@@ -10,6 +10,7 @@ import numpy as np
 
 from ...bridge.adapter import build_any
 from ...conventions import BYTE_PIECES
+from ...hf.affixes import PiecesAsText
 from ...hf.compat import TAKES_CUSTOM_STEPS, batch_decoder, batch_encoder
 from ...hf.description import token_names
 from ...hf.models import unknown_token
@@ -43,10 +44,11 @@ class OpenedTokenizer:
         # No corpus is expected to use these, so they are never called unused.
         self.reserved = {self.unknown_token, *self.byte_pieces, *specials}
 
+        as_text = PiecesAsText(self.description)
         typed = {token["content"] for token in added}  # These are text already.
         # Each token as reports show it, and as it is compared with those of other tokenizers.
         self.shown = {
-            id_: token if token in typed else self.spelling.shown(token)
+            id_: token if token in typed else as_text.shown(token)
             for id_, token in self.tokens.items()
         }
 

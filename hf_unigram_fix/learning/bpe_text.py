@@ -6,13 +6,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from ...bpe.tables import BLOCKED, Text
-from ...corpus.piece_lengths import reach_within
-from ...corpus.piece_rules import PieceRules
-from ...corpus.tally import Tally
-from ...errors import too_many_words
-from ...hf.spelling import Spelling
-from ...kernels.arrays import CODE_POINT_COUNT, Ids, Ints, Packed, code_points, offsets_of
+from ..bpe.tables import BLOCKED, Text
+from ..corpus.piece_lengths import reach_within
+from ..corpus.piece_rules import PieceRules
+from ..corpus.tally import Tally
+from ..errors import too_many_words
+from ..hf.spelling import Spelling
+from ..kernels.arrays import CODE_POINT_COUNT, Ids, Ints, code_points, offsets_of
 
 _MOST_LETTERS = (1 << 31) // 3  # The engine indexes up to three places a letter, in 32 bits.
 _WEIGHT_UNITS = 1 << 16  # A count of the median weight becomes this many whole units.
@@ -26,9 +26,20 @@ def build_text(words: Tally, rules: PieceRules, spelling: Spelling, max_length: 
 
     No merge will make a piece that breaks the `rules`, or has more than `max_length` characters.
     """
-    letters, offsets = _decode(words.words)
-    if len(letters) > _MOST_LETTERS:
-        raise too_many_words(len(letters), "characters", _MOST_LETTERS)
+    letters, offsets = letters_of(words)
+    weights, _ = whole_weights(words, np.diff(offsets))
+    return text_of_letters(letters, offsets, weights, rules, spelling, max_length)
+
+
+def text_of_letters(
+    letters: Ids,
+    offsets: Ints,
+    weights: Ints,
+    rules: PieceRules,
+    spelling: Spelling,
+    max_length: int,
+) -> Text:
+    """As `build_text`, for words that begin at `offsets` among `letters`, and have `weights`."""
     word_lengths = np.diff(offsets)
 
     if not rules:
@@ -50,7 +61,7 @@ def build_text(words: Tally, rules: PieceRules, spelling: Spelling, max_length: 
         symbols=np.full(len(letters), BLOCKED, np.int32),
         lengths=np.ones(len(letters), np.int32),
         reach=reach,
-        weights=np.repeat(_whole_weights(words, word_lengths), word_lengths),
+        weights=np.repeat(weights, word_lengths),
     )
 
 
@@ -83,26 +94,37 @@ def character_symbols(points: Ids, ids: Mapping[str, int]) -> Ids:
     return id_of_point[points]
 
 
-def _decode(words: Packed) -> tuple[Ids, Ints]:
+def letters_of(tally: Tally) -> tuple[Ids, Ints]:
     """The code points of the words, and where each word begins among them."""
+    words = tally.words
     data = words.data[: words.offsets[-1]]
     begins_a_character = data & 0xC0 != 0x80
     lengths = np.add.reduceat(begins_a_character, words.offsets[:-1], dtype=np.int64)
-    return code_points(data.tobytes().decode()), offsets_of(lengths)
+    offsets = offsets_of(lengths)
+    if offsets[-1] > _MOST_LETTERS:
+        raise too_many_words(int(offsets[-1]), "characters", _MOST_LETTERS)
+    return code_points(data.tobytes().decode()), offsets
 
 
-def _whole_weights(words: Tally, word_lengths: Ints) -> Ints:
-    """The weight of each word as an integer, so that adding and taking back leaves no rest."""
+def whole_weights(words: Tally, word_lengths: Ints) -> tuple[Ints, float]:
+    """The weight of each word as an integer, so that adding and taking back leaves no rest.
+
+    The second result is the factor by which the weights were scaled.
+    """
     weights = words.weighted.astype(np.float64)
-    if words.weights is not None:
-        weights *= _WEIGHT_UNITS / np.median(weights / words.counts)
+    scale = 1.0
+    if words.weights is not None and words:
+        scale = _WEIGHT_UNITS / float(np.median(weights / words.counts))
+        weights *= scale
         # The last bits show in which order the weights were added up, so they are rounded away.
         weights = weights.astype(np.float32).astype(np.float64)
 
     shares_of_limit = weights * word_lengths / _MOST_TOTAL_WEIGHT
     if shares_of_limit.sum() > 0.5:  # Only near the limit is the exact sum worth its time.
-        weights /= max(math.fsum(shares_of_limit), 1.0)
-    return np.asarray(np.maximum(np.round(weights), 1), np.int64)
+        excess = max(math.fsum(shares_of_limit), 1.0)
+        weights /= excess
+        scale /= excess
+    return np.asarray(np.maximum(np.round(weights), 1), np.int64), scale
 
 
 def _reach_to_start_of_word(offsets: Ints) -> Ids:
