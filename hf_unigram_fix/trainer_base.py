@@ -11,6 +11,7 @@ from tokenizers import AddedToken, Tokenizer
 
 from .corpus.options import CountingKeywords
 from .errors import InputError, check_keywords
+from .garbage import collecting_seldom
 from .hf.compat import describe, special_entry, token_object, unwrapped
 from .hf.hook import PythonTrainer
 from .learning.options import character_list, token_list
@@ -36,6 +37,7 @@ class Trainer(PythonTrainer, ABC):
     def special_tokens(self, tokens: Iterable[str | AddedToken]) -> None:
         self._specials = [special_entry(token) for token in token_list("special_tokens", tokens)]
 
+    @collecting_seldom()
     def train(
         self, tokenizer: Tokenizer, files: Files, **keywords: Unpack[CountingKeywords]
     ) -> None:
@@ -46,6 +48,7 @@ class Trainer(PythonTrainer, ABC):
         tokenizer = self._checked(tokenizer)
         self._train_on(tokenizer, open_corpus(files, None, keywords), keywords)
 
+    @collecting_seldom()
     def train_from_iterator(
         self,
         tokenizer: Tokenizer,
@@ -60,6 +63,7 @@ class Trainer(PythonTrainer, ABC):
         tokenizer = self._checked(tokenizer)
         self._train_on(tokenizer, open_corpus(None, texts, keywords, length), keywords)
 
+    @collecting_seldom()
     def train_from_counts(self, tokenizer: Tokenizer, counts: Mapping[str, int]) -> None:
         """Train in place on the counts of words that are already pre-tokenized."""
         from .corpus.counts import WordCounts

@@ -125,6 +125,7 @@ class _MergingTrainer(_StockTrainer, AlphabetTrainer, MergeOptions):
             initial_alphabet=self.initial_alphabet,
             options=self,
             show_progress=self.show_progress,
+            num_threads=self.num_threads,
         )
         tokens, merges = learn_stock_merges(job)
         return with_pieces(model, tokens, merges, self)

@@ -14,68 +14,48 @@ from .ranking import take_best
 from .tables import (
     AT_END,
     AT_START,
-    BLOCKED,
     BY_TEXT,
     CHOSEN,
     DOUBTED_ABOVE,
     GIVEN_SYMBOL,
     HEAP_SIZE,
     LEFT,
-    LENGTH,
     LIST_SIZE,
     LIST_START,
     NEW_SYMBOL,
     NEXT_PAIR,
     NEXT_SYMBOL,
     NO_PAIR,
-    PAIR,
-    REACH,
     RETIRED,
     RIGHT,
-    SYMBOL,
-    TEXT_LENGTH,
-    TEXT_START,
     TIES,
     Doubts,
     Tables,
-    Text,
     add_pair,
     count_place,
-    list_places,
+    letters_of_pair,
+    list_place,
     new_tables,
     piece_hash,
+    reserve_lists,
 )
+from .text import BLOCKED, PAIR, REACH, SYMBOL, WEIGHT, Text
 
 _USES, _MERGED = 2, 3  # The columns after LEFT and RIGHT in the rows that `_merge_best` fills.
-_AHEAD = 8  # A cell is prefetched this many places before its turn.
+_PENDING_PAIR, _PENDING_PLACE = range(2)  # The columns of `pending`.
+_AHEAD = 16  # A cell is prefetched this many places before its turn.
 _PLACES_PER_CALL = 1 << 21  # Then the kernel returns, so that Python can notice Ctrl-C.
 
 
 @helper
 def _pair_with_neighbour(
-    tables: Tables,
-    symbol: int,
-    side: int,
-    start: int,
-    beside: int,
-    length: int,
-    first_new_pair: int,
+    tables: Tables, symbol: int, neighbour: int, side: int, first_new_pair: int
 ) -> int:
-    """The pair of the new symbol and a neighbour, or NO_PAIR if the two may not merge.
-
-    The new symbol has `length` characters. The neighbour stands on its LEFT or RIGHT `side`, at
-    the place `beside`, and the two together begin at `start`.
-    """
-    cells = tables.cells
-    neighbour = wide(cells[index(beside), SYMBOL])
-    pair_length = length + cells[index(beside), LENGTH]
-    if neighbour == BLOCKED or pair_length > cells[index(start + pair_length - 1), REACH]:
-        return NO_PAIR
-
+    """The pair of the new symbol and the neighbour on its LEFT or RIGHT `side`."""
     pair = wide(tables.latest_pairs[index(neighbour), side])
     if pair < first_new_pair:  # The current merge meets this neighbour for the first time.
         left, right = (neighbour, symbol) if side == LEFT else (symbol, neighbour)
-        pair = add_pair(tables, left, right, start, pair_length)
+        pair = add_pair(tables, left, right)
         tables.latest_pairs[index(neighbour), side] = pair
     return pair
 
@@ -84,7 +64,10 @@ def _pair_with_neighbour(
 def _merge(tables: Tables, pair: int, symbol: int) -> None:
     """Put `symbol` at each place of `pair`, and update the pairs on both sides of it."""
     cells = tables.cells
-    length = wide(tables.pairs[pair, TEXT_LENGTH])
+    lengths = tables.lengths
+    left_length = wide(lengths[tables.pairs[pair, LEFT]])
+    length = left_length + lengths[tables.pairs[pair, RIGHT]]
+    lengths[symbol] = length
     first_new_pair = tables.state[NEXT_PAIR]
     pending_count = 0
 
@@ -92,39 +75,46 @@ def _merge(tables: Tables, pair: int, symbol: int) -> None:
     list_stop = list_start + tables.pairs[pair, LIST_SIZE]
     for number in range(list_start, list_stop):
         upcoming = tables.places[index(min(number + _AHEAD, list_stop - 1))]
-        prefetch(cells, upcoming)
-        prefetch(tables.weights, upcoming)
+        prefetch(cells, upcoming - 2)
+        prefetch(cells, upcoming + length)
 
         place = wide(tables.places[index(number)])
         if cells[index(place), PAIR] != pair:
             continue  # A merge has taken one of the two symbols since the place was listed.
-        weight = tables.weights[index(place)]
-        before = place - cells[index(place - 1), LENGTH]
-        right_place = index(place + cells[index(place), LENGTH])
+        weight = tables.weights[index(cells[index(place), WEIGHT])]
         after = place + length
+        cells[index(place), SYMBOL] = symbol
+        cells[index(after - 1), SYMBOL] = symbol
 
-        # The old pairs with the two neighbours lose this place.
-        tables.counts[index(cells[index(before), PAIR])] -= weight
+        # The pair that began with the right part loses this place.
+        right_place = index(place + left_length)
         tables.counts[index(cells[right_place, PAIR])] -= weight
         cells[right_place, PAIR] = NO_PAIR
-
-        cells[index(place), SYMBOL] = symbol
-        cells[index(place), LENGTH] = length
-        cells[index(after - 1), LENGTH] = length
+        cells[index(place), PAIR] = NO_PAIR
 
         # The new symbol forms a pair with each neighbour.
         for side in range(2):
-            start = before if side == LEFT else place
-            beside = before if side == LEFT else after
-            new_pair = _pair_with_neighbour(
-                tables, symbol, side, start, beside, length, first_new_pair
-            )
-            if new_pair != NO_PAIR:
-                count_place(tables, new_pair, start, weight, pending_count)
-                pending_count += 1
+            neighbour = wide(cells[index(place - 1 if side == LEFT else after), SYMBOL])
+            if neighbour == BLOCKED:
+                continue
+            pair_length = length + lengths[index(neighbour)]
+            start = after - pair_length if side == LEFT else place
+            if side == LEFT:  # The pair that ended with the left part loses this place.
+                tables.counts[index(cells[index(start), PAIR])] -= weight
+                cells[index(start), PAIR] = NO_PAIR
+            if pair_length > cells[index(start + pair_length - 1), REACH]:
+                continue
+            new_pair = _pair_with_neighbour(tables, symbol, neighbour, side, first_new_pair)
             cells[index(start), PAIR] = new_pair
+            count_place(tables, new_pair, weight)
+            tables.pending[index(pending_count), _PENDING_PAIR] = new_pair
+            tables.pending[index(pending_count), _PENDING_PLACE] = start
+            pending_count += 1
 
-    list_places(tables, first_new_pair, pending_count)
+    reserve_lists(tables, first_new_pair)
+    pending = tables.pending
+    for row in range(pending_count - 1, -1, -1):
+        list_place(tables, pending[index(row), _PENDING_PAIR], pending[index(row), _PENDING_PLACE])
     tables.counts[pair] = RETIRED
 
 
@@ -161,14 +151,12 @@ def _merge_best(tables: Tables, merges: Ints) -> int:
         if pair == NO_PAIR:
             break
 
-        start = wide(pairs[pair, TEXT_START])
-        stop = start + pairs[pair, TEXT_LENGTH]
+        start, length = letters_of_pair(tables, pair)
+        stop = start + length
         hashed = piece_hash(tables.points, start, stop)
         doubted_start = tables.doubted_edges[tables.points[start]] & AT_START
         doubted_end = tables.doubted_edges[tables.points[stop - 1]] & AT_END
-        has_doubted_form = (
-            doubted_start != 0 or doubted_end != 0 or stop - start > state[DOUBTED_ABOVE]
-        )
+        has_doubted_form = doubted_start != 0 or doubted_end != 0 or length > state[DOUBTED_ABOVE]
         is_doubted = has_doubted_form or tables.doubted_hashes[hashed]
         if is_doubted and not is_approved:
             break
@@ -193,7 +181,7 @@ class PairCounts:
     def __init__(self, text: Text, symbol_count: int, doubts: Doubts, ties: int) -> None:
         """The symbols of `text` are below `symbol_count`. New symbols count on from there.
 
-        `ties` is BY_TEXT or BY_SYMBOLS.
+        `ties` is BY_TEXT or BY_SYMBOLS. Training changes the cells of `text`.
         """
         self._tables = new_tables(text, symbol_count, doubts, ties)
 
@@ -220,8 +208,9 @@ class PairCounts:
         return int(pairs[pair, LEFT]), int(pairs[pair, RIGHT])
 
     def merge_into(self, symbol: int) -> None:
-        """Let the `doubted` pair become `symbol`, which must not be in the text yet."""
-        self._tables.state[GIVEN_SYMBOL] = symbol
+        """Let the `doubted` pair become `symbol`, unless the text has had that symbol already."""
+        if self._tables.lengths[symbol] == 0:
+            self._tables.state[GIVEN_SYMBOL] = symbol
 
     def refuse(self) -> None:
         """Never merge the `doubted` pair."""
@@ -236,7 +225,8 @@ class PairCounts:
         if needed_symbols > len(self._tables.latest_pairs):
             # This table's contents matter only within one merge, so they are not copied.
             latest_pairs = np.zeros((2 * needed_symbols, 2), np.int32)
-            self._tables = self._tables._replace(latest_pairs=latest_pairs)
+            lengths = enlarge(self._tables.lengths, used=state[NEXT_SYMBOL], size=len(latest_pairs))
+            self._tables = self._tables._replace(latest_pairs=latest_pairs, lengths=lengths)
 
         tables = self._tables
         needed_pairs = state[NEXT_PAIR] + 2 * len(tables.latest_pairs)

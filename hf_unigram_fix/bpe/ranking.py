@@ -8,6 +8,7 @@ Most pairs are too rare ever to be merged. So the heap holds only the pairs whos
 a *floor*, and the floor falls whenever the heap runs empty.
 """
 
+from ..kernels.arrays import Ints
 from ..kernels.intrinsics import index, wide
 from ..kernels.jit import helper
 from .tables import (
@@ -20,65 +21,87 @@ from .tables import (
     NEXT_TO_RANK,
     NO_PAIR,
     RIGHT,
-    TEXT_LENGTH,
-    TEXT_START,
     TIES,
     Tables,
+    letters_of_pair,
 )
 
-_COUNT, _PAIR = range(2)  # The columns of the heap.
+_COUNT, _TIE_KEY, _PAIR = range(3)  # The columns of the heap.
 _FLOOR_DIVISOR = 3
+_POINT_BITS = 21  # Enough for any code point.
+_LONGEST_IN_KEY = (1 << _POINT_BITS) - 1
+
+Row = tuple[int, int, int]  # A row of the heap.
 
 
 @helper
-def _precedes(tables: Tables, count: int, pair: int, row: int) -> bool:
-    """Whether a pair with this count is merged before its rival, the pair in `row` of the heap.
+def _tie_key(tables: Tables, pair: int) -> int:
+    """Among pairs of equal count, the one with the lower key is merged first.
 
-    The higher count wins, and between equal counts the rule for ties decides.
+    The key saves most looks at the text. By text, it holds the length and the first two letters.
     """
-    rival_count = tables.heap[index(row), _COUNT]
-    if count != rival_count:
-        return bool(count > rival_count)
-
-    pairs = tables.pairs
-    own = index(pair)
-    rival = index(tables.heap[index(row), _PAIR])
     if tables.state[TIES] == BY_SYMBOLS:
-        side = RIGHT if pairs[own, LEFT] == pairs[rival, LEFT] else LEFT
-        return bool(pairs[own, side] < pairs[rival, side])
+        return wide(tables.pairs[index(pair), LEFT]) << 32 | wide(tables.pairs[index(pair), RIGHT])
+    start, length = letters_of_pair(tables, pair)
+    if length >= _LONGEST_IN_KEY:
+        return _LONGEST_IN_KEY << 2 * _POINT_BITS
+    key = length << _POINT_BITS | wide(tables.points[index(start)])
+    return key << _POINT_BITS | wide(tables.points[index(start + 1)])
 
-    length = wide(pairs[own, TEXT_LENGTH])
-    if length != pairs[rival, TEXT_LENGTH]:
-        return bool(length < pairs[rival, TEXT_LENGTH])
 
+@helper
+def _precedes_by_text(tables: Tables, pair: int, rival: int) -> bool:
+    """The shorter piece comes first, then the smaller string, and then the lower left symbol."""
+    start, length = letters_of_pair(tables, pair)
+    rival_start, rival_length = letters_of_pair(tables, rival)
+    if length != rival_length:
+        return length < rival_length
     for step in range(length):
-        point = tables.points[index(pairs[own, TEXT_START] + step)]
-        rival_point = tables.points[index(pairs[rival, TEXT_START] + step)]
+        point = tables.points[index(start + step)]
+        rival_point = tables.points[index(rival_start + step)]
         if point != rival_point:
             return bool(point < rival_point)
-    return bool(pairs[own, LEFT] < pairs[rival, LEFT])
+    return bool(tables.pairs[index(pair), LEFT] < tables.pairs[index(rival), LEFT])
 
 
 @helper
-def _sift_up(tables: Tables, hole: int, count: int, pair: int) -> None:
-    """Put a pair into the heap, at the free row `hole` or as far above it as the pair belongs."""
+def _row_at(heap: Ints, at: int) -> Row:
+    return heap[index(at), _COUNT], heap[index(at), _TIE_KEY], heap[index(at), _PAIR]
+
+
+@helper
+def _put_row(heap: Ints, at: int, row: Row) -> None:
+    heap[index(at), _COUNT], heap[index(at), _TIE_KEY], heap[index(at), _PAIR] = row
+
+
+@helper
+def _precedes(tables: Tables, row: Row, rival: Row) -> bool:
+    """Whether the pair of `row` is merged before its rival. The higher count wins."""
+    if row[_COUNT] != rival[_COUNT]:
+        return row[_COUNT] > rival[_COUNT]
+    if row[_TIE_KEY] != rival[_TIE_KEY]:
+        return row[_TIE_KEY] < rival[_TIE_KEY]
+    return _precedes_by_text(tables, row[_PAIR], rival[_PAIR])
+
+
+@helper
+def _sift_up(tables: Tables, hole: int, row: Row) -> None:
+    """Put a row into the heap, at the free place `hole` or as far above it as the row belongs."""
     heap = tables.heap
     while hole > 0:
         parent = (hole - 1) >> 1
-        if not _precedes(tables, count, pair, parent):
+        if not _precedes(tables, row, _row_at(heap, parent)):
             break
-        heap[hole, _COUNT] = heap[parent, _COUNT]
-        heap[hole, _PAIR] = heap[parent, _PAIR]
+        _put_row(heap, hole, _row_at(heap, parent))
         hole = parent
-    heap[hole, _COUNT] = count
-    heap[hole, _PAIR] = pair
+    _put_row(heap, hole, row)
 
 
 @helper
-def _replace_top(tables: Tables, count: int, pair: int) -> None:
-    """Drop the top of the heap, and put a pair in.
+def _replace_top(tables: Tables, row: Row) -> None:
+    """Drop the top of the heap, and put a row in.
 
-    As in bottom-up heapsort, the hole at the top sinks to a leaf, and the pair rises from there.
+    As in bottom-up heapsort, the hole at the top sinks to a leaf, and the row rises from there.
     """
     heap = tables.heap
     size = tables.state[HEAP_SIZE]
@@ -86,12 +109,11 @@ def _replace_top(tables: Tables, count: int, pair: int) -> None:
     while 2 * hole + 1 < size:
         child = 2 * hole + 1
         sibling = child + 1
-        if sibling < size and _precedes(tables, heap[sibling, _COUNT], heap[sibling, _PAIR], child):
+        if sibling < size and _precedes(tables, _row_at(heap, sibling), _row_at(heap, child)):
             child = sibling
-        heap[hole, _COUNT] = heap[child, _COUNT]
-        heap[hole, _PAIR] = heap[child, _PAIR]
+        _put_row(heap, hole, _row_at(heap, child))
         hole = child
-    _sift_up(tables, hole, count, pair)
+    _sift_up(tables, hole, row)
 
 
 @helper
@@ -104,7 +126,8 @@ def take_best(tables: Tables) -> int:
         # Add the pairs that reach the floor: the new ones, or all if the floor has just fallen.
         for pair in range(state[NEXT_TO_RANK], state[NEXT_PAIR]):
             if counts[index(pair)] >= state[FLOOR]:
-                _sift_up(tables, state[HEAP_SIZE], counts[index(pair)], pair)
+                row = (counts[index(pair)], _tie_key(tables, pair), pair)
+                _sift_up(tables, state[HEAP_SIZE], row)
                 state[HEAP_SIZE] += 1
         state[NEXT_TO_RANK] = state[NEXT_PAIR]
 
@@ -115,14 +138,14 @@ def take_best(tables: Tables) -> int:
             state[NEXT_TO_RANK] = FIRST_PAIR
             continue
 
-        top = wide(heap[0, _PAIR])
+        ranked_count, tie_key, top = _row_at(heap, 0)
         count = counts[index(top)]
-        is_up_to_date = count == heap[0, _COUNT]
+        is_up_to_date = count == ranked_count
         if is_up_to_date or count < state[FLOOR]:  # The top leaves, and the last row replaces it.
             state[HEAP_SIZE] -= 1
-            last = state[HEAP_SIZE]
-            _replace_top(tables, heap[last, _COUNT], heap[last, _PAIR])
+            row = _row_at(heap, state[HEAP_SIZE])
         else:
-            _replace_top(tables, count, top)
+            row = (count, tie_key, top)
+        _replace_top(tables, row)
         if is_up_to_date:
             return top

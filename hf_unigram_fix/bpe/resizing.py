@@ -10,7 +10,7 @@ from ..kernels.arrays import Ids, Ints, Packed
 from ..kernels.jit import kernel
 from ..kernels.lookup import build_trie
 from .merging import MergeTable, Work, character_map, merge_all, new_work, pair_map, start_symbols
-from .tables import BLOCKED
+from .text import INSIDE
 
 
 def table_of_merge_list(ids: Mapping[str, int], merges: Sequence[Sequence[str]]) -> MergeTable:
@@ -31,7 +31,7 @@ def table_of_merge_list(ids: Mapping[str, int], merges: Sequence[Sequence[str]])
 
 
 @kernel
-def _encode(table: MergeTable, words: Packed, work: Work, symbols: Ids, lengths: Ids) -> None:
+def _encode(table: MergeTable, words: Packed, work: Work, symbols: Ids) -> None:
     word_start = 0  # In characters, as the places in `work` are.
     for word in range(len(words.offsets) - 1):
         start, stop = words.offsets[word], words.offsets[word + 1]
@@ -40,27 +40,24 @@ def _encode(table: MergeTable, words: Packed, work: Work, symbols: Ids, lengths:
         place = 0
         while place < count:
             symbols[word_start + place] = work.symbols[place]
-            lengths[word_start + place] = work.after[place] - place
             place = work.after[place]
         word_start += count
 
 
-def encode_words(table: MergeTable, words: Packed, characters: int) -> tuple[Ids, Ids]:
-    """Encode words that have so many `characters` in all, as the symbols and lengths of a `Text`.
+def encode_words(table: MergeTable, words: Packed, characters: int) -> Ids:
+    """Encode words that have so many `characters` in all, as the symbols of a `Text`.
 
-    An unknown character is BLOCKED, and has the length 1.
+    An unknown character is BLOCKED, and the later characters of a token are INSIDE.
 
     >>> from ..kernels.arrays import pack_strings
     >>> table = table_of_merge_list({"a": 0, "b": 1, "ab": 2}, [("a", "b")])
-    >>> symbols, lengths = encode_words(table, pack_strings(["aba", "?"]), 4)
-    >>> symbols.tolist(), lengths.tolist()
-    ([2, -1, 0, -1], [2, 0, 1, 1])
+    >>> encode_words(table, pack_strings(["aba", "?"]), 4).tolist()
+    [2, -2, 0, -1]
     """
-    symbols = np.full(characters, BLOCKED, np.int32)
-    lengths = np.zeros(characters, np.int32)
+    symbols = np.full(characters, INSIDE, np.int32)
     longest_word = int(np.diff(words.offsets).max(initial=0))
-    _encode(table, words, new_work(longest_word), symbols, lengths)
-    return symbols, lengths
+    _encode(table, words, new_work(longest_word), symbols)
+    return symbols
 
 
 def least_useful(

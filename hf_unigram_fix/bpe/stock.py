@@ -8,10 +8,9 @@
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-import numpy as np
-
 from .pairs import PairCounts
-from .tables import BY_SYMBOLS, Doubts, Text
+from .tables import BY_SYMBOLS, Doubts
+from .text import Text
 
 _MERGES_PER_BATCH = 1024
 
@@ -39,9 +38,8 @@ def stock_merges(
 
     `join` makes a piece of its two parts. `report` is told now and then how many tokens there are.
 
-    >>> from ..kernels.arrays import code_points
-    >>> symbols, lengths, reach = np.array([[1, 2, 1, 2], [1, 1, 1, 1], [1, 2, 3, 4]], np.int32)
-    >>> text = Text(code_points("abab"), symbols, lengths, reach, weights=np.full(4, 5))
+    >>> from .text import text_of_one_word
+    >>> text = text_of_one_word("abab", [1, 2, 1, 2], count=5)
     >>> stock_merges(text, ["ab", "a", "b"], Goal(vocab_size=9), join=str.__add__)
     StockBpe(tokens=['ab', 'a', 'b', 'abab'], merges=[('a', 'b'), ('ab', 'ab')])
     """
@@ -50,8 +48,9 @@ def stock_merges(
     tokens = dict.fromkeys(pieces)
     merges: dict[tuple[str, str], None] = {}
 
-    absent = _tokens_absent_from(text, first_tokens)
-    pair_counts = PairCounts(text, len(pieces), Doubts(pieces=list(absent)), BY_SYMBOLS)
+    # A merge may make one of these again.
+    long_tokens = {token: id_ for id_, token in enumerate(first_tokens) if len(token) > 1}
+    pair_counts = PairCounts(text, len(pieces), Doubts(pieces=list(long_tokens)), BY_SYMBOLS)
     while len(tokens) < goal.vocab_size:
         batch = pair_counts.merge_best(min(goal.vocab_size - len(tokens), _MERGES_PER_BATCH))
         for left, right, uses, symbol in batch:
@@ -68,17 +67,8 @@ def stock_merges(
         if doubted is not None:
             left, right = doubted
             piece = join(pieces[left], pieces[right])
-            if piece in absent:  # Its low id decides later ties.
-                pair_counts.merge_into(absent.pop(piece))
+            if piece in long_tokens:  # Its low id decides later ties.
+                pair_counts.merge_into(long_tokens[piece])
         elif not batch:
             break
     return StockBpe(list(tokens), list(merges))
-
-
-def _tokens_absent_from(text: Text, tokens: Sequence[str]) -> dict[str, int]:
-    """The id of each token that is no symbol of the text, and that a merge could make."""
-    is_present = np.zeros(len(tokens), np.bool_)
-    is_present[text.symbols] = True
-    return {
-        token: id_ for id_, token in enumerate(tokens) if len(token) > 1 and not is_present[id_]
-    }

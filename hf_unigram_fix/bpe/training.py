@@ -4,7 +4,8 @@ from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from .pairs import PairCounts
-from .tables import BY_TEXT, Doubts, Text
+from .tables import BY_TEXT, Doubts
+from .text import Text
 
 _MERGES_PER_BATCH = 1024
 
@@ -29,10 +30,8 @@ def best_merges(
 
     When no pair is left in the corpus, the pairs that were there at some time follow, with no uses.
 
-    >>> import numpy as np
-    >>> from ..kernels.arrays import code_points
-    >>> symbols, lengths, reach = np.array([[0, 1, 0, 1], [1, 1, 1, 1], [1, 2, 3, 4]], np.int32)
-    >>> text = Text(code_points("abab"), symbols, lengths, reach, weights=np.full(4, 5))
+    >>> from .text import text_of_one_word
+    >>> text = text_of_one_word("abab", [0, 1, 0, 1], count=5)
     >>> batches = best_merges(text, ["a", "b"], 9, Doubts(), allowed=lambda left, right: True)
     >>> [(merge.left, merge.right, merge.uses) for batch in batches for merge in batch]
     [('a', 'b', 10), ('ab', 'ab', 5), ('b', 'a', 0), ('ab', 'a', 0)]

@@ -3,6 +3,8 @@
 It is given as a *reach*, which `piece_rules.py` defines, so it combines with the piece rules.
 """
 
+from functools import cache
+
 import numpy as np
 
 from ..kernels.arrays import CODE_POINT_COUNT, Flags, Ids, Ints, code_points
@@ -20,8 +22,7 @@ def reach_within(
     >>> reach_within(2, "-", *words).tolist()
     [1, 2, 3, 4, 2, 3]
     """
-    begins_character = np.ones(CODE_POINT_COUNT, np.bool_)
-    begins_character[code_points(later_letters)] = False
+    begins_character = _begins_character(later_letters)
     longest_word = int((np.diff(offsets) + shared).max(initial=0))
     characters_before = np.zeros(longest_word + 1, np.int32)
     starts = np.zeros(longest_word + 1, np.int32)
@@ -29,6 +30,14 @@ def reach_within(
     limit = min(max_characters, longest_word)
     _fill_reach(begins_character[letters], offsets, shared, limit, characters_before, starts, reach)
     return reach
+
+
+@cache
+def _begins_character(later_letters: str) -> Flags:
+    """Per code point: whether it is the first letter of a character."""
+    flags = np.ones(CODE_POINT_COUNT, np.bool_)
+    flags[code_points(later_letters)] = False
+    return flags
 
 
 @kernel

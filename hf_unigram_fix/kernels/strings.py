@@ -6,7 +6,7 @@ their first `depth` bytes, into *buckets* by the next byte. Each bucket is then 
 
 import numpy as np
 
-from .arrays import SLACK, Bytes, Ints, Packed, offsets_of
+from .arrays import SLACK, Bytes, Ids, Ints, Packed, offsets_of
 from .intrinsics import index, load8, store8, wide
 from .jit import helper, kernel
 
@@ -40,6 +40,37 @@ def code_point_at(data: Bytes, at: int) -> tuple[int, int]:
     for step in range(1, length):  # Each further byte brings six bits.
         point = (point << 6) | (data[index(at + step)] & 0x3F)
     return point, length
+
+
+@kernel
+def _count_characters(strings: Packed, lengths: Ints) -> None:
+    for string in range(len(lengths)):
+        length = 0
+        for at in range(strings.offsets[index(string)], strings.offsets[index(string + 1)]):
+            length += strings.data[index(at)] & 0xC0 != 0x80  # All but the continuation bytes.
+        lengths[index(string)] = length
+
+
+def character_lengths(strings: Packed) -> Ints:
+    """The number of characters in each string.
+
+    >>> from .arrays import pack_strings
+    >>> character_lengths(pack_strings(["né", ""])).tolist()
+    [2, 0]
+    """
+    lengths = np.empty(strings.size, np.int64)
+    _count_characters(strings, lengths)
+    return lengths
+
+
+@kernel
+def decode(strings: Packed, points: Ids) -> None:
+    """Fill `points` with the code points of the strings, end to end. It must have their number."""
+    at = strings.offsets[0]
+    for number in range(len(points)):
+        point, length = code_point_at(strings.data, at)
+        points[index(number)] = point
+        at += length
 
 
 @helper

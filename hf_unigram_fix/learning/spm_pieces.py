@@ -9,6 +9,7 @@ from dataclasses import replace
 from typing import Any
 
 from ..bpe.characters import choose_by_coverage
+from ..bpe.text import letter_counts
 from ..conventions import BOUNDARY
 from ..corpus.piece_rules import PieceRules
 from ..corpus.tally import Tally
@@ -18,7 +19,7 @@ from ..kernels.workers import usable_cores
 from ..spm.flags import ParsedFlags
 from ..spm.model import ALGORITHMS, BPE, PIECE_RULES, UNIGRAM
 from ..unigram.engine import Vocabulary
-from .bpe_text import build_text, character_counts
+from .bpe_text import PieceLimits, build_text
 from .jobs import TrainingJob
 from .kinds.bpe_training import learn_bpe
 from .kinds.unigram_options import UnigramTraining
@@ -112,8 +113,7 @@ def _training_options(spec: Any, threads: int, show_progress: bool) -> UnigramTr
 def _learn_characters(job: TrainingJob[Training]) -> Vocabulary:
     """SentencePiece's `char` model is the alphabet of its BPE, with log probabilities."""
     training = job.training
-    text = build_text(job.words, PieceRules(), job.spelling, max_length=1)
-    counts = character_counts(text.points, text.weights)
+    counts = letter_counts(build_text(job.words, PieceLimits()))
     coverage = float(training.character_coverage)
     covered = choose_by_coverage(counts, coverage, set(training.initial_alphabet))
     characters = [character for character in covered if character != BOUNDARY]

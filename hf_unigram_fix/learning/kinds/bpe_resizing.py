@@ -9,15 +9,16 @@ from ...bpe.characters import character_gains, choose_by_gain
 from ...bpe.merging import MergeTable
 from ...bpe.resizing import encode_words, least_useful, table_of_merge_list
 from ...bpe.spines import grow_spines
-from ...bpe.tables import BLOCKED, Doubts, Text
+from ...bpe.tables import Doubts
+from ...bpe.text import BLOCKED, Text, letter_counts
 from ...bridge.trained_bpe import as_sentencepiece_merges, bpe_as_model
 from ...corpus.tally import Tally
 from ...hf.models import ModelJson, merges_within
 from ...hf.references import with_model
 from ...hf.splits import GREEDY, pieces_isolated_as, user_symbols, without_vocabulary_splits
-from ...kernels.arrays import Ints, pack_strings
+from ...kernels.arrays import CODE_POINT_COUNT, Ints, code_points, pack_strings
 from ...spm.merge_table import build_merge_table
-from ..bpe_text import build_text, character_counts, character_symbols
+from ..bpe_text import PieceLimits, build_text
 from ..jobs import Resized, ResizeJob
 from ..options import Training
 from ..sizes import cannot_shrink
@@ -67,9 +68,9 @@ def resize_bpe(job: ResizeJob[Training]) -> Resized:
 def _encode_corpus(job: ResizeJob[Training]) -> _EncodedCorpus:
     whole_words, other_words = _split_off_whole_words(job.words, job.model)
     merge_table = table_of_merge_list(job.model["vocab"], job.model["merges"])
-    text = build_text(other_words, job.rules, job.spelling, job.training.max_piece_length)
-    symbols, lengths = encode_words(merge_table, other_words.words, len(text.points))
-    text = text._replace(symbols=symbols, lengths=lengths)
+    limits = PieceLimits(job.rules, job.spelling, job.training.max_piece_length)
+    text = build_text(other_words, limits, job.training.num_threads)
+    text.symbols[:] = encode_words(merge_table, other_words.words, len(text.letters))
     return _EncodedCorpus(whole_words, text, merge_table)
 
 
@@ -116,16 +117,17 @@ def _add_missing_characters(job: ResizeJob[Training], text: Text) -> dict[str, i
 
     Their ids follow those of the old tokens, in the order of the result.
     """
-    is_unknown = (text.symbols == BLOCKED) & (text.lengths == 1) & job.rules.admits(text.points)
-    points = text.points[is_unknown]
-    cannot_be_added = {*job.tokens, *job.characters_kept_as_bytes, "\0"}
+    # A letter is unknown at all of its places or at none, because the model starts from letters.
+    known = {*job.tokens, *job.characters_kept_as_bytes, "\0"}
     counts = {
         character: count
-        for character, count in character_counts(points, text.weights[is_unknown]).items()
-        if character not in cannot_be_added
+        for character, count in letter_counts(text).items()
+        if character not in known and job.rules.admits(code_points(character)).all()
     }
-    ids = {character: id_ for id_, character in enumerate(counts, len(job.tokens))}
-    text.symbols[is_unknown] = character_symbols(points, ids)
+    id_of_point = np.full(CODE_POINT_COUNT, BLOCKED, np.int32)
+    id_of_point[code_points("".join(counts))] = len(job.tokens) + np.arange(len(counts))
+    is_unknown = text.symbols == BLOCKED
+    text.symbols[is_unknown] = id_of_point[text.letters[is_unknown]]
     return counts
 
 
@@ -152,7 +154,7 @@ def _shrink(job: ResizeJob[Training], corpus: _EncodedCorpus) -> list[int]:
 def _needed_tokens(job: ResizeJob[Training], corpus: _EncodedCorpus) -> set[str]:
     """The tokens that stay however seldom they are used."""
     needed = job.reserved | job.needed_pieces
-    needed.update(chr(point) for point in np.unique(corpus.text.points))
+    needed.update(letter_counts(corpus.text))
     for word in corpus.whole_words.words.strings():
         needed.update(word)
 
@@ -160,7 +162,7 @@ def _needed_tokens(job: ResizeJob[Training], corpus: _EncodedCorpus) -> set[str]
         # Here a character is several letters, so it needs the pieces that it is encoded in.
         spelled = [job.spelling.to_piece(character) for character in job.keep]
         letter_count = sum(len(letters) for letters in spelled)
-        symbols, _ = encode_words(corpus.merge_table, pack_strings(spelled), letter_count)
+        symbols = encode_words(corpus.merge_table, pack_strings(spelled), letter_count)
         needed.update(job.tokens[symbol] for symbol in symbols if symbol >= 0)
     return needed
 
@@ -170,7 +172,7 @@ def _count_uses(corpus: _EncodedCorpus, ids: dict[str, int]) -> Ints:
     uses = np.zeros(len(ids), np.int64)
     text = corpus.text
     is_token = text.symbols >= 0
-    np.add.at(uses, text.symbols[is_token], text.weights[is_token])
+    np.add.at(uses, text.symbols[is_token], text.weights[text.weight_numbers[is_token]])
     whole_word_ids = [ids[word] for word in corpus.whole_words.words.strings()]
     uses[whole_word_ids] += corpus.whole_words.counts
     return uses

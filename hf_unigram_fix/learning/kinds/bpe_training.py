@@ -5,17 +5,18 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from ...bpe.characters import character_gains, choose_by_coverage, choose_by_gain
-from ...bpe.tables import Doubts, Text
+from ...bpe.tables import Doubts
+from ...bpe.text import Text, letter_counts, number_letters
 from ...bpe.training import Merge, best_merges
 from ...conventions import BOUNDARY, REST_OF_A_BYTE
 from ...corpus.piece_rules import PieceRules
 from ...hf.description import Description
 from ...hf.lossless import unguarded
-from ...hf.models import ModelJson, bpe_model, is_bpe
+from ...hf.models import ModelJson, bpe_model, is_bpe, numbered
 from ...hf.references import with_model
 from ...hf.spelling import Spelling
 from ...progress import percent_bar
-from ..bpe_text import build_text, character_counts, character_symbols, with_whole_endings
+from ..bpe_text import PieceLimits, build_text
 from ..coverage import Coverage, plan_coverage
 from ..jobs import TrainingJob
 from ..layout import Layout, whole_word_tokens
@@ -48,8 +49,11 @@ class LearnedBpe(NamedTuple):
 
 def learn_bpe(job: TrainingJob[Training]) -> LearnedBpe:
     training = job.training
-    text = build_text(job.words, job.rules, job.spelling, training.max_piece_length)
-    counts = character_counts(text.points, text.weights)
+    limits = PieceLimits(
+        job.rules, job.spelling, training.max_piece_length, whole_endings=job.rules.whole_characters
+    )
+    text = build_text(job.words, limits, training.num_threads)
+    counts = letter_counts(text)
     if _has_fallback(job.layout):
         counts.pop("\0", None)  # SentencePiece has no piece for it.
 
@@ -62,13 +66,11 @@ def learn_bpe(job: TrainingJob[Training]) -> LearnedBpe:
 
     # If the characters compete, all of them take part in merging, and are chosen afterwards.
     alphabet = list(counts) if coverage.characters_compete else certain
-    ids = {character: id_ for id_, character in enumerate(alphabet)}
-    text.symbols[:] = character_symbols(text.points, ids)
+    number_letters(text, numbered(alphabet))
     taken = reserved | whole_word_tokens(job.layout.added)
     doubts = Doubts(pieces=taken)
     if job.rules.whole_characters:
         # The reach settles where a piece may end, so only its start needs a second look.
-        text = with_whole_endings(text, job.spelling)
         doubts = doubts._replace(starts=job.spelling.later_letters)
     merges = learn_merges(text, alphabet, doubts, job.rules, room, training.show_progress)
     if not coverage.characters_compete:

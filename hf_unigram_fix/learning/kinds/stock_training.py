@@ -4,13 +4,14 @@ from dataclasses import replace
 from itertools import product
 
 from ...bpe.characters import choose_by_coverage
+from ...bpe.text import letter_counts
 from ...errors import options_from
 from ...hf.affixes import Affixes
 from ...hf.description import Description
 from ...hf.lossless import unguarded
 from ...hf.models import ModelJson, is_bpe, numbered
 from ...hf.references import with_model
-from ..bpe_text import build_text, character_counts
+from ..bpe_text import PieceLimits, build_text
 from ..jobs import TrainingJob
 from ..layout import Layout, with_inner_ids
 from ..options import AUTO
@@ -35,9 +36,8 @@ def train_by_merging(job: TrainingJob[MergeTraining], untrained: Description) ->
             initial_alphabet=list(training.initial_alphabet),
             options=options,
             show_progress=training.show_progress,
-            rules=job.rules,
-            max_piece_length=training.max_piece_length,
-            spelling=job.spelling,
+            num_threads=training.num_threads,
+            limits=PieceLimits(job.rules, job.spelling, training.max_piece_length),
         )
     )
     pieces = learned.tokens[len(reserved) :]
@@ -72,8 +72,7 @@ def _merge_options(job: TrainingJob[MergeTraining], old_model: ModelJson) -> Mer
     coverage = job.training.character_coverage
     if coverage in (1, AUTO) or options.limit_alphabet is not None:
         return options
-    text = build_text(job.words, job.rules, job.spelling, max_length=1)
-    counts = character_counts(text.points, text.weights)
+    counts = letter_counts(build_text(job.words, PieceLimits()))
     asked = set(job.training.initial_alphabet)
     return replace(
         options, limit_alphabet=len(asked.union(choose_by_coverage(counts, float(coverage), ())))

@@ -9,15 +9,15 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from ...bpe.stock import Goal, StockBpe, stock_merges
-from ...corpus.piece_rules import PieceRules
+from ...bpe.text import letter_counts
 from ...corpus.tally import Tally
 from ...hf.affixes import Affixes
-from ...hf.spelling import MarkedSpaces, Spelling
-from ...kernels.strings import sorted_order
+from ...hf.models import numbered
+from ...kernels.strings import character_lengths, sorted_order
 from ...progress import percent_bar
-from ..bpe_text import character_counts, letters_of, text_of_letters, whole_weights
+from ..bpe_text import PieceLimits, build_text, whole_weights
 from .options import BARS, JSON_LINES, MergeOptions
-from .symbols import choose_alphabet, symbols_of
+from .symbols import choose_alphabet, number_symbols, without_blocked
 
 _ROUNDING_MARGIN = 1 - 1e-6  # Weights that were scaled and rounded may fall just short of a whole.
 
@@ -30,11 +30,8 @@ class MergeJob:
     initial_alphabet: Collection[str]
     options: MergeOptions
     show_progress: bool
-
-    # The stock trainer has none of these three limits.
-    rules: PieceRules = field(default_factory=PieceRules)
-    max_piece_length: int = sys.maxsize
-    spelling: Spelling = field(default_factory=MarkedSpaces)
+    num_threads: int | None
+    limits: PieceLimits = field(default_factory=PieceLimits)  # The stock trainer has none.
 
 
 def learn_stock_merges(job: MergeJob) -> StockBpe:
@@ -46,28 +43,27 @@ def learn_stock_merges(job: MergeJob) -> StockBpe:
         # The order of the words decides some ids, and so some ties. Stock's order is random.
         words = words.subset(sorted_order(words.words))
 
-    letters, offsets = letters_of(words)
-    weights, scale = whole_weights(words, np.diff(offsets))
-    counts = character_counts(letters, np.repeat(weights, np.diff(offsets)))
+    text = build_text(words, job.limits, job.num_threads)
+    counts = letter_counts(text)
     alphabet = choose_alphabet(counts, set(job.initial_alphabet), options.limit_alphabet)
-    tokens = list(dict.fromkeys([*job.first_tokens, *alphabet]))
-    symbols = symbols_of(letters, offsets, tokens, affixes)
+    ids = numbered(dict.fromkeys([*job.first_tokens, *alphabet]))
 
-    text = text_of_letters(
-        symbols.letters, symbols.offsets, weights, job.rules, job.spelling, job.max_piece_length
-    )
-    text = text._replace(symbols=symbols.ids)
+    word_lengths = character_lengths(words.words)
+    number_symbols(text, word_lengths, ids, affixes)
+    if not ids.keys() >= counts.keys():
+        text = without_blocked(text)
     if options.max_token_length is not None:
         # Stock's pieces stay below this length, except that any two letters may merge.
         longest = max(options.max_token_length - 1, 2)
-        np.minimum(text.reach, min(longest, len(letters)), out=text.reach)
+        np.minimum(text.reach, min(longest, len(text.letters)), out=text.reach)
 
+    _, scale = whole_weights(words, word_lengths)
     least_uses = options.min_frequency * scale
     if scale != 1:
         least_uses *= _ROUNDING_MARGIN
     goal = Goal(job.vocab_size, max(least_uses, 1))
     with _progress(job) as report:
-        return stock_merges(text, symbols.tokens, goal, affixes.join, report)
+        return stock_merges(text, list(ids), goal, affixes.join, report)
 
 
 @contextmanager

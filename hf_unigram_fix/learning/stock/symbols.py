@@ -1,27 +1,16 @@
 """From the letters of words to the symbols that the stock BPE trainer starts with."""
 
 from collections.abc import Collection, Mapping
-from typing import NamedTuple
 
 import numpy as np
 
-from ...bpe.tables import BLOCKED
+from ...bpe.text import BLOCKED, Text, blank_text, number_letters
 from ...hf.affixes import Affixes
-from ...kernels.arrays import CODE_POINT_COUNT, Ids, Ints, offsets_of
-from ..bpe_text import character_symbols
+from ...kernels.arrays import Ints, offsets_of
 
 # A *form* is a letter with its place in the word: `_PLACES * letter`, plus these two flags.
 _BEGINS_WORD, _ENDS_WORD = 1, 2
 _PLACES = 4
-
-
-class Symbols(NamedTuple):
-    """Words without the letters that have no id."""
-
-    letters: Ids
-    offsets: Ints  # Where each word begins.
-    ids: Ids  # Per letter: its id among `tokens`.
-    tokens: list[str]
 
 
 def choose_alphabet(
@@ -40,40 +29,46 @@ def choose_alphabet(
     return sorted(ranked[:limit])
 
 
-def symbols_of(letters: Ids, offsets: Ints, tokens: list[str], affixes: Affixes) -> Symbols:
-    """The symbols of the words that begin at `offsets`. `tokens` has the alphabet among it.
+def number_symbols(text: Text, word_lengths: Ints, ids: dict[str, int], affixes: Affixes) -> None:
+    """Give each letter of `text` its id as its symbol. A letter that is no token is BLOCKED.
 
-    As in stock, a letter that is no token is dropped, so that its neighbours can merge. A letter
-    with an affix is a token of its own, and gets the next id where it first occurs.
+    A letter with an affix is a token of its own. It is added to `ids` where it first occurs.
     """
-    ids = {token: id_ for id_, token in enumerate(tokens)}
-    symbols = character_symbols(letters, {token: ids[token] for token in ids if len(token) == 1})
-    is_kept = symbols != BLOCKED
+    number_letters(text, {token: id_ for token, id_ in ids.items() if len(token) == 1})
+    if not any(affixes):
+        return
 
-    if any(affixes):
-        forms = _PLACES * letters
-        forms[offsets[:-1]] += _BEGINS_WORD
-        forms[offsets[1:] - 1] += _ENDS_WORD
-        symbols[is_kept] = _ids_of_forms(forms[is_kept], affixes, ids)
+    offsets = offsets_of(word_lengths)
+    forms = _PLACES * text.letters
+    forms[offsets[:-1]] += _BEGINS_WORD
+    forms[offsets[1:] - 1] += _ENDS_WORD
 
-    if is_kept.all():
-        return Symbols(letters, offsets, symbols, list(ids))
-    return Symbols(letters[is_kept], offsets_of(is_kept)[offsets], symbols[is_kept], list(ids))
-
-
-def _ids_of_forms(forms: Ids, affixes: Affixes, ids: dict[str, int]) -> Ids:
-    """The id of each form. The tokens that are new are added to `ids`."""
     absent = len(forms)
-    first_places = np.full(forms.max(initial=0) + 1, absent)
-    np.minimum.at(first_places, forms, np.arange(len(forms)))
+    first_places = np.full(forms.max(initial=0) + 1, absent, np.int32)
+    np.minimum.at(first_places, forms, np.arange(len(forms), dtype=np.int32))
     in_order_of_arrival = forms[np.sort(first_places[first_places != absent])]
 
-    id_of_form = np.zeros(_PLACES * CODE_POINT_COUNT, np.int32)
+    id_of_form = np.full(len(first_places), BLOCKED, np.int32)
     for form in in_order_of_arrival.tolist():
-        token = affixes.added_to(
-            chr(form // _PLACES),
-            begins_word=bool(form & _BEGINS_WORD),
-            ends_word=bool(form & _ENDS_WORD),
-        )
-        id_of_form[form] = ids.setdefault(token, len(ids))
-    return id_of_form[forms]
+        letter = chr(form // _PLACES)
+        if letter in ids:
+            token = affixes.added_to(
+                letter, begins_word=bool(form & _BEGINS_WORD), ends_word=bool(form & _ENDS_WORD)
+            )
+            id_of_form[form] = ids.setdefault(token, len(ids))
+    text.symbols[:] = id_of_form[forms]
+
+
+def without_blocked(text: Text) -> Text:
+    """A copy without the letters that are no token. Stock drops those, and joins what is left."""
+    is_kept = text.symbols != BLOCKED
+    kept_before = offsets_of(is_kept)
+    places = np.flatnonzero(is_kept)
+
+    shorter = blank_text(len(places), text.weights)
+    shorter.letters[:] = text.letters[places]
+    shorter.symbols[:] = text.symbols[places]
+    shorter.weight_numbers[:] = text.weight_numbers[places]
+    # A piece still begins where it could before, and has fewer letters from there on.
+    shorter.reach[:] = kept_before[places + 1] - kept_before[places + 1 - text.reach[places]]
+    return shorter
