@@ -5,8 +5,8 @@ from pathlib import Path
 
 import click
 
-from . import byte_level, encoding, peers, scaling, spm_train
-from .large_text import DEBIAN_LINUX
+from . import byte_level, encoding, peers, scaling, spm_train, stock_trainers
+from .large_text import DEBIAN_LINUX, lines_after, write_prefixes
 from .measure import ROOT, run
 from .parity_texts import read_lines
 
@@ -14,7 +14,8 @@ FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
 SIZES = {"pride": 1000, "cjk": 8000, "multi": 16_000, "docs": 32_000}
 INDIC_SIZE = 8000  # Only the part `byte-level` takes that corpus.
-PARTS = ("peers", "byte-level", "spm-train", "scaling", "encoding", "parity", "model")
+CODE_MEGABYTES = 300  # Of the archive's text, for the part `trainers`.
+PARTS = ("peers", "byte-level", "trainers", "spm-train", "scaling", "encoding", "parity", "model")
 # Between them, these jobs call every kernel that is timed.
 WARM_UP = (
     "compression",
@@ -81,7 +82,7 @@ def main(
 ) -> None:
     """Run PARTS, by default `peers` and `scaling`, and print Markdown tables.
 
-    `encoding` and `model`, the language model, take the last corpus.
+    `trainers`, `encoding` and `model`, the language model, take the last corpus.
     """
     if not archive.is_file():
         remedy = f"scaling needs {archive}. Install Debian's linux-source-6.1, or give --archive."
@@ -110,6 +111,24 @@ def main(
         if "byte-level" in parts:
             indic = [] if given else [_named_corpus(data, "indic", INDIC_SIZE)]
             print(byte_level.report([*corpora, *indic], folder))
+        if "trainers" in parts:
+            last = corpora[-1]
+            texts = [
+                (last.name, peers.plain_copy(last.train, folder), read_lines(last.test), last.size)
+            ]
+            if not given and archive.is_file():
+                code_file, longer = write_prefixes(
+                    archive, [CODE_MEGABYTES, CODE_MEGABYTES + 10], folder
+                )
+                texts.append(
+                    (
+                        f"{CODE_MEGABYTES} MB of code",
+                        code_file,
+                        lines_after(code_file, longer),
+                        last.size,
+                    )
+                )
+            print(stock_trainers.report(texts, folder, threads, repeats))
         if "spm-train" in parts:
             print(spm_train.report(corpora, folder, threads))
         if "scaling" in parts:

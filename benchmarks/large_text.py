@@ -44,3 +44,10 @@ def write_records(text: Path, lines: int) -> tuple[Path, Path]:
     table = pyarrow.table({"id": range(len(texts)), "text": texts})
     pyarrow.parquet.write_table(table, parquet)
     return jsonl, parquet
+
+
+def lines_after(shorter: Path, longer: Path) -> list[str]:
+    """The lines that a longer prefix of the text has beyond a shorter one."""
+    with longer.open("rb") as file:
+        file.seek(shorter.stat().st_size)
+        return [line.decode() for line in file]

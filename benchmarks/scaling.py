@@ -6,7 +6,7 @@ from pathlib import Path
 from tokenizers import Tokenizer
 
 from .byte_level import count_tokens
-from .large_text import write_prefixes, write_records
+from .large_text import lines_after, write_prefixes, write_records
 from .measure import median, run, table
 from .peers import TRAINERS
 
@@ -52,13 +52,6 @@ def _tokens_with(tokenizer_path: Path, texts: list[str]) -> int:
     return count_tokens(Tokenizer.from_file(str(tokenizer_path)), texts)
 
 
-def _lines_after(shorter: Path, longer: Path) -> list[str]:
-    """The lines that a longer prefix of the text has beyond a shorter one."""
-    with longer.open("rb") as file:
-        file.seek(shorter.stat().st_size)
-        return [line.decode() for line in file]
-
-
 def _first_run(path: Path, folder: Path, threads: int) -> str:
     job, cache = ("command", path, _VOCAB_SIZE, folder / "first"), str(folder / "empty-cache")
     first, second = (run(job, threads, NUMBA_CACHE_DIR=cache).seconds for _ in range(2))
@@ -94,7 +87,7 @@ def report(archive: Path, megabytes: list[float], folder: Path, threads: int, re
     """`megabytes` has two sizes or more. Counting takes the first."""
     sizes = [0.1, *megabytes, megabytes[-1] + _HELD_OUT_MEGABYTES]
     sample, *paths, with_held_out = write_prefixes(archive, sizes, folder)
-    held_out = _lines_after(paths[-1], with_held_out)
+    held_out = lines_after(paths[-1], with_held_out)
     training, rate = _training(paths, held_out, folder, threads, repeats)
     counting, rates = _counting(paths[0], sample, threads, repeats)
     rates = {TRAINERS["command"]: rate} | {f"Counting: {label}": rates[label] for label in rates}

@@ -7,7 +7,7 @@ from pathlib import Path
 from tokenizers import Tokenizer
 
 from .byte_level import count_tokens
-from .measure import median, table
+from .measure import median, run, table
 
 _TRAINERS = {
     "bpe": "`BpeTrainer`, ByteLevel",
@@ -32,6 +32,8 @@ def report(
     texts: Iterable[tuple[str, Path, list[str], int]], folder: Path, threads: int, repeats: int
 ) -> str:
     """Each of `texts` is a label, a file to train on, held-out lines, and a vocabulary size."""
+    for kind in _TRAINERS:  # This compiles the kernels.
+        run(("drop-in", "ours", kind, "file", __file__, 500, folder / "ours.json"), threads)
     rows = []
     for label, path, held_out, size in texts:
         print(f"{label}: the stock trainers", file=sys.stderr)

@@ -14,6 +14,7 @@ if TRANSFORMERS < 5:
     collect_ignore += [
         "test_transformers.py",
         "runtimes/test_converter.py",
+        "stock/test_retraining.py",
         "test_examples.py",
         "test_benchmarks.py",
         "tiny_models.py",

@@ -9,11 +9,13 @@ from pathlib import Path
 
 import pytest
 
+from hf_unigram_fix import load_tokenizer
+
 from .learning.test_presets import code
-from .support import ROOT, corpus, hub_file, needs_transformers, python, real
+from .support import ROOT, TRANSFORMERS, corpus, hub_file, needs_transformers, python, real, vocab
 
 
-def follow(name, place):
+def follow(name, place, leaving_out=None):
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
     options = {
         "cwd": place,
@@ -25,6 +27,8 @@ def follow(name, place):
     for kind, block in re.findall(
         r"```(\w+)\n(.*?)```", (ROOT / "docs" / name).read_text("utf-8"), re.DOTALL
     ):
+        if leaving_out and leaving_out in block:
+            continue
         result = (
             subprocess.run(["bash", "-ec", block], **options)
             if kind == "sh"
@@ -50,6 +54,15 @@ def test_the_guide_leads_to_a_model_that_learns_and_chats(tmp_path):
     assert losses[-1] < losses[0] / 2
     assert "after weighting" in shown and "{'role': 'assistant', 'content':" in shown
     assert len(real(tmp_path / "my.model")) == 8192
+
+
+@pytest.mark.slow
+def test_the_programs_for_the_stock_trainers_run(tmp_path):
+    (tmp_path / "corpus.txt").write_text("\n".join(corpus("pride.train")), "utf-8")
+    if TRANSFORMERS:
+        hub_file("openai-community/gpt2", "tokenizer.json")
+    follow("trainers.md", tmp_path, leaving_out=None if TRANSFORMERS else "transformers")
+    assert len(vocab(load_tokenizer(tmp_path / "tokenizer.json"))) == 8000
 
 
 @pytest.mark.slow

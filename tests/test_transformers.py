@@ -87,11 +87,6 @@ def test_options_that_the_class_would_undo_survive(tmp_path):
         assert (one.eos_token, one.eos_token_id) == ("<end>", 1)
 
 
-def test_other_models_are_refused():
-    with pytest.raises(InputError, match="Unigram"):
-        hft.train_new_from_iterator(pretrained("openai-community/gpt2"), prose(), 500)
-
-
 def test_a_trained_folder_loads_and_is_lossless(trained_folder):
     tokenizer, text = AutoTokenizer.from_pretrained(trained_folder), "  a , <0x41> 語\r\n"
     assert tokenizer.decode(tokenizer.encode(text)) == text

@@ -6,7 +6,7 @@
 """
 
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 from .pairs import PairCounts
 from .tables import BY_SYMBOLS, Doubts
@@ -27,20 +27,29 @@ class Goal(NamedTuple):
     least_uses: float = 1  # It also stops when the best pair has a lower count than this.
 
 
+class Affixing(Protocol):
+    """How the text of a piece differs from its letters, as "##ing" does."""
+
+    def join(self, left: str, right: str) -> str: ...
+
+    def removed_from(self, piece: str) -> str: ...
+
+
 def stock_merges(
     text: Text,
     first_tokens: Sequence[str],
     goal: Goal,
-    join: Callable[[str, str], str],
+    affixes: Affixing,
     report: Callable[[int], None] = lambda token_count: None,
 ) -> StockBpe:
     """Merge the pairs of `text`, whose symbols are ids among `first_tokens`.
 
-    `join` makes a piece of its two parts. `report` is told now and then how many tokens there are.
+    `report` is told now and then how many tokens there are.
 
     >>> from .text import text_of_one_word
     >>> text = text_of_one_word("abab", [1, 2, 1, 2], count=5)
-    >>> stock_merges(text, ["ab", "a", "b"], Goal(vocab_size=9), join=str.__add__)
+    >>> from ..hf.affixes import Affixes
+    >>> stock_merges(text, ["ab", "a", "b"], Goal(vocab_size=9), Affixes())
     StockBpe(tokens=['ab', 'a', 'b', 'abab'], merges=[('a', 'b'), ('ab', 'ab')])
     """
     pieces = list(first_tokens)  # Per symbol. With affixes, two symbols can have one piece.
@@ -50,13 +59,14 @@ def stock_merges(
 
     # A merge may make one of these again.
     long_tokens = {token: id_ for id_, token in enumerate(first_tokens) if len(token) > 1}
-    pair_counts = PairCounts(text, len(pieces), Doubts(pieces=list(long_tokens)), BY_SYMBOLS)
+    doubts = Doubts(pieces=[affixes.removed_from(token) for token in long_tokens])
+    pair_counts = PairCounts(text, len(pieces), doubts, BY_SYMBOLS)
     while len(tokens) < goal.vocab_size:
         batch = pair_counts.merge_best(min(goal.vocab_size - len(tokens), _MERGES_PER_BATCH))
         for left, right, uses, symbol in batch:
             if uses < goal.least_uses:
                 return StockBpe(list(tokens), list(merges))
-            piece = join(pieces[left], pieces[right])
+            piece = affixes.join(pieces[left], pieces[right])
             if symbol == len(pieces):
                 pieces.append(piece)
             tokens[piece] = None
@@ -66,7 +76,7 @@ def stock_merges(
         doubted = pair_counts.doubted
         if doubted is not None:
             left, right = doubted
-            piece = join(pieces[left], pieces[right])
+            piece = affixes.join(pieces[left], pieces[right])
             if piece in long_tokens:  # Its low id decides later ties.
                 pair_counts.merge_into(long_tokens[piece])
         elif not batch:

@@ -60,25 +60,27 @@ def whole_word_tokens(added: Sequence[Step]) -> frozenset[str]:
     )
 
 
-def with_inner_ids(tokens: list[str], old: Description) -> list[str]:
-    """The new vocabulary `tokens`, with the old ids for the added tokens among the old pieces.
+def with_old_places(tokens: list[str], old: Description) -> list[str]:
+    """The new vocabulary `tokens`, with the added tokens of `old` where programs expect them.
 
-    BERT has `[CLS]` at 101, and programs rely on that. An id that the new vocabulary is too small
-    for is not kept, and neither are those of the added tokens after the last old piece.
+    Those after the last old piece stay last, as CLIP's end token must. The others keep their ids
+    if the new vocabulary is large enough, as BERT's `[CLS]` keeps 101.
     """
     added_at = {token["id"]: token["content"] for token in old["added_tokens"]}
-    last_piece = max(token_names(old).keys() - added_at.keys(), default=0)
-    present = set(tokens)
-    kept = {
-        id_: token
-        for id_, token in sorted(added_at.items())
-        if id_ < min(last_piece, len(tokens) - len(added_at)) and token in present
-    }
-    moved = set(kept.values())
+    last_piece = max(token_names(old).keys() - added_at.keys(), default=len(tokens))
+    last = []
+    kept = {}
+    for id_, token in sorted(added_at.items()):
+        if id_ > last_piece:
+            last.append(token)
+        elif id_ < len(tokens) - len(added_at):
+            kept[id_] = token
+
+    moved = {*last, *kept.values()}
     ordered = [token for token in tokens if token not in moved]
     for id_, token in kept.items():
         ordered.insert(id_, token)
-    return ordered
+    return ordered + last
 
 
 def plan_layout(template: Template, training: Training, *, keep_leading_ids: bool) -> Layout:

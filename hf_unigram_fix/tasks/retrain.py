@@ -22,7 +22,7 @@ from ..learning.options import token_list
 from ..learning.template import Template, as_template, config_record, with_own_steps
 from ..read.blocks import Texts
 from ..read.texts import TextCorpus
-from .shared.derived import behaviour
+from .shared.derived import behaviour, class_of
 from .shared.keywords import RetrainKeywords
 
 _CLASS_OPTIONS = ("extra_ids", "add_prefix_space")  # A class may need them to load its files.
@@ -41,8 +41,8 @@ def train_new_from_iterator(
     """A tokenizer like `old`, with a vocabulary of the same kind that is learned from `texts`.
 
     Special tokens at the front keep their ids. Those at the end, such as T5's sentinels and
-    XLM-R's mask, stay at the end. `trainer_options` are those of `FixedUnigramTrainer`, and of
-    the stock trainer for the kind of model.
+    XLM-R's mask, stay at the end. BERT's keep their ids. `trainer_options` are those of
+    `FixedUnigramTrainer`, and of the stock trainer for the kind of model.
     """
     check_keywords("train_new_from_iterator", trainer_options, RetrainKeywords)
     description = _describe_retrainable(old)
@@ -63,6 +63,9 @@ def train_new_from_iterator(
     learner = TemplateLearner(kind, template, training)
     words = learner.count(TextCorpus(texts, length), training.counting_options({}))
     trained = learner.learn(words)
+    if is_bpe(description["model"]) and not training.unk_token:
+        # With byte fallback, BPE needs no unknown token. Llama's class builds its model without.
+        trained["model"]["unk_token"] = folder.description["model"]["unk_token"]
 
     config = dict(folder.config)
     config["extra_special_tokens"] = [*config.get("extra_special_tokens", ()), *new_specials]
@@ -123,7 +126,7 @@ def _load_like(old: Any, folder: Folder) -> Any:
     with tempfile.TemporaryDirectory() as path:
         folder.save(path)
         new = PreTrainedTokenizerFast.from_pretrained(path, **options)
-        with_old_class = _load_unless_refused(type(old), path, options)
+        with_old_class = _load_unless_refused(type(old), path, class_of(old).settings | options)
     if with_old_class is not None and _behaviour(with_old_class) == _behaviour(new):
         new = with_old_class
     # The temporary folder is gone, so the tokenizer must not name it.

@@ -37,3 +37,28 @@ def train(counts, size, valid):
         merges.append(min(pairs, key=lambda p: (-pairs[p], len("".join(p)), "".join(p))))
         words = {tuple(by_rank(word, merges[-1:])): count for word, count in words.items()}
     return merges
+
+
+def train_as_tokenizers(counts, specials, vocab_size):
+    """The tokens and merges of the stock trainer: count all pairs anew before each merge."""
+    tokens = list(dict.fromkeys([*specials, *sorted(set("".join(counts)))]))
+    words = [(list(word), count) for word, count in counts.items()]
+    merges = []
+    while len(tokens) < vocab_size:
+        pairs = {}
+        for symbols, count in words:
+            for pair in pairwise(symbols):
+                pairs[pair] = pairs.get(pair, 0) + count
+        if not pairs:
+            break
+        best = min(pairs, key=lambda pair: (-pairs[pair], *map(tokens.index, pair)))
+        merges.append(list(best))
+        if "".join(best) not in tokens:
+            tokens.append("".join(best))
+        for symbols, _ in words:
+            place = 0
+            while place < len(symbols) - 1:
+                if tuple(symbols[place : place + 2]) == best:
+                    symbols[place : place + 2] = ["".join(best)]
+                place += 1
+    return tokens, merges

@@ -74,7 +74,7 @@ def test_any_kind_of_tokenizer(run, prose_file, trained_folder):
         len(prose()),
     )
     assert ours["unreachable"] == gpt2["unreachable"] == []
-    assert "[unused0]" in bert["unreachable"] and "##ing" not in bert["unreachable"]
+    assert "▁[unused0]" in bert["unreachable"] and "ing" not in bert["unreachable"]
 
 
 @needs_023

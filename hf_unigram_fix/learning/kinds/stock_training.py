@@ -13,7 +13,7 @@ from ...hf.models import ModelJson, is_bpe, numbered
 from ...hf.references import with_model
 from ..bpe_text import PieceLimits, build_text
 from ..jobs import TrainingJob
-from ..layout import Layout, with_inner_ids
+from ..layout import Layout, with_old_places
 from ..options import AUTO
 from ..sizes import check_room
 from ..stock.merges import MergeJob, learn_stock_merges
@@ -43,7 +43,7 @@ def train_by_merging(job: TrainingJob[MergeTraining], untrained: Description) ->
     pieces = learned.tokens[len(reserved) :]
     check_room(training.vocab_size, len(reserved), len(pieces))
 
-    tokens = with_inner_ids(job.layout.tokens_around(pieces), untrained)
+    tokens = with_old_places(job.layout.tokens_around(pieces), untrained)
     model = with_pieces(old_model, tokens, learned.merges, options)
     if is_bpe(model):
         model["byte_fallback"] = job.layout.byte_fallback
@@ -58,7 +58,7 @@ def train_word_level(job: TrainingJob[WordLevelTraining], untrained: Description
     frequent = frequent_words(job.words, training.vocab_size, training.min_frequency)
     words = [word for word in frequent if word not in reserved]
     tokens = job.layout.tokens_around(words[: training.vocab_size - len(reserved)])
-    model = untrained["model"] | {"vocab": numbered(with_inner_ids(tokens, untrained))}
+    model = untrained["model"] | {"vocab": numbered(with_old_places(tokens, untrained))}
     return _with_new_model(untrained, model, job.layout)
 
 

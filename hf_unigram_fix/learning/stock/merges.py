@@ -63,7 +63,7 @@ def learn_stock_merges(job: MergeJob) -> StockBpe:
         least_uses *= _ROUNDING_MARGIN
     goal = Goal(job.vocab_size, max(least_uses, 1))
     with _progress(job) as report:
-        return stock_merges(text, list(ids), goal, affixes.join, report)
+        return stock_merges(text, list(ids), goal, affixes, report)
 
 
 @contextmanager

@@ -65,7 +65,7 @@ def _with_best_class(folder: Folder, original: Any) -> tuple[Folder, Any]:
     It gets the original's class if that class builds exactly the tokenizer that the folder has.
     """
     if _may_keep_class(folder.description, original):
-        with_class = replace(folder, tokenizer_class=_class_of(original))
+        with_class = replace(folder, tokenizer_class=class_of(original))
         loaded = _load_copy(with_class)
         if _builds(loaded, folder.description):
             return with_class, loaded
@@ -86,7 +86,8 @@ def _may_keep_class(description: Description, original: Any) -> bool:
     return all(before[key] == after[key] for key in ("steps", "frame", "model", "unknown"))
 
 
-def _class_of(tokenizer: Any) -> TokenizerClass:
+def class_of(tokenizer: Any) -> TokenizerClass:
+    """The class of a tokenizer of transformers, with the settings that it was made with."""
     settings = {}
     for name, value in tokenizer.init_kwargs.items():
         if isinstance(value, str | bool | int) and not _STALE_ARGUMENT.fullmatch(name):
