@@ -32,7 +32,7 @@ def empty_corpus(name: str = "The corpus") -> InputError:
 def too_many_words(size: int, unit: str, limit: int) -> InputError:
     return InputError(
         f"The distinct words have {size:,} {unit}, and the limit is {limit:,}. "
-        "Count with min_count or max_words (--min-count, --max-words)."
+        "Train on a sample of them (sample_mb=, --sample-mb)."
     )
 
 

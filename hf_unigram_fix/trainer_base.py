@@ -64,11 +64,13 @@ class Trainer(PythonTrainer, ABC):
         self._train_on(tokenizer, open_corpus(None, texts, keywords, length), keywords)
 
     @collecting_seldom()
-    def train_from_counts(self, tokenizer: Tokenizer, counts: Mapping[str, int]) -> None:
+    def train_from_counts(
+        self, tokenizer: Tokenizer, counts: Mapping[str, int], *, sample_mb: float | None = None
+    ) -> None:
         """Train in place on the counts of words that are already pre-tokenized."""
         from .corpus.counts import WordCounts
 
-        self._train_on(self._checked(tokenizer), WordCounts.of(counts), {})
+        self._train_on(self._checked(tokenizer), WordCounts.of(counts), {"sample_mb": sample_mb})
 
     def _checked(self, tokenizer: Tokenizer) -> Tokenizer:
         """The plain `Tokenizer` to train, once it and the options are known to be sound."""

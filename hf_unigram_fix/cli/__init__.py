@@ -78,4 +78,4 @@ def main(arguments: list[str] | None = None) -> None:
         except OSError as error:
             _fail(f"{error.filename}: {error.strerror}." if error.filename else error)
         except MemoryError:
-            _fail("out of memory. Keep fewer distinct words with --max-words.")
+            _fail("out of memory. Keep a smaller sample of the words with --sample-mb.")

@@ -9,7 +9,7 @@ from typing import Any
 
 import click
 
-from ..corpus.options import Counting
+from ..corpus.options import FOLDER_SAMPLE_MB, Counting
 from ..learning.options import AUTO
 from ..learning.patterns import DEFAULT_PATTERN, PATTERNS
 from ..learning.presets import NORMALIZATIONS, PRESETS, SPACES
@@ -126,6 +126,13 @@ reading = _all_of(
 )
 counting = _all_of(
     reading,
+    click.option(
+        "--sample-mb",
+        type=float,
+        metavar="N",
+        help="Beyond N megabytes of distinct words, take a sample of the rare ones. This bounds "
+        f"memory. By default {FOLDER_SAMPLE_MB}, except that `count` keeps all.",
+    ),
     number("--min-count", default=Counting.min_count, help="Leave out rarer words."),
     number("--max-words", help="Keep only the N most frequent words."),
     number("--threads", "num_threads", help="By default, all cores."),

@@ -186,13 +186,20 @@ class _ClusterSum:
             tree.add(self._client.submit(getitem, partitions, number, pure=False))
 
     def fetch(self) -> Result:
-        """Apply the limits to each tree's sum on a worker, and here to the sum of those."""
+        """Apply the limits to each tree's sum on a worker, and here to those, one at a time."""
         futures = [
             self._client.submit(_limit_result, self._limits, tree.root(), pure=False)
             for tree in self._trees
         ]
-        total = _add_results(*self._client.gather(futures))
-        return _limit_result(self._limits, total)
+        skipped = []
+
+        def partitions() -> Iterator[Tally]:
+            for future in futures:
+                partition, skipped_records = future.result()
+                skipped.append(skipped_records)
+                yield partition
+
+        return self._limits.apply_to_partitions(partitions()), sum(skipped)
 
 
 class _SumTree:

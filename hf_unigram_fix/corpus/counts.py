@@ -41,6 +41,7 @@ class WordCounts(Tally, Mapping[str, float]):
                 pipeline=counts.pipeline,
                 left_out_bytes=counts.left_out_bytes,
                 weights=counts.weights,
+                omitted=counts.omitted,
             )
         _check_mapping(counts)
         kept = {word: count for word, count in counts.items() if word and count}
@@ -99,6 +100,8 @@ class WordCounts(Tally, Mapping[str, float]):
         arguments = [data, offsets, self.counts, self.pipeline, self.left_out_bytes]
         if self.weights is not None:
             arguments.append(self.weights)
+        if self.omitted:  # A sample always has weights.
+            arguments.append(self.omitted)
         return _restore, tuple(arguments)
 
     def __repr__(self) -> str:

@@ -36,7 +36,7 @@ def as_words_of(pipeline: Pipeline, tally: Tally, whose: str = "The counts") -> 
         pack_strings(chain.from_iterable(parts_by_word)),
         list(map(len, parts_by_word)),
     )
-    return replace(recut, pipeline=pipeline.name)
+    return replace(recut, pipeline=pipeline.name, omitted=tally.omitted)
 
 
 def _coarser_names(pipeline: Pipeline) -> set[str]:

@@ -30,7 +30,8 @@ from ..read.sources import COUNTS, Source
 from ..read.streams import Lines, Reader
 from .counts_compat import as_words_of
 from .limits import Limits
-from .tally import COUNT_LIMIT, Tally, add_up
+from .piece_rules import EarlyCut
+from .tally import COUNT_LIMIT, Omitted, Tally, add_up
 from .word_list import load_word_list
 
 # The versions of the format. Only weighted counts need the second.
@@ -54,6 +55,7 @@ class _Header(NamedTuple):
     total: int  # The sum of their counts.
     left_out_bytes: int  # How much of the text `min_count` and `max_words` left out.
     weight: float | None  # The sum of the weights, which only version 2 has.
+    omitted: Omitted  # Only a sample has this. A release that does not know it takes the weights.
 
 
 def save_counts(counts: Tally, path: PathLike) -> None:
@@ -91,6 +93,9 @@ def _format_header(tally: Tally) -> bytes:
     if tally.weights is not None:
         version = _WEIGHTED_VERSION
         fields["weight"] = math.fsum(tally.weights)
+    if tally.omitted:
+        fields["omitted_bytes"] = tally.omitted.word_bytes
+        fields["omitted_characters"] = dict(sorted(tally.omitted.characters.items()))
     return b"%b\t%d\t%b\n" % (COUNTS_MAGIC, version, json.dumps(fields).encode())
 
 
@@ -137,11 +142,16 @@ def pipelines_named_in(source: Source, reading: Reading) -> Iterator[str]:
 
 
 def load_counts(
-    sources: list[Source], pipeline: Pipeline | None, reading: Reading, limits: Limits
+    sources: list[Source],
+    pipeline: Pipeline | None,
+    reading: Reading,
+    limits: Limits,
+    cut: EarlyCut | None = None,
 ) -> Tally:
-    """The sum of counts files, and of plain lists of raw words."""
+    """The sum of counts files, and of plain lists of raw words. `cut` comes before the limits."""
     readers = chain.from_iterable(file_readers(Reader(source, reading)) for source in sources)
-    return limits.apply_to_sum(_load_file(reader, pipeline) for reader in readers)
+    tallies = (_load_file(reader, pipeline) for reader in readers)
+    return limits.apply_to_sum(tallies if cut is None else map(cut.of_tally, tallies))
 
 
 def _load_file(reader: Reader, pipeline: Pipeline | None) -> Tally:
@@ -163,6 +173,7 @@ def _load_file(reader: Reader, pipeline: Pipeline | None) -> Tally:
     tally = add_up(_parse_lines(reader, block, has_weights) for block in blocks)
     tally.pipeline = header.pipeline
     tally.left_out_bytes = header.left_out_bytes
+    tally.omitted = header.omitted
     _check_sums(tally, header, source.name)
     if pipeline is None:
         return tally
@@ -188,6 +199,9 @@ def _parse_header(reader: Reader, first_block: Lines) -> _Header:
             total=fields["total"],
             left_out_bytes=fields["left_out_bytes"],
             weight=fields.get("weight"),
+            omitted=Omitted(
+                fields.get("omitted_bytes", 0), dict(fields.get("omitted_characters", {}))
+            ),
         )
         if _is_well_formed(header):
             return header
@@ -195,8 +209,11 @@ def _parse_header(reader: Reader, first_block: Lines) -> _Header:
 
 
 def _is_well_formed(header: _Header) -> bool:
-    for number in (header.words, header.total, header.left_out_bytes):
+    for number in (header.words, header.total, header.left_out_bytes, header.omitted.word_bytes):
         if type(number) is not int or number < 0:
+            return False
+    for character, lack in header.omitted.characters.items():
+        if len(character) != 1 or type(lack) is not float or not math.isfinite(lack):
             return False
     return isinstance(header.pipeline, str | None)
 

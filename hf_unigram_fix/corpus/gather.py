@@ -3,7 +3,6 @@
 It chooses between local threads and a cluster, shows the progress, and warns of what was lost.
 """
 
-import warnings
 from collections.abc import Sized
 from typing import Any
 
@@ -13,10 +12,12 @@ from ..read.blocks import iterator_blocks
 from ..read.ranges import cut_into_ranges
 from ..read.texts import Corpus, FileCorpus, TextCorpus, warn_of_skipped
 from . import cluster
+from .left_out import losses_by_source, warn_of_left_out
 from .limits import Limits
 from .local import Plan, count_blocks, count_sources
 from .options import Counting
 from .piece_rules import EarlyCut
+from .sampling import draw_sample, warn_of_sample, weighed
 from .tally import Tally
 
 _RANGE_BYTES = 2 << 20  # How much of a large plain file one thread takes at a time.
@@ -25,19 +26,42 @@ _RANGE_BYTES = 2 << 20  # How much of a large plain file one thread takes at a t
 def gather_words(
     pipeline: Pipeline, corpus: Corpus, options: Counting, cut: EarlyCut | None = None
 ) -> Tally:
-    """Count the words that `pipeline` makes of a corpus.
+    """Count the words that `pipeline` makes of a corpus, within the limits of `options`.
 
-    `cut` saves memory by cutting the words while they are counted. Any limits in the options then
-    hold for the parts.
+    `cut` saves memory by cutting the words while they are counted. The words may come back whole
+    all the same, if `min_count` or `max_words` is set.
     """
-    plan = Plan(pipeline, Limits(options.min_count, options.max_words), early_cut=cut)
+    return finish_sample(gather_unweighed(pipeline, corpus, options, cut))
+
+
+def gather_unweighed(
+    pipeline: Pipeline, corpus: Corpus, options: Counting, cut: EarlyCut | None
+) -> Tally:
+    """As `gather_words`, but a sample is left for `finish_sample`, and can still be cut down."""
+    limits = Limits.of(options)
+    plan = Plan(pipeline, limits, early_cut=None if limits.need_whole_words else cut)
     with cluster.connect(options, pipeline) as client:
         if isinstance(corpus, FileCorpus):
             tally = _count_files(plan, corpus, options, client)
+            warn_of_left_out(tally, losses_by_source(tally, pipeline, corpus))
         else:
             tally = _count_texts(plan, corpus, options, client)
-    warn_of_left_out(tally)
-    return tally
+            warn_of_left_out(tally)
+    return within_budget(tally, options, cut)
+
+
+def within_budget(tally: Tally, options: Counting, cut: EarlyCut | None) -> Tally:
+    """The words, or if they exceed `sample_mb`, an unweighed sample of the parts of `cut`."""
+    budget = options.sample_bytes
+    if budget is None or tally.word_bytes <= budget:
+        return tally
+    return draw_sample(tally if cut is None else cut.of_tally(tally), budget)
+
+
+def finish_sample(tally: Tally) -> Tally:
+    """If the words are an unweighed sample: weigh them, and tell the user."""
+    warn_of_sample(tally)
+    return weighed(tally)
 
 
 def _count_files(plan: Plan, corpus: FileCorpus, options: Counting, client: Any) -> Tally:
@@ -78,13 +102,3 @@ def _total_items(corpus: TextCorpus) -> int | None:
     if isinstance(corpus.texts, Sized):
         return len(corpus.texts)
     return None
-
-
-def warn_of_left_out(tally: Tally) -> None:
-    """Say how much of the text the limits left out, if any."""
-    if tally.left_out_bytes:
-        warnings.warn(
-            f"min_count and max_words kept {len(tally):,} words, and left out "
-            f"{100 * tally.left_out:.3g}% of the text.",
-            stacklevel=3,
-        )

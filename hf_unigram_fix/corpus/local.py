@@ -25,7 +25,7 @@ from .piece_rules import EarlyCut
 from .tally import Tally
 
 # A counter with more strings or more bytes than this is full. Its chunks are then turned into
-# words. A full counter of words is moved to the disk if there are limits, and else grows on.
+# words. A full counter of words is moved to the disk if the limits may leave some out.
 FULL_ENTRIES = 750_000
 FULL_BYTES = 48 << 20
 _THREAD_SHARE = 0.45  # A thread's own counter is full at this share of those sizes.
@@ -119,6 +119,7 @@ class _WordCollector:
         if self._spill is None:
             return self._limits.apply(tally)
         self._spill.add(tally)
+        self._words = StringCounter()
         return self._limits.apply_to_partitions(self._spill.partitions())
 
     def _turn_into_words(self, chunk_counter: StringCounter) -> None:
@@ -126,25 +127,29 @@ class _WordCollector:
         for words, declined_chunks in self._chunker.words_by_shortcut(*chunk_counter.contents()):
             words = self._cut_early(words)
             with self._lock:
-                self._words.add(*words)
+                self._add_words(words)
                 self._waiting_chunks.add(*declined_chunks)
                 if _is_full(self._waiting_chunks):
                     self._run_pipeline()
-                if self._limits and _is_full(self._words):
-                    self._spill_words()
 
     def _run_pipeline(self) -> None:
         """Turn the waiting chunks into words, with the tokenizer's own pipeline."""
         for words in self._chunker.words_by_pipeline(*self._waiting_chunks.contents()):
             if self._stopping.is_set():
                 break
-            self._words.add(*self._cut_early(words))
+            self._add_words(self._cut_early(words))
         self._waiting_chunks = StringCounter()
 
     def _cut_early(self, words: Counted) -> Counted:
         if self._early_cut is None:
             return words
         return self._early_cut(*words)
+
+    def _add_words(self, words: Counted) -> None:
+        self._words.add(*words)
+        has_spare_words = self._limits.may_leave_out(self._words.string_bytes)
+        if _is_full(self._words) and (has_spare_words or self._spill is not None):
+            self._spill_words()
 
     def _spill_words(self) -> None:
         """Move the words from memory to the disk."""

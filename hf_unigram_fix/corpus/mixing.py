@@ -5,14 +5,15 @@ user's weight for the source, times what the temperature asks for.
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from ..errors import InputError, check_weight
 from ..hf.spelling import Spelling
-from ..kernels.arrays import Floats
+from ..kernels.arrays import Floats, pack_strings
+from .sampling import draw_from_sources, warn_of_sample, weighed
 from .tally import Tally, add_up
 
 _LEAST_FACTOR = 1e-30  # An extreme option must not round a factor to 0, which is no valid weight.
@@ -55,16 +56,26 @@ class Mixing:
             )
 
     def mixed(
-        self, sources: Sequence[tuple[str, Tally]], spelling: Spelling
+        self, sources: Iterable[tuple[str, Tally]], spelling: Spelling, budget: int | None
     ) -> tuple[Tally, list[Share]]:
-        """The weighted sum of the sources, each given as a name and a tally, and their shares."""
-        for name, tally in sources:
-            if not tally:
-                raise InputError(f"{name} has no words, so it can have no share. Leave it out.")
-        names = [name for name, _ in sources]
-        tallies = [tally for _, tally in sources]
+        """The weighted sum of the sources, each given as a name and a tally, and their shares.
 
-        sizes = np.array([_source_bytes(tally, spelling) for tally in tallies])
+        The tallies may be unweighed samples. They are taken one at a time, and cut down to a
+        sample of `budget` bytes in all.
+        """
+        names = []
+        tallies: list[Tally] = []
+        sizes = np.empty(0)
+        for name, tally in sources:
+            if not tally and not tally.omitted:
+                raise InputError(f"{name} has no words, so it can have no share. Leave it out.")
+            names.append(name)
+            tallies.append(tally)
+            sizes = np.append(sizes, _source_bytes(weighed(tally), spelling))
+            # More sources can only raise the threshold, so this drops no word of the final sample.
+            if budget is not None and sum(one.word_bytes for one in tallies) > 2 * budget:
+                tallies = draw_from_sources(tallies, self._factors(sizes), budget * 3 // 2)
+
         factors = self._factors(sizes)
         shares_before = _fractions(sizes)
         shares_after = _fractions(sizes * factors)
@@ -73,13 +84,18 @@ class Mixing:
             for name, before, after in zip(names, shares_before, shares_after, strict=True)
         ]
 
+        if budget is not None:
+            tallies = draw_from_sources(tallies, factors, budget)
+        warn_of_sample(*tallies)
         if (factors == 1).all():
-            return add_up(tallies), shares
-        weighted = (tally.times(factor) for tally, factor in zip(tallies, factors, strict=True))
+            return add_up(map(weighed, tallies)), shares
+        weighted = (
+            weighed(tally).times(factor) for tally, factor in zip(tallies, factors, strict=True)
+        )
         return add_up(weighted), shares
 
     def _factors(self, sizes: Floats) -> Floats:
-        """The factor of each source, scaled so that the largest is 1.
+        """The factor of each of the first sources, scaled so that the largest is 1.
 
         >>> Mixing(temperature=2)._factors(np.array([400.0, 100.0])).tolist()
         [0.5, 1.0]
@@ -88,7 +104,7 @@ class Mixing:
         # With this exponent, size * factor goes with size ** (1 / temperature).
         factors = (sizes / sizes.max()) ** (1 / temperature - 1)
         if self.weights is not None:
-            factors *= np.array(self.weights, np.float64)
+            factors *= np.array(self.weights[: len(sizes)], np.float64)
         return np.asarray(np.maximum(factors / factors.max(), _LEAST_FACTOR))
 
 
@@ -96,6 +112,9 @@ def _source_bytes(tally: Tally, spelling: Spelling) -> float:
     """The bytes of the source's text, before any limits."""
     word_bytes = spelling.text_bytes(tally.words)
     kept_bytes = math.fsum(word_bytes * tally.weighted.astype(np.float64))
+    lacks = tally.omitted.characters
+    if lacks:
+        kept_bytes += math.fsum(spelling.text_bytes(pack_strings(lacks)) * list(lacks.values()))
     return kept_bytes / (1 - tally.left_out)
 
 

@@ -4,11 +4,15 @@ The command line takes its defaults from here, also for `--help`. So this module
 NumPy nor Numba, which are slow to import.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
-from ..errors import InputError, check_count
+from ..errors import InputError, check_count, check_weight
 from ..read.options import ReadingKeywords
+
+MEGABYTE = 10**6
+# The `sample_mb` of the tasks that write a folder. Training on so much takes about 3 GB at most.
+FOLDER_SAMPLE_MB = 100
 
 
 class CountingKeywords(ReadingKeywords, total=False):
@@ -18,6 +22,7 @@ class CountingKeywords(ReadingKeywords, total=False):
     scheduler: str | None
     min_count: int
     max_words: int | None
+    sample_mb: float | None
     num_threads: int | None
     show_progress: bool
 
@@ -30,6 +35,7 @@ class Counting:
     scheduler: str | None = None  # The address of a cluster, in place of `client`.
     min_count: int = 1  # A word that occurs less often is left out.
     max_words: int | None = None  # Only this many of the most frequent words are kept.
+    sample_mb: float | None = None  # Beyond so many megabytes, the distinct words are sampled.
     num_threads: int | None = None  # None stands for all usable cores.
     show_progress: bool = False
 
@@ -37,5 +43,15 @@ class Counting:
         check_count("min_count", self.min_count)
         check_count("max_words", self.max_words, optional=True)
         check_count("num_threads", self.num_threads, optional=True)
+        if self.sample_mb is not None:
+            check_weight("sample_mb", self.sample_mb)
         if self.client is not None and self.scheduler is not None:
             raise InputError("client and scheduler both name a cluster. Drop one.")
+
+    @property
+    def sample_bytes(self) -> int | None:
+        return None if self.sample_mb is None else int(self.sample_mb * MEGABYTE)
+
+    def with_default_sample(self) -> "Counting":
+        """The options of a task that samples unless it is told otherwise."""
+        return replace(self, sample_mb=self.sample_mb or FOLDER_SAMPLE_MB)

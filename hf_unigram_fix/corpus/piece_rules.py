@@ -137,6 +137,12 @@ class EarlyCut:
         parts, parts_per_word = self._rules.cut_into_parts(words, self.leaves_whole(words))
         return parts, np.repeat(counts, parts_per_word)
 
+    def of_tally(self, tally: Tally) -> Tally:
+        """The tally as it would be if it had been cut while it was counted."""
+        stays_whole = self.leaves_whole(tally.words)
+        parts, parts_per_word = self._rules.cut_into_parts(tally.words, stays_whole)
+        return tally.count_parts(parts, parts_per_word).with_losses_of(tally)
+
 
 @cache
 def _compile(rules: PieceRules) -> CompiledRules:

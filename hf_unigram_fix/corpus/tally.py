@@ -7,8 +7,9 @@ much a word matters, and the count how likely the word is to recur in new text.
 
 import re
 import warnings
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, fields, replace
 from itertools import chain
 from typing import Any
 
@@ -18,13 +19,39 @@ from numpy.typing import NDArray
 from ..errors import InputError, check_weight
 from ..hf.patterns import longest_of
 from ..hf.pipeline import LLM_NAME, PLAIN_NAME
-from ..kernels.arrays import Floats, Ints, Packed, pack_strings
+from ..kernels.arrays import Floats, Ints, Packed, end_to_end, pack_strings
 from ..kernels.counter import StringCounter
 from ..kernels.search import Finder
 from ..kernels.strings import sorted_order, take
 
 MAX_WORD_BYTES = 1 << 26
 COUNT_LIMIT = 1 << 63  # Every count is below this, so that it fits a signed 64-bit integer.
+
+
+@dataclass(frozen=True)
+class Omitted:
+    """What sampling has left out of a tally. `sampling.py` explains the terms."""
+
+    word_bytes: int = 0  # Of the distinct words that are gone.
+    # Per character: by how much its weight in the remaining words falls short of the corpus.
+    characters: Mapping[str, float] = field(default_factory=dict)
+    # The best priority that was left out. It is 0 again once the weights make up for that.
+    threshold: float = 0.0
+
+    def __bool__(self) -> bool:
+        return self.word_bytes > 0
+
+    def __add__(self, other: "Omitted") -> "Omitted":
+        if not other.characters:
+            return self
+        characters = Counter(self.characters)
+        characters.update(other.characters)
+        threshold = max(self.threshold, other.threshold)
+        return Omitted(self.word_bytes + other.word_bytes, dict(characters), threshold)
+
+    def times(self, factor: float) -> "Omitted":
+        characters = {character: factor * lack for character, lack in self.characters.items()}
+        return Omitted(self.word_bytes, characters, factor * self.threshold)
 
 
 @dataclass(eq=False)
@@ -35,7 +62,8 @@ class Tally:
     counts: Ints
     pipeline: str | None = None  # The name of the pipeline that made the words, if it is known.
     left_out_bytes: int = 0  # How much of the text `min_count` and `max_words` left out.
-    weights: Floats | None = None  # Per word: its weight, if any source was weighed.
+    weights: Floats | None = None  # Per word: its weight, if it was weighed or sampled.
+    omitted: Omitted = field(default_factory=Omitted)
 
     def __post_init__(self) -> None:
         # Dask hands over read-only arrays, for which Numba would compile every kernel again.
@@ -52,16 +80,21 @@ class Tally:
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Unpickle through the constructor, so that `__post_init__` makes the arrays writable."""
-        return Tally, (self.words, self.counts, self.pipeline, self.left_out_bytes, self.weights)
+        return Tally, tuple(getattr(self, part.name) for part in fields(Tally))
 
     def __len__(self) -> int:
         return self.words.size
 
     @property
+    def word_bytes(self) -> int:
+        """The bytes of the words, each taken once."""
+        return int(self.words.offsets[-1] - self.words.offsets[0])
+
+    @property
     def text_bytes(self) -> int:
         """The bytes of all occurrences of all words."""
-        word_bytes = np.diff(self.words.offsets)
-        return int(word_bytes @ self.counts.astype(np.float64))
+        lengths = np.diff(self.words.offsets)
+        return int((lengths * self.counts.astype(np.float64)).sum())
 
     @property
     def left_out(self) -> float:
@@ -90,7 +123,12 @@ class Tally:
             pipeline=self.pipeline,
             left_out_bytes=self.left_out_bytes,
             weights=weights,
+            omitted=self.omitted.times(float(weight)),
         )
+
+    def with_losses_of(self, origin: "Tally") -> "Tally":
+        """This tally, which was made of all words of `origin`, with what that one has lost."""
+        return replace(self, left_out_bytes=origin.left_out_bytes, omitted=origin.omitted)
 
     def ranking(self) -> Ints:
         """The indices of the words by falling weight or count, with ties in code point order."""
@@ -100,7 +138,7 @@ class Tally:
     def subset(self, chosen: Ints) -> "Tally":
         """The words at the indices `chosen`, in that order.
 
-        Its `left_out_bytes` is 0, so that subsets can be added up without repeating that number.
+        It has none of this tally's losses, so that subsets can be added up without repeating them.
         """
         return Tally(
             words=take(self.words, chosen),
@@ -194,6 +232,7 @@ def add_up(parts: Iterable[Tally]) -> Tally:
     counter = StringCounter()
     pipeline: str | None = None
     left_out_bytes = 0
+    omitted = Omitted()
     weights: Floats | None = None  # Per word of the counter.
 
     for tally in parts:
@@ -202,6 +241,7 @@ def add_up(parts: Iterable[Tally]) -> Tally:
         if not pipeline or tally.pipeline == LLM_NAME:
             pipeline = tally.pipeline
         left_out_bytes += tally.left_out_bytes
+        omitted += tally.omitted
 
         if weights is None and tally.weights is not None:
             weights = _counts_as_weights(counter)
@@ -215,7 +255,22 @@ def add_up(parts: Iterable[Tally]) -> Tally:
             weights += np.bincount(places_in_counter, tally.weighted, minlength=len(counter))
 
     words, counts = counter.contents()
-    return Tally(words, counts, pipeline=pipeline, left_out_bytes=left_out_bytes, weights=weights)
+    return Tally(words, counts, pipeline, left_out_bytes, weights, omitted)
+
+
+def side_by_side(parts: Sequence[Tally]) -> Tally:
+    """As `add_up`, but much quicker, for partitions of one tally, which have no word in common."""
+    weights = None
+    if any(part.weights is not None for part in parts):
+        weights = np.concatenate([part.weighted for part in parts], dtype=np.float64)
+    return Tally(
+        words=end_to_end([part.words for part in parts]),
+        counts=np.concatenate([part.counts for part in parts]),
+        pipeline=parts[0].pipeline,
+        left_out_bytes=sum(part.left_out_bytes for part in parts),
+        weights=weights,
+        omitted=sum((part.omitted for part in parts), Omitted()),
+    )
 
 
 def _counts_as_weights(counter: StringCounter) -> Floats:

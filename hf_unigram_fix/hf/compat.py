@@ -165,6 +165,13 @@ def install_model(tokenizer: Tokenizer, description: Description) -> None:
 
 def _assign_model(tokenizer: Tokenizer, description: Description) -> None:
     """On 1.x, assign the model, the post-processor and the padding, and update the added tokens."""
+    model = description["model"]
+    unknown = model.get("unk_token")
+    if is_bpe(model) and unknown and unknown not in model["vocab"]:
+        raise InputError(
+            f"tokenizers 1.x needs the unknown token {unknown!r} in the vocabulary. Add it to "
+            "special_tokens."
+        )
     donor = _build_without_pipeline(description)
     tokenizer.model = donor.model
     tokenizer.post_processor = donor.post_processor

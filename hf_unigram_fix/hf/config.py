@@ -69,6 +69,9 @@ _SETTINGS_OF_FORMAT_2 = {
 }
 _TRAINING_SETTINGS_FORMATS = (1, 2)
 
+SAMPLE_KEY = "training_sample"  # It is there only if the vocabulary was learned from a sample.
+SAMPLE_FORMAT = 1
+
 # The settings that a new config takes over from the old one. The others are left out, because they
 # tell a class such as LlamaTokenizer how to build a pipeline of its own.
 INHERITED_KEYS = (
@@ -81,6 +84,7 @@ INHERITED_KEYS = (
     "padding_side",
     _TRAINING_SETTINGS_KEY,
     "split_special_tokens",
+    SAMPLE_KEY,
     "truncation_side",
 )
 

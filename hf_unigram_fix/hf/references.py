@@ -104,8 +104,8 @@ def rename_tokens(description: Description, rename: Callable[[str], str]) -> Des
     for token in updated["added_tokens"]:
         token["content"] = rename(token["content"])
     for step in steps(updated, "post_processor"):
-        for entry in step.get("special_tokens", {}).values():
-            entry["tokens"] = [rename(token) for token in entry["tokens"]]
+        if "special_tokens" in step:
+            _rename_in_template(step, rename)
         for role in _CLS_AND_SEP:
             if role in step:
                 step[role][0] = rename(step[role][0])
@@ -114,6 +114,17 @@ def rename_tokens(description: Description, rename: Callable[[str], str]) -> Des
         padding["pad_token"] = rename(padding["pad_token"])
     updated["model"] = _rename_pieces(description["model"], rename)
     return updated
+
+
+def _rename_in_template(step: Step, rename: Callable[[str], str]) -> None:
+    """Change a TemplateProcessing step in place. Its entries are usually named by their token."""
+    for entry in step["special_tokens"].values():
+        entry["id"] = rename(entry["id"])
+        entry["tokens"] = [rename(token) for token in entry["tokens"]]
+    step["special_tokens"] = {rename(name): entry for name, entry in step["special_tokens"].items()}
+    for item in [*step["single"], *step["pair"]]:
+        if "SpecialToken" in item:
+            item["SpecialToken"]["id"] = rename(item["SpecialToken"]["id"])
 
 
 def _rename_pieces(model: ModelJson, rename: Callable[[str], str]) -> ModelJson:

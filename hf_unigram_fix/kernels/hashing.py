@@ -58,6 +58,14 @@ def fingerprint(data: Bytes, start: int, length: int) -> int:
 
 
 @helper
+def scramble(key: int) -> int:
+    """A number of which every bit depends on all bits of `key`: the last step of SplitMix64."""
+    key = wide((key ^ wide(index(key) >> index(30))) * -0x40A7B892E31B1A47)
+    key = wide((key ^ wide(index(key) >> index(27))) * -0x6B2FB644ECCEEE15)
+    return key ^ wide(index(key) >> index(31))
+
+
+@helper
 def first_slot(key: int, mask: int) -> int:
     """Where the search for `key` starts, in a table of `mask + 1` slots."""
     folded = key ^ (key >> 32)

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from ..bpe.text import Text, blank_text
+from ..bpe.text import Text, blank_text, letter_counts
 from ..corpus.piece_lengths import reach_within
 from ..corpus.piece_rules import PieceRules
 from ..corpus.tally import Tally
@@ -44,7 +44,7 @@ def build_text(words: Tally, limits: PieceLimits, threads: int | None = None) ->
     offsets = offsets_of(word_lengths)
     if offsets[-1] > _MOST_LETTERS:
         raise too_many_words(int(offsets[-1]), "characters", _MOST_LETTERS)
-    weights, _ = whole_weights(words, word_lengths)
+    weights, _ = _whole_weights(words, word_lengths)
     text = blank_text(int(offsets[-1]), np.unique(weights))
 
     def fill(word_range: tuple[int, int]) -> None:
@@ -61,7 +61,26 @@ def build_text(words: Tally, limits: PieceLimits, threads: int | None = None) ->
     return text
 
 
-def whole_weights(words: Tally, word_lengths: Ints) -> tuple[Ints, float]:
+def weight_scale(words: Tally) -> float:
+    """The factor by which the weights in the text exceed those of the words."""
+    _, scale = _whole_weights(words, character_lengths(words.words))
+    return scale
+
+
+def corpus_letter_counts(text: Text, words: Tally) -> dict[str, int]:
+    """The weight of each letter of `text` in the whole corpus, of which `words` may be a sample."""
+    counts = letter_counts(text)
+    if not words.omitted:
+        return counts
+    scale = weight_scale(words)
+    lacks = words.omitted.characters
+    return {
+        letter: max(count + round(scale * lacks.get(letter, 0.0)), 1)
+        for letter, count in counts.items()
+    }
+
+
+def _whole_weights(words: Tally, word_lengths: Ints) -> tuple[Ints, float]:
     """The weight of each word as an integer, so that adding and taking back leaves no rest.
 
     The second result is the factor by which the weights were scaled.

@@ -12,7 +12,7 @@ from tokenizers import Tokenizer
 
 from ..corpus.bounds import within_bounds
 from ..corpus.counts_compat import as_words_of
-from ..corpus.gather import gather_words
+from ..corpus.gather import finish_sample, gather_unweighed, within_budget
 from ..corpus.limits import Limits
 from ..corpus.options import Counting
 from ..corpus.piece_rules import EarlyCut, PieceRules
@@ -59,20 +59,24 @@ class Learner:
         # Cutting the words where no piece may cross merges many of them, which speeds training up.
         can_cut = kind.can_cut_words(template.pipeline.spelling)
         self._cutting_rules = self._rules if can_cut else PieceRules()
-        self._early_cut = EarlyCut(self._cutting_rules, self._layout.reserved)
-        self._cuts_early = bool(self._cutting_rules)  # It turns false if any words miss that cut.
+        self.early_cut = (
+            EarlyCut(self._cutting_rules, self._layout.reserved) if self._cutting_rules else None
+        )
+        self._has_whole_words = False  # It turns true if any words miss that cut.
 
     def count(self, corpus: Corpus | Tally, counting: Counting) -> Tally:
-        """The words of a corpus. Words that are counted already are checked to suit the run."""
+        """The words of a corpus, or an unweighed sample of them.
+
+        Words that are counted already are checked to suit the run.
+        """
         pipeline = self._template.pipeline.with_added(self._layout.added)
         if isinstance(corpus, Tally):
-            self._cuts_early = False
-            return as_words_of(pipeline, corpus)
+            self._has_whole_words = True
+            return within_budget(as_words_of(pipeline, corpus), counting, self.early_cut)
 
-        if Limits(counting.min_count, counting.max_words):  # These hold for whole words.
-            self._cuts_early = False
-        early_cut = self._early_cut if self._cuts_early else None
-        return gather_words(pipeline, corpus, counting, early_cut)
+        if Limits.of(counting).need_whole_words:
+            self._has_whole_words = True
+        return gather_unweighed(pipeline, corpus, counting, self.early_cut)
 
     def learn(self, words: Tally) -> Description:
         """The template, with a model that is learned from `words`."""
@@ -86,7 +90,7 @@ class Learner:
         return trained
 
     def _learn_within(self, layout: Layout, words: Tally) -> Description:
-        words = words_to_train_on(self._cut_words(layout, words))
+        words = words_to_train_on(self._cut_words(layout, words)).with_losses_of(words)
 
         description = self._template.folder.description
         job = TrainingJob(
@@ -106,10 +110,10 @@ class Learner:
         spelling = self._template.pipeline.spelling
         if not spelling.letters_are_characters:  # Saved counts have an added token as its bytes.
             reserved = {spelling.to_piece(token) for token in reserved}
-        if not self._cuts_early:
+        if self._has_whole_words or self.early_cut is None:
             return self._cutting_rules.cut(words.without(reserved))
 
-        is_whole = self._early_cut.leaves_whole(words.words)
+        is_whole = self.early_cut.leaves_whole(words.words)
         if not is_whole.any():
             return words
         whole_words = words.subset(np.flatnonzero(is_whole))
@@ -151,7 +155,7 @@ def train_in_place(
     if _alphabet_fits(kind, training, itself):
         training = _with_alphabet(kind, training, itself)
     learner = Learner(kind, itself, training, keep_leading_ids=False)
-    words = learner.count(corpus, counting)
+    words = finish_sample(learner.count(corpus, counting))
     install_model(tokenizer, learner.learn(words))
 
 

@@ -1,5 +1,6 @@
 """Which preset and which kind of model a run has, where the user does not name them."""
 
+import warnings
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import asdict
 from typing import Any
@@ -83,8 +84,13 @@ def _kind_for_template(template: Template, given: Settings) -> str:
     if template.settings.get("whole_characters"):
         return BYTE_LEVEL_KIND  # The template was trained with that preset.
     for name, kind in KINDS.items():
-        suits_template = kind.needs_own_template and kind.model_type == template.model_type
-        # An option such as `recipe` shows that the user wants the default kind.
-        if suits_template and not foreign_options(kind, given):
-            return name
+        if kind.needs_own_template and kind.model_type == template.model_type:
+            foreign = foreign_options(kind, given)
+            if not foreign:
+                return name
+            warnings.warn(
+                f"{kind.model_type} has no option {next(iter(foreign))}, so the new model is "
+                f"{KINDS[DEFAULT_KIND].model_type}. Drop the option, or give --model.",
+                stacklevel=4,
+            )
     return DEFAULT_KIND

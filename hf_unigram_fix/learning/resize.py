@@ -10,7 +10,6 @@ from typing import Any, NamedTuple
 
 from ..conventions import BYTE_PIECES
 from ..corpus.gather import gather_words
-from ..corpus.limits import Limits
 from ..corpus.options import Counting
 from ..corpus.piece_rules import EarlyCut, PieceRules
 from ..errors import InputError, check_text
@@ -32,6 +31,7 @@ from .learn import words_to_train_on
 from .pipeline_rules import piece_rules_for
 from .resize_outcome import count_tokens, warn_of_limits
 from .sizes import warn_if_short
+from .template import sample_record
 
 
 class ResizedVocabulary(NamedTuple):
@@ -39,6 +39,7 @@ class ResizedVocabulary(NamedTuple):
     old_to_new: dict[int, int]  # The new id of each old token that stays, by its old id.
     tokens_before: int  # How many tokens the corpus takes with the old vocabulary.
     tokens_after: int
+    record: dict[str, Any]  # What the new config gets, if the words were sampled.
 
 
 def resize_vocabulary(
@@ -76,12 +77,11 @@ def resize_vocabulary(
     check_text("keep", [keep])
     kept_encodings = _encode(description, tokens, kept_texts)
 
-    has_limits = Limits(counting.min_count, counting.max_words)  # These hold for whole words.
     early_cut = None
-    if rules and kind.can_cut_words(pipeline.spelling) and not has_limits:
+    if rules and kind.can_cut_words(pipeline.spelling):
         early_cut = _cut_between_old_pieces(rules, tokens, reserved)
-    words = gather_words(pipeline, corpus, counting, early_cut)
-    words = words.without(reserved - whole_word_tokens(description["added_tokens"]))
+    counted = gather_words(pipeline, corpus, counting, early_cut)
+    words = counted.without(reserved - whole_word_tokens(description["added_tokens"]))
     words = words_to_train_on(words)
 
     job = ResizeJob(
@@ -100,7 +100,7 @@ def resize_vocabulary(
     if vocab_size > len(tokens):
         warn_of_limits(job, resized)
     before, after = count_tokens(words, [description, resized])
-    return ResizedVocabulary(resized, old_to_new, tokens_before=before, tokens_after=after)
+    return ResizedVocabulary(resized, old_to_new, before, after, sample_record(counted, counting))
 
 
 def _encode(description: Description, tokens: list[str], texts: Sequence[str]) -> list[list[str]]:

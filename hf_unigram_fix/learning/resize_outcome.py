@@ -40,7 +40,7 @@ def _sample_of(words: Tally) -> tuple[list[str], Floats]:
     step = max(math.ceil((bytes_so_far[-1] - _EXACT_BYTES) / _SAMPLE_BYTES), 1)
 
     sample = words.subset(np.concatenate([ranking[:exact_count], ranking[exact_count::step]]))
-    weights = sample.counts.astype(np.float64)
+    weights = sample.weighted.astype(np.float64)
     weights[exact_count:] *= step
     return sample.words.strings(), weights
 

@@ -17,7 +17,7 @@ from .byte_level_preset import (
 )
 from .kinds.base import ModelKind
 from .model_tokens import ModelTokens
-from .options import token_list
+from .options import Training, token_list
 from .presets import BYTE_LEVEL, DEFAULT_PRESET, PRESETS, Preset
 from .template import Template, as_template
 
@@ -44,9 +44,9 @@ def resolve_settings(
     given = _with_token_lists(given)
     preset_name = given.get("preset", DEFAULT_PRESET if template is None else None)
     of_preset = asdict(PRESETS[preset_name]) if preset_name else {}
-    of_kind = {}
-    if kind is not None and not kind.has_byte_fallback:
-        of_kind["byte_fallback"] = False
+    of_kind = {name: getattr(Training, name) for name in kind.lacks} if kind else {}
+    if "byte_fallback" in of_kind:
+        of_kind["byte_fallback"] = False  # Its default would be that of the preset's model.
 
     if template is None:
         if "pattern" in given and preset_name != BYTE_LEVEL:

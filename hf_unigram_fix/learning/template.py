@@ -3,12 +3,21 @@
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from ..corpus.options import Counting
+from ..corpus.tally import Tally
 from ..hf import lossless
-from ..hf.config import training_settings, training_settings_entry
-from ..hf.description import Description, steps
+from ..hf.config import SAMPLE_FORMAT, SAMPLE_KEY, training_settings, training_settings_entry
+from ..hf.description import SPACE_MARK, Description, sequence, steps
 from ..hf.folder import Folder
 from ..hf.pipeline import Pipeline
-from ..hf.splits import cut_between_words, purpose_of, user_symbols, without_vocabulary_splits
+from ..hf.splits import (
+    BEFORE_SPACES,
+    cut_between_words,
+    purpose_of,
+    user_symbols,
+    without_vocabulary_splits,
+)
+from ..hf.word_readers import word_reader
 from .options import Training
 from .word_starts import with_marked_word_starts
 
@@ -62,7 +71,20 @@ def with_own_steps(template: Template, original: Description) -> Template:
         return replace(template, folder=folder, pipeline=Pipeline.from_description(original))
     if without_vocabulary_splits(original) != original:
         return template  # Its own steps name old pieces.
-    return replace(template, folder=replace(template.folder, description=original))
+    return replace(
+        template,
+        folder=replace(template.folder, description=original),
+        pipeline=_cutting_at_spaces(template.pipeline),
+    )
+
+
+def _cutting_at_spaces(pipeline: Pipeline) -> Pipeline:
+    """Gemma's pipeline, and that of an untrained Llama, would give a whole line as one word."""
+    if not any(f"a{SPACE_MARK}b" in word for word in word_reader(pipeline).count(["a b"])):
+        return pipeline
+    pre_tokenizers = [*steps(pipeline.description, "pre_tokenizer"), BEFORE_SPACES]
+    cut = {"pre_tokenizer": sequence("pre_tokenizer", pre_tokenizers)}
+    return replace(pipeline, description=pipeline.description | cut)
 
 
 def _without_old_vocabulary(description: Description) -> Description:
@@ -90,3 +112,17 @@ def config_record(template: Template, training: Training) -> dict[str, Any]:
     if "max_piece_length" in settings:  # Only the preset `byte-level` begins to record it.
         settings["max_piece_length"] = training.max_piece_length
     return training_settings_entry(settings)
+
+
+def sample_record(words: Tally, counting: Counting) -> dict[str, Any]:
+    """The entry for the new config that says how much was kept, if the words are a sample."""
+    if not words.omitted:
+        return {SAMPLE_KEY: None}
+    return {
+        SAMPLE_KEY: {
+            "format": SAMPLE_FORMAT,
+            "sample_mb": counting.sample_mb and float(counting.sample_mb),
+            "kept_bytes": words.word_bytes,
+            "omitted_bytes": words.omitted.word_bytes,
+        }
+    }

@@ -4,7 +4,7 @@ To give another step of `tokenizers` a shortcut, add it here, and say in `cuts.p
 a cut.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from ..hf.byte_level import GPT2_WORDS, in_byte_alphabet
 from ..hf.description import SPACE_MARK, Description, Step, sequence, steps
@@ -13,14 +13,17 @@ from ..hf.marks import LEADING_SPACES, collapse_charsmap_steps, trailing_spaces
 from ..hf.patterns import escape
 from ..hf.single_steps import step_runner
 from .context import (
-    charsmap_context_test,
+    charsmap_ties,
     folds_to_several,
     has_unstable_category,
+    joins_right,
     normalizes_by_context,
+    unicode_ties,
 )
-from .edits import DeclineTokens, Edit, Replace, Rewrite, Split
+from .edits import DeclineTies, DeclineTokens, Edit, Replace, Rewrite, Split
 from .errors import NoShortcut
 from .matching import Matcher
+from .neighbours import TieFinder, Ties
 from .rewriting import CharacterStep, Rewriter
 
 # The normalizers that treat each character on its own, save those that `context.py` names.
@@ -34,6 +37,7 @@ CHARACTER_NORMALIZERS = {
     "Nmt",
     "BertNormalizer",
 }
+_LOOKING_AT_MARKS = {"NFC", "NFD", "NFKC", "NFKD", "BertNormalizer"}  # Some of those.
 # The pre-tokenizers that class characters by Unicode tables of their own.
 _WITH_OWN_TABLES = ("Whitespace", "BertPreTokenizer", "Punctuation", "Digits")
 
@@ -110,13 +114,15 @@ class _Compiler:
 
     def _add_normalizer(self, step: Step, longest_match: bool) -> None:
         step_type = step["type"]
+        if step_type in _LOOKING_AT_MARKS:
+            self._decline_ties(unicode_ties)
         if step_type in CHARACTER_NORMALIZERS:
             normalize = step_runner(normalizer=step)
             self._add_character_step(CharacterStep(normalize, declines=normalizes_by_context))
         elif step_type == "Precompiled":
             normalize = step_runner(normalizer=step)
-            depends_on_context = charsmap_context_test(step, longest_match)
-            self._add_character_step(CharacterStep(normalize, declines=depends_on_context))
+            self._decline_ties(charsmap_ties(step, longest_match))
+            self._add_character_step(CharacterStep(normalize, declines=joins_right))
         elif is_space_prefix(step):
             self._add_prefix(Rewrite(Rewriter(prefix=step["prepend"]), prepend_scheme="first"))
         elif step_type == "Strip":
@@ -185,10 +191,19 @@ class _Compiler:
         rewrite.rewriter.steps.append(step)
 
     def _add_prefix(self, rewrite: Rewrite) -> None:
+        self._drop_idle_rewrite()
+        self.edits.append(rewrite)
+
+    def _decline_ties(self, ties_of: Callable[[str], Ties]) -> None:
+        """A character step must follow."""
+        self._drop_idle_rewrite()
+        self.edits.append(DeclineTies(TieFinder(ties_of)))
+
+    def _drop_idle_rewrite(self) -> None:
+        """Drop a last `Rewrite` that would only drop the START_BYTE, as the next one does too."""
         last = self.edits[-1]
         if isinstance(last, Rewrite) and not last.rewriter.steps and not last.rewriter.prefix:
-            self.edits.pop()  # It would only drop the START_BYTE, as the new `Rewrite` does too.
-        self.edits.append(rewrite)
+            self.edits.pop()
 
     def _add_literal_replace(self, old: str, new: str) -> None:
         """Replace within each character's text, and decline what could continue a longer match."""

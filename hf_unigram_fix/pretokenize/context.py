@@ -1,18 +1,22 @@
 """Names the characters that a step may treat differently in a text than on their own.
 
-The shortcut learns each character on its own, so it declines a chunk that holds one of these. A
-function that takes `text` is given what the earlier steps have made of one character, which is
-never empty. The tests hold these functions against `tokenizers`, character by character.
+The shortcut learns each character on its own, so it declines a chunk that holds one of these, or
+two neighbours with a tie in common (`neighbours.py`). A function that takes `text` is given what
+the earlier steps have made of one character, which is never empty. The tests hold these functions
+against `tokenizers`, character by character.
 """
 
 import base64
 import re
 import unicodedata
 from collections.abc import Callable
+from functools import cache
+from itertools import chain
 
 from ..hf.description import Step
 from ..hf.marks import followers_in
 from ..spm.charsmap import replacements_of
+from .neighbours import Ties
 
 # The characters that take the next one, even a space, into their grapheme.
 GRAPHEME_PREPEND = (
@@ -27,6 +31,22 @@ _JOINING_CATEGORIES = ("Mn", "Mc", "Me", "Cf", "Cn")
 # Hangul vowels and finals, and the others that join although their category does not show it.
 _JOINING_NAME = re.compile("JUNGSEONG|JONGSEONG|VOWEL SIGN|EMOJI MODIFIER")
 _STABLE_CATEGORIES = ("L", "P", "Z")  # Letters, punctuation and spaces.
+_DROPPED_CATEGORIES = ("Cc", "Cf", "Co")  # BERT's normalizer drops these and U+FFFD, before NFD.
+
+# The ties of `unicode_ties`. The low bits stand for the canonical combining classes, up to 240.
+_CLASSES_PER_BIT = 4
+_COMPOSITION = 1 << 61
+_ALL_ORDERS = _COMPOSITION - 1
+_ALL_TIES = _COMPOSITION | _ALL_ORDERS
+# Hangul composes by a formula, which `unicodedata.decomposition` does not show.
+_HANGUL_INITIALS = range(0x1100, 0x1113)
+_HANGUL_OPEN_SYLLABLES = range(0xAC00, 0xD7A4, 28)
+_HANGUL_VOWELS_AND_FINALS = range(0x1161, 0x11C3)
+_RANGES_WITH_COMPOSITIONS = (range(0xC0, 0x3100), range(0x10000, 0x12000), range(0x16000, 0x17000))
+
+# The ties of `charsmap_ties`. The low bits stand for the sizes of a character in bytes.
+_SHORTEST_UNKEYED_GRAPHEME = 6
+_IN_ONE_KEY = 1 << _SHORTEST_UNKEYED_GRAPHEME
 
 
 def joins_left(character: str) -> bool:
@@ -42,11 +62,55 @@ def joins_left(character: str) -> bool:
 
 
 def normalizes_by_context(text: str) -> bool:
-    """Whether a Unicode normalizer, such as NFC or Lowercase, may look at the neighbours of `text`.
+    """Whether a Unicode normalizer, such as NFC or Lowercase, may look at any neighbour of `text`.
 
-    A capital sigma counts because it has another small form at the end of a word.
+    A capital sigma has another small form at the end of a word. A character that is unassigned here
+    may be anything in a newer Unicode.
     """
-    return joins_left(text[0]) or "Σ" in text
+    return any(character == "Σ" or unicodedata.category(character) == "Cn" for character in text)
+
+
+def unicode_ties(character: str) -> Ties:
+    r"""The ties under NFC and its kin, which compose neighbours and put marks in order.
+
+    >>> def are_tied(left, right):
+    ...     return bool(unicode_ties(left).right & unicode_ties(right).left)
+    >>> [are_tied(*pair) for pair in ("e\u0301", "\u0e48\u0e38", "\u0e38\u0e48", "\u0928\u094d")]
+    [True, True, False, False]
+    """
+    if unicodedata.category(character) in _DROPPED_CATEGORIES or character == "\ufffd":
+        return Ties(right=_ALL_TIES)  # It hides what stands before it.
+    firsts, seconds = _composing_characters()
+    left = 0
+    right = 0
+    for form in {unicodedata.normalize(name, character) for name in ("NFD", "NFKD")}:
+        leading_class = unicodedata.combining(form[0])
+        if leading_class:
+            left |= 1 << leading_class // _CLASSES_PER_BIT
+        if form[0] in seconds:
+            # A mark can compose across other marks, so it is tied to all of them.
+            left |= _COMPOSITION | (_ALL_ORDERS if leading_class else 0)
+
+        trailing_class = unicodedata.combining(form[-1])
+        if trailing_class:
+            right |= (2 << trailing_class // _CLASSES_PER_BIT) - 1  # This class and all below.
+        if unicodedata.normalize("NFC", form)[-1] in firsts:
+            right |= _COMPOSITION
+    return Ties(left, right)
+
+
+@cache
+def _composing_characters() -> tuple[set[str], set[str]]:
+    """The characters that NFC may compose with the next one, and with the one before."""
+    firsts = set(map(chr, chain(_HANGUL_INITIALS, _HANGUL_OPEN_SYLLABLES)))
+    seconds = set(map(chr, _HANGUL_VOWELS_AND_FINALS))
+    for character in map(chr, chain(*_RANGES_WITH_COMPOSITIONS)):
+        parts = unicodedata.decomposition(character)
+        if " " in parts and "<" not in parts and unicodedata.is_normalized("NFC", character):
+            first, second = (chr(int(part, 16)) for part in parts.split())
+            firsts.add(first)
+            seconds.add(second)
+    return firsts, seconds
 
 
 def has_unstable_category(text: str) -> bool:
@@ -72,19 +136,30 @@ def folds_to_several(text: str) -> bool:
     return len(text.casefold()) > len(text)
 
 
-def charsmap_context_test(step: Step, longest_match: bool) -> Callable[[str], bool]:
-    """A function that says whether a Precompiled step may replace a text along with a neighbour.
+def charsmap_ties(step: Step, longest_match: bool) -> Callable[[str], Ties]:
+    """The ties under a Precompiled step.
 
-    Precompiled looks up whole graphemes. With `longest_match`, it stands between the steps of
-    `hf/marks.py`, and takes the longest key of its charsmap. Then any character that continues a
-    key depends on its neighbour too.
+    That step replaces a whole grapheme of under six bytes if a key of its charsmap begins it. With
+    `longest_match`, it stands between the steps of `hf/marks.py`, and takes the longest key.
     """
-    followers: set[str] = set()
-    if longest_match:
-        charsmap = base64.b64decode(step["precompiled_charsmap"])
-        followers = followers_in(replacements_of(charsmap))
+    keys = replacements_of(base64.b64decode(step["precompiled_charsmap"] or ""))
+    beginnings = {key[0] for key in keys}
+    followers = followers_in(keys) if longest_match else set()
+    followed = set("".join(key[:-1] for key in keys))
 
-    def depends_on_context(text: str) -> bool:
-        return joins_left(text[0]) or text[0] in followers or text[-1] in _JOINS_RIGHT
+    def ties_of(character: str) -> Ties:
+        size = len(character.encode())
+        left = _IN_ONE_KEY if character in followers else 0
+        right = _IN_ONE_KEY if character in followed else 0
+        if joins_left(character):
+            left |= 1 << size
+        if character in beginnings:
+            right |= (1 << _SHORTEST_UNKEYED_GRAPHEME - size) - 1  # The sizes that may follow.
+        return Ties(left, right)
 
-    return depends_on_context
+    return ties_of
+
+
+def joins_right(text: str) -> bool:
+    """Whether a Precompiled step may take the character after `text` into the same grapheme."""
+    return text[-1] in _JOINS_RIGHT

@@ -15,6 +15,7 @@ from ..kernels.arrays import Flags, Ints, Packed, end_to_end, pack_strings
 from ..kernels.search import Finder
 from ..kernels.strings import take
 from .matching import GAP, MATCH, Matcher, Neighbours, Segments
+from .neighbours import TieFinder
 from .rewriting import Rewriter
 
 # For each behavior of a Split in `tokenizers`: the neighbours that stay together in one part.
@@ -66,6 +67,20 @@ class DeclineTokens(Edit):
 
     def apply(self, batch: Batch) -> None:
         batch.decline_parts(self._finder.may_hold(batch.parts))
+
+
+@dataclass
+class DeclineTies(Edit):
+    """Declines the chunks in which the next step may treat two neighbours together."""
+
+    finder: TieFinder
+
+    def learn(self, characters: list[str]) -> set[str]:
+        self.finder.learn(characters)
+        return set(characters)
+
+    def apply(self, batch: Batch) -> None:
+        batch.decline_parts(self.finder.are_tied(batch.parts))
 
 
 @dataclass

@@ -9,13 +9,37 @@ import threading
 import numpy as np
 
 from ..hf.description import Description
-from ..kernels.arrays import CODE_POINT_COUNT, Counted, Ints, Packed, code_points, pack
-from ..kernels.strings import take
+from ..kernels.arrays import CODE_POINT_COUNT, Counted, Flags, Ids, Ints, Packed, code_points, pack
+from ..kernels.intrinsics import index, load8
+from ..kernels.jit import kernel
+from ..kernels.strings import code_point_at, take
 from ..read.joining import START_BYTE
 from .compiler import compile_edits
 from .edits import Batch
 from .errors import NoShortcut
 from .matching import ASCII
+
+_TOP_BITS = -0x7F7F7F7F7F7F7F80  # The highest bit of each of eight bytes.
+
+
+@kernel
+def _find_unlearned(chunks: Packed, is_learned: Flags, points: Ids) -> int:
+    """Write each character that is not learned to `points`, and return their number."""
+    count = 0
+    at = chunks.offsets[0]
+    stop = chunks.offsets[len(chunks.offsets) - 1]
+    while at < stop:
+        if load8(chunks.data, at) & _TOP_BITS == 0:
+            at += 8  # ASCII was learned at the start.
+        elif chunks.data[index(at)] == START_BYTE:
+            at += 1
+        else:
+            point, length = code_point_at(chunks.data, at)
+            if not is_learned[index(point)]:
+                points[index(count)] = point
+                count += 1
+            at += length
+    return count
 
 
 class Shortcut:
@@ -66,13 +90,10 @@ class Shortcut:
         self._edits = []
 
     def _learn_new_characters(self, chunks: Packed) -> None:
-        """ASCII was learned at the start, so only the other bytes are decoded."""
-        data = chunks.data[chunks.offsets[0] : chunks.offsets[-1]]
-        beyond_ascii = data[(data >= 0x80) & (data != START_BYTE)]
-        points = code_points(beyond_ascii.tobytes().decode())
-        new_points = set(points[~self._is_learned[points]].tolist())
-        if new_points:
-            self._learn([chr(point) for point in new_points])
+        points = np.empty(chunks.offsets[-1] - chunks.offsets[0], np.int32)
+        count = _find_unlearned(chunks, self._is_learned, points)
+        if count:
+            self._learn([chr(point) for point in set(points[:count].tolist())])
 
     def _learn(self, characters: list[str]) -> None:
         """Prepare each edit for what the edits before it make of these characters."""

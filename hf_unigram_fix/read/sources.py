@@ -60,6 +60,7 @@ class Source:
     remote: RemoteFile | None = None
     archive: Archive | None = None  # Set if the file is an archive.
     member: Any = None  # Set if the file is in an archive: its open stream.
+    entry: str = ""  # The file, folder or glob by which the user has named it.
 
     @property
     def name(self) -> str:
@@ -158,7 +159,9 @@ def find_sources(
     for entry in files:
         if not isinstance(entry, str | os.PathLike):
             raise TypeError(f"files must hold paths, not {type(entry).__name__}.")
-        sources += _sources_of_entry(os.fspath(entry), file_format, is_output)
+        name = os.fspath(entry)
+        for source in _sources_of_entry(name, file_format, is_output):
+            sources.append(replace(source, entry=without_credentials(name)))
 
     if not sources:
         raise InputError("The list of files is empty. Name at least one file, folder or glob.")

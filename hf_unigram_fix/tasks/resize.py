@@ -63,7 +63,7 @@ def resize(
     if output is None:
         raise TypeError("resize needs `output`, the folder to write.")
     corpus = open_corpus(files, texts, keywords, length, is_output=earlier_output_test(output))
-    counting = options_from(Counting, keywords)
+    counting = options_from(Counting, keywords).with_default_sample()
     check_count("vocab_size", vocab_size)
     check_output(output, folder=True)
     check_folder(output, input_paths(corpus))
@@ -80,7 +80,7 @@ def resize(
     resized = resize_vocabulary(old, corpus, counting, vocab_size, kept_texts, keywords)
 
     id_map = to_json({"format": ID_MAP_FORMAT, "old_to_new": resized.old_to_new})
-    new = Folder(resized.description, old.config)
+    new = Folder(resized.description, old.config | resized.record)
     save_derived(new, original, output, more_files={ID_MAP_FILE: id_map})
     return Resizing(
         old_size=len(token_names(old.description)),

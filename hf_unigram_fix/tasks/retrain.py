@@ -1,5 +1,6 @@
 """Training a new vocabulary for a tokenizer of transformers."""
 
+import re
 import tempfile
 from collections.abc import Iterable, Mapping
 from typing import Any, Unpack
@@ -7,19 +8,21 @@ from typing import Any, Unpack
 from transformers import PreTrainedTokenizerFast
 
 from ..bridge.adapter import describe_any, is_adapter
+from ..corpus.gather import finish_sample
 from ..errors import InputError, check_keywords
 from ..hf.compat import describe
-from ..hf.config import EXTRA_TOKENS, ROLES, content_of, transformers_config
+from ..hf.config import EXTRA_TOKENS, ROLES, chat_templates, content_of, transformers_config
 from ..hf.description import Description, steps
 from ..hf.folder import Folder
 from ..hf.models import has_affixes, is_bpe, is_unigram
+from ..hf.patterns import longest_of
 from ..hf.references import rename_tokens
 from ..learning.kinds import foreign_options, kind_of, own_options
 from ..learning.kinds.base import ModelKind
 from ..learning.kinds.stock import StockBpeKind
 from ..learning.learn import TemplateLearner
 from ..learning.options import token_list
-from ..learning.template import Template, as_template, config_record, with_own_steps
+from ..learning.template import Template, as_template, config_record, sample_record, with_own_steps
 from ..read.blocks import Texts
 from ..read.texts import TextCorpus
 from .shared.derived import behaviour, class_of
@@ -61,7 +64,8 @@ def train_new_from_iterator(
     training.special_tokens = new_specials
 
     learner = TemplateLearner(kind, template, training)
-    words = learner.count(TextCorpus(texts, length), training.counting_options({}))
+    counting = training.counting_options(trainer_options)
+    words = finish_sample(learner.count(TextCorpus(texts, length), counting))
     trained = learner.learn(words)
     if is_bpe(description["model"]) and not training.unk_token:
         # With byte fallback, BPE needs no unknown token. Llama's class builds its model without.
@@ -69,7 +73,7 @@ def train_new_from_iterator(
 
     config = dict(folder.config)
     config["extra_special_tokens"] = [*config.get("extra_special_tokens", ()), *new_specials]
-    config |= config_record(template, training)
+    config |= config_record(template, training) | sample_record(words, counting)
     return _load_like(old, Folder(trained, config))
 
 
@@ -112,6 +116,16 @@ def _rename_specials(
     for key, value in config.items():
         if key in ROLES or key in EXTRA_TOKENS:
             new_config[key] = rename(value)
+
+    if new_names and config.get("chat_template"):
+        any_name = re.compile(longest_of(list(new_names)))
+        templates = {
+            name: any_name.sub(lambda match: new_names[match[0]], text)
+            for name, text in chat_templates(config).items()
+        }
+        new_config["chat_template"] = [
+            {"name": name, "template": text} for name, text in templates.items()
+        ]
     return Folder(rename_tokens(description, rename), new_config)
 
 
@@ -123,10 +137,12 @@ def _load_like(old: Any, folder: Folder) -> Any:
     """
     options = {key: value for key, value in old.init_kwargs.items() if key in _CLASS_OPTIONS}
     options["clean_up_tokenization_spaces"] = old.clean_up_tokenization_spaces
+    class_settings = class_of(old).settings
+    class_settings.pop("chat_template", None)  # The folder has it, with any renamed tokens.
     with tempfile.TemporaryDirectory() as path:
         folder.save(path)
         new = PreTrainedTokenizerFast.from_pretrained(path, **options)
-        with_old_class = _load_unless_refused(type(old), path, class_of(old).settings | options)
+        with_old_class = _load_unless_refused(type(old), path, class_settings | options)
     if with_old_class is not None and _behaviour(with_old_class) == _behaviour(new):
         new = with_old_class
     # The temporary folder is gone, so the tokenizer must not name it.

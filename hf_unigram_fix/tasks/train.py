@@ -5,10 +5,12 @@ from dataclasses import dataclass
 from typing import Unpack
 
 from ..corpus.counts_file import load_counts, pipelines_named_in
-from ..corpus.gather import warn_of_left_out
+from ..corpus.gather import finish_sample
+from ..corpus.left_out import warn_of_left_out
 from ..corpus.limits import Limits
 from ..corpus.mixing import Mixing, Share
 from ..corpus.options import Counting
+from ..corpus.piece_rules import EarlyCut
 from ..corpus.tally import Tally
 from ..errors import InputError, check_choice, check_keywords, options_from
 from ..files import PathLike, check_output
@@ -20,7 +22,7 @@ from ..learning.learn import TemplateLearner
 from ..learning.model_tokens import ModelTokens
 from ..learning.preset_choice import kind_name, with_implied_preset
 from ..learning.settings import resolve_settings
-from ..learning.template import config_record
+from ..learning.template import config_record, sample_record
 from ..read.blocks import Texts
 from ..read.options import Reading
 from ..read.sources import Files, separate_entries
@@ -87,23 +89,30 @@ def train(
     untrained, settings = resolve_settings(opened.template, given, kind)
     training = kind.options(vocab_size=vocab_size, **own_options(kind, settings))
     untrained, training = options_from(ModelTokens, settings).add_to(untrained, training)
-    counting = training.counting_options(keywords)
+    counting = training.counting_options(keywords).with_default_sample()
     reading = options_from(Reading, settings)  # The preset may have decided the text unit.
     learner = TemplateLearner(kind, untrained, training)
 
-    tallies = []
-    for corpus in corpora:
-        ready = _ready_to_count(corpus, reading, counting, untrained.pipeline, counts)
-        tallies.append(learner.count(ready, counting))
-    words = tallies[0]
+    def count(corpus: Corpus) -> Tally:
+        if not isinstance(corpus, FileCorpus):
+            return learner.count(corpus, counting)
+        corpus = corpus._replace(reading=reading)
+        if counts:
+            loaded = _load_counts(corpus, counting, untrained.pipeline, learner.early_cut)
+            return learner.count(loaded, counting)
+        return learner.count(corpus, counting)
+
     shares: list[Share] = []
     if mixing:
         names = [without_credentials(str(source)) for source in sources]
-        named = list(zip(names, tallies, strict=True))
-        words, shares = mixing.mixed(named, untrained.pipeline.spelling)
+        named = zip(names, map(count, corpora), strict=True)
+        words, shares = mixing.mixed(named, untrained.pipeline.spelling, counting.sample_bytes)
+    else:
+        words = finish_sample(count(corpora[0]))
 
     description = learner.learn(words)
     config = untrained.folder.config | config_record(untrained, training)
+    config |= sample_record(words, counting)
     _save(Folder(description, config), opened, output, keywords)
     return Trained(len(description["model"]["vocab"]), tuple(shares))
 
@@ -145,17 +154,15 @@ def _pipelines_of_counts_files(corpora: Sequence[Corpus]) -> set[str]:
     return names
 
 
-def _ready_to_count(
-    corpus: Corpus, reading: Reading, counting: Counting, pipeline: Pipeline, is_counts: bool
-) -> Corpus | Tally:
-    """The corpus with its final reading options, or the words of its counts files."""
-    if not isinstance(corpus, FileCorpus):
-        return corpus
-    if not is_counts:
-        return FileCorpus(corpus.sources, reading)
+def _load_counts(
+    corpus: FileCorpus, counting: Counting, pipeline: Pipeline, cut: EarlyCut | None
+) -> Tally:
+    """The words of the counts files, within the limits."""
     if counting.client is not None or counting.scheduler is not None:
         raise InputError("--scheduler is for counting, and --counts counts nothing. Drop one.")
-    limits = Limits(counting.min_count, counting.max_words)
-    words = load_counts(corpus.sources, pipeline, reading, limits)
+    limits = Limits.of(counting)
+    if limits.need_whole_words:
+        cut = None
+    words = load_counts(corpus.sources, pipeline, corpus.reading, limits, cut)
     warn_of_left_out(words)
     return words

@@ -205,11 +205,15 @@ def character_counts(words: Words) -> Floats:
     return counts
 
 
-def covered_characters(words: Words, coverage: float) -> Flags:
-    """Flags for the fewest characters that make up the share `coverage` of the corpus."""
+def covered_characters(words: Words, coverage: float, counts: Floats | None = None) -> Flags:
+    """Flags for the fewest characters that make up the share `coverage` of the corpus.
+
+    `counts` has the count of each character, if the words are only a sample of the corpus.
+    """
     covered = np.ones(len(words.alphabet), np.bool_)
     if coverage < 1:
-        counts = character_counts(words)
+        if counts is None:
+            counts = character_counts(words)
         by_falling_count = np.argsort(-counts, kind="stable")
         running_totals = np.cumsum(counts[by_falling_count])
         needed = np.searchsorted(running_totals, coverage * counts.sum()) + 1

@@ -36,13 +36,14 @@ def files(tmp_path, prose_file):
     ]
 
 
-@pytest.mark.filterwarnings("ignore:min_count")
-@pytest.mark.parametrize("limits", [{}, {"min_count": 40, "max_words": 2000}])
+@pytest.mark.filterwarnings("ignore:(min_count|The distinct words)")
+@pytest.mark.parametrize("limits", [{}, {"min_count": 40, "max_words": 2000}, {"sample_mb": 0.004}])
 def test_a_cluster_gives_the_local_counts(client, files, limits):
     tokenizer = make(normalizer={"type": "Lowercase"})
     ours, local = (count_words(tokenizer, files, client=one, **limits) for one in (client, None))
     assert ours == local
     assert (ours.pipeline, ours.left_out) == (local.pipeline, local.left_out)
+    assert ours.omitted == local.omitted
 
 
 def test_texts_go_to_the_cluster_too(client):

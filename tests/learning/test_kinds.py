@@ -20,7 +20,7 @@ class WholeWords(ModelKind):
 
     model_type = WORD_LEVEL
     options = Training
-    has_byte_fallback = False
+    lacks = ("byte_fallback",)
 
     def train(self, job, untrained):
         ranked = job.words.subset(job.words.ranking()).words.strings()

@@ -72,3 +72,16 @@ def test_an_arrow_file_is_read_whole_or_not_at_all(tmp_path, layout):
         path.write_bytes(data[:size])
         with pytest.raises(InputError, match="Arrow data is cut off"):
             count(path, skip_bad_records=True)
+
+
+def test_chats_give_the_same_words_through_arrow_as_through_python(tmp_path, monkeypatch):
+    chats = [
+        [{"role": "user", "Content": "one two"}, None, {"role": "tool", "Content": None}],
+        None,
+        [],
+        [{"role": "user", "Content": "two"}, {"role": "bot", "Content": ""}],
+    ]
+    parquet.write_table(pa.table({"messages": chats * 3}), tmp_path / "a.parquet")
+    monkeypatch.delattr(batches, "_row_texts")
+    counts = count_words(make(), tmp_path / "a.parquet", text_field="messages.content")
+    assert counts == {"▁one": 3, "▁two": 6}

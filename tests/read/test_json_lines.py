@@ -3,7 +3,10 @@
 import json
 import random
 
+import pytest
+
 from hf_unigram_fix.kernels.arrays import SLACK
+from hf_unigram_fix.read.fields import texts_at
 from hf_unigram_fix.read.json_lines import extract_block
 
 LETTERS = [*'ab "\\/\b\f\n\r\t\0\x1f\x7fé\u07ff\u0800語\uffff😀{}[],:', "text", "0123456789" * 2]
@@ -66,3 +69,38 @@ def test_what_only_python_can_judge_is_declined():
     lines = ['{"text": "a", "text": "b"}', '{"Text": "a"}', '"a"', "{}", '{"text": 1}', deep]
     lines += ['{"text": "a"} {"text": "b"}', '{"text":\n"a"}', '{"a": {"text": "b"}}']
     assert [line for line in lines if ours(line.encode()) is not None] == []
+
+
+def random_chat_value(generator, depth):
+    """Mostly the names of the path, and sometimes keys that only look like them."""
+    keys = ["chat", "says"] * 4 + ["role", "Says", " chat", "chat.says", "text"]
+    values = ["a", "é", "", None, 1]
+    if depth:
+        inner = [random_chat_value(generator, depth - 1) for _ in range(generator.randint(0, 3))]
+        values += [inner, dict(zip(generator.sample(keys, 3), inner, strict=False))] * 4
+    return generator.choice(values)
+
+
+@pytest.mark.parametrize("field", ["chat", "chat.says", "chat.says.text", "chat.Says"])
+def test_a_path_is_declined_or_followed_as_python_follows_it(field):
+    generator = random.Random(field)
+    taken = 0
+    for _ in range(3000):
+        record = {"chat": random_chat_value(generator, 3)}
+        record |= dict.fromkeys(generator.choices(["id", "chat.says"], [9, 1]), "b")
+        block = extract_block(json.dumps(record).encode(), field)
+        if block is not None:
+            texts = texts_at(record, field, field)
+            assert block[:-SLACK].tobytes() == b"".join(b"\xff" + text for text in texts if text)
+            taken += 1
+    assert taken > 200
+
+
+def test_a_chat_with_a_tool_call_takes_the_fast_way():
+    messages = [
+        {"role": "user", "content": "a"},
+        {"tool_calls": [{"content": 1}]},
+        {"content": None},
+    ]
+    line = json.dumps({"messages": [*messages, {"content": "b"}]}).encode()
+    assert extract_block(line, "messages.content")[:-SLACK].tobytes() == b"\xffa\xffb"

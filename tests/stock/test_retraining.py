@@ -124,3 +124,23 @@ def test_our_byte_level_tokenizer_keeps_its_rules(tmp_path):
     huf.train(texts=prose(), output=tmp_path / "anew", vocab_size=SIZE, **options)
     new = retrained(tf.AutoTokenizer.from_pretrained(tmp_path / "old"), tmp_path / "new")
     assert new.get_vocab() == tf.AutoTokenizer.from_pretrained(tmp_path / "anew").get_vocab()
+
+
+@pytest.mark.parametrize("name", ["LlamaTokenizer", "GemmaTokenizer"])
+def test_an_untrained_tokenizer_gets_no_piece_across_words(name, tmp_path):
+    new = retrained(getattr(tf, name)(), tmp_path)
+    assert "▁the" in new.get_vocab()
+    assert not [piece for piece in new.get_vocab() if "▁" in piece.lstrip("▁")]
+
+
+def test_a_renamed_token_is_renamed_in_the_frame_and_the_chat_template(tmp_path):
+    old = tf.BertTokenizer(chat_template="[CLS]{{ messages[0].content }}")
+    new = train_new_from_iterator(old, prose(), SIZE, special_tokens_map={"[CLS]": "<s>"})
+    assert type(new) is type(old)
+    assert new.decode(new.encode("a")) == "<s> a [SEP]"
+    assert new.apply_chat_template([{"role": "user", "content": "a"}], tokenize=False) == "<s>a"
+
+
+def test_a_limit_on_the_alphabet_drops_no_byte(tmp_path):
+    new = retrained(tf.GPT2Tokenizer(), tmp_path, limit_alphabet=100)
+    assert new.decode(new.encode(UNSEEN)) == UNSEEN

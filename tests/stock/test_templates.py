@@ -75,7 +75,7 @@ def test_the_options_of_train_hold_for_wordpiece(bert, tmp_path):
     assert {"ж", "##ж"} <= set(pieces) and "語" not in pieces
 
 
-@pytest.mark.filterwarnings("ignore:The template marks words")
+@pytest.mark.filterwarnings("ignore:(The template marks words|WordPiece has no option)")
 @pytest.mark.parametrize(
     "option", [{"model": "unigram"}, {"recipe": "compression"}, {"byte_fallback": True}]
 )
@@ -116,3 +116,10 @@ def test_wordpiece_is_shown_and_compared_as_text(bert, trained_folder):
     (report,) = huf.evaluate(bert, texts=["the class"]).tokenizers
     rare = {piece for piece, _ in report.hardly_seen}
     assert {"ing", "▁play"} <= rare and "##ing" not in rare
+
+
+def test_a_user_symbol_is_one_token_inside_a_word_too(bert, tmp_path):
+    huf.train(
+        texts=prose(), output=tmp_path, vocab_size=500, template=bert, user_symbols=["qqq"], **QUIET
+    )
+    assert "qqq" in tokens(Tokenizer.from_file(str(tmp_path / "tokenizer.json")), "aqqq")

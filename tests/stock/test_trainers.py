@@ -13,7 +13,7 @@ import hf_unigram_fix as huf
 from hf_unigram_fix import InputError, WordCounts, count_words, trainers
 
 from ..naive.bpe import train_as_tokenizers
-from ..support import FIXTURES, W, encode, make, prose, python, tokens, vocab
+from ..support import FIXTURES, W, encode, make, needs_1x, prose, python, tokens, vocab
 
 MODELS = {"BpeTrainer": "BPE", "WordPieceTrainer": "WordPiece", "WordLevelTrainer": "WordLevel"}
 each_trainer = pytest.mark.parametrize("name", MODELS)
@@ -186,3 +186,9 @@ assert gc.get_threshold() == before
 """
     result = python("-c", script)
     assert result.returncode == 0, result.stderr
+
+
+@needs_1x
+def test_a_missing_unknown_token_is_named():
+    with pytest.raises(InputError, match="Add it to special_tokens"):
+        trained("BpeTrainer", W, special_tokens=[])

@@ -64,8 +64,9 @@ def foreign_options(kind: ModelKind[Any], keywords: Mapping[str, Any]) -> dict[s
     whichever kind is trained.
     """
     own_names = {option.name for option in fields(kind.options)}
-    if not kind.has_byte_fallback and keywords.get("byte_fallback"):
-        own_names.remove("byte_fallback")
+    for name in kind.lacks:
+        if keywords.get(name) and keywords[name] != getattr(kind.options, name):
+            own_names.remove(name)
     owners: dict[str, str] = {}
     for other_kind in KINDS.values():
         for option in fields(other_kind.options):

@@ -31,7 +31,8 @@ class ModelKind(ABC, Generic[Options]):
     model_type: str  # Its "type" in a `tokenizer.json`.
     options: type[Options]  # `Training`, or a subclass with the options that only this kind has.
 
-    has_byte_fallback = True  # If not, a preset's byte fallback is left out.
+    # The options of `Training` that mean nothing to it. A preset's values for them are left out.
+    lacks: tuple[str, ...] = ()
 
     # Whether it can only be trained from a template of its own kind, and not from a preset.
     needs_own_template = False

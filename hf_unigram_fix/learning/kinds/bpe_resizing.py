@@ -18,7 +18,7 @@ from ...hf.references import with_model
 from ...hf.splits import GREEDY, pieces_isolated_as, user_symbols, without_vocabulary_splits
 from ...kernels.arrays import CODE_POINT_COUNT, Ints, code_points, pack_strings
 from ...spm.merge_table import build_merge_table
-from ..bpe_text import PieceLimits, build_text
+from ..bpe_text import PieceLimits, build_text, weight_scale
 from ..jobs import Resized, ResizeJob
 from ..options import Training
 from ..sizes import cannot_shrink
@@ -35,6 +35,7 @@ class _EncodedCorpus(NamedTuple):
     whole_words: Tally  # The words that are one token without any merging.
     text: Text  # The other words, with the old tokens as their symbols.
     merge_table: MergeTable  # The old merges.
+    scale: float  # The weight in `text` of a word that occurs once.
 
 
 class _Growth(NamedTuple):
@@ -71,7 +72,7 @@ def _encode_corpus(job: ResizeJob[Training]) -> _EncodedCorpus:
     limits = PieceLimits(job.rules, job.spelling, job.training.max_piece_length)
     text = build_text(other_words, limits, job.training.num_threads)
     text.symbols[:] = encode_words(merge_table, other_words.words, len(text.letters))
-    return _EncodedCorpus(whole_words, text, merge_table)
+    return _EncodedCorpus(whole_words, text, merge_table, weight_scale(other_words))
 
 
 def _split_off_whole_words(words: Tally, model: ModelJson) -> tuple[Tally, Tally]:
@@ -174,7 +175,7 @@ def _count_uses(corpus: _EncodedCorpus, ids: dict[str, int]) -> Ints:
     is_token = text.symbols >= 0
     np.add.at(uses, text.symbols[is_token], text.weights[text.weight_numbers[is_token]])
     whole_word_ids = [ids[word] for word in corpus.whole_words.words.strings()]
-    uses[whole_word_ids] += corpus.whole_words.counts
+    uses[whole_word_ids] += np.round(corpus.whole_words.weighted * corpus.scale).astype(np.int64)
     return uses
 
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from ...bpe.characters import character_gains, choose_by_coverage, choose_by_gain
 from ...bpe.tables import Doubts
-from ...bpe.text import Text, letter_counts, number_letters
+from ...bpe.text import Text, number_letters
 from ...bpe.training import Merge, best_merges
 from ...conventions import BOUNDARY, REST_OF_A_BYTE
 from ...corpus.piece_rules import PieceRules
@@ -16,7 +16,7 @@ from ...hf.models import ModelJson, bpe_model, is_bpe, numbered
 from ...hf.references import with_model
 from ...hf.spelling import Spelling
 from ...progress import percent_bar
-from ..bpe_text import PieceLimits, build_text
+from ..bpe_text import PieceLimits, build_text, corpus_letter_counts
 from ..coverage import Coverage, plan_coverage
 from ..jobs import TrainingJob
 from ..layout import Layout, whole_word_tokens
@@ -53,7 +53,7 @@ def learn_bpe(job: TrainingJob[Training]) -> LearnedBpe:
         job.rules, job.spelling, training.max_piece_length, whole_endings=job.rules.whole_characters
     )
     text = build_text(job.words, limits, training.num_threads)
-    counts = letter_counts(text)
+    counts = corpus_letter_counts(text, job.words)
     if _has_fallback(job.layout):
         counts.pop("\0", None)  # SentencePiece has no piece for it.
 

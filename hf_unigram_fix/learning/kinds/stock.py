@@ -37,13 +37,20 @@ class StockBpeKind(_StockKind[MergeTraining]):
 
 class WordPieceKind(StockBpeKind):
     model_type = WORD_PIECE
-    has_byte_fallback = False
+    lacks = ("byte_fallback",)
 
 
 class WordLevelKind(_StockKind[WordLevelTraining]):
     model_type = WORD_LEVEL
     options = WordLevelTraining
-    has_byte_fallback = False
+    lacks = (
+        "byte_fallback",
+        "character_coverage",
+        "initial_alphabet",
+        "max_piece_length",
+        "split_by_unicode_script",
+        "split_digits",
+    )
 
     def train(self, job: TrainingJob[WordLevelTraining], untrained: Description) -> Description:
         from .stock_training import train_word_level

@@ -4,14 +4,13 @@ from dataclasses import replace
 from itertools import product
 
 from ...bpe.characters import choose_by_coverage
-from ...bpe.text import letter_counts
 from ...errors import options_from
 from ...hf.affixes import Affixes
-from ...hf.description import Description
+from ...hf.description import Description, added_token
 from ...hf.lossless import unguarded
 from ...hf.models import ModelJson, is_bpe, numbered
 from ...hf.references import with_model
-from ..bpe_text import PieceLimits, build_text
+from ..bpe_text import PieceLimits, build_text, corpus_letter_counts
 from ..jobs import TrainingJob
 from ..layout import Layout, with_old_places
 from ..options import AUTO
@@ -65,15 +64,16 @@ def train_word_level(job: TrainingJob[WordLevelTraining], untrained: Description
 def _merge_options(job: TrainingJob[MergeTraining], old_model: ModelJson) -> MergeOptions:
     """The job's options, with the old model's affixes, and the coverage as a number of letters."""
     options = options_from(MergeOptions, vars(job.training))
-    for affix in ("continuing_subword_prefix", "end_of_word_suffix"):
-        if getattr(options, affix) is None:
-            setattr(options, affix, old_model.get(affix))
+    options.continuing_subword_prefix = old_model.get("continuing_subword_prefix")
+    options.end_of_word_suffix = old_model.get("end_of_word_suffix")
 
-    coverage = job.training.character_coverage
-    if coverage in (1, AUTO) or options.limit_alphabet is not None:
-        return options
-    counts = letter_counts(build_text(job.words, PieceLimits()))
     asked = set(job.training.initial_alphabet)
+    if options.limit_alphabet is not None:  # It must not cost a ByteLevel step any of its bytes.
+        return replace(options, limit_alphabet=max(options.limit_alphabet, len(asked)))
+    coverage = job.training.character_coverage
+    if coverage in (1, AUTO):
+        return options
+    counts = corpus_letter_counts(build_text(job.words, PieceLimits()), job.words)
     return replace(
         options, limit_alphabet=len(asked.union(choose_by_coverage(counts, float(coverage), ())))
     )
@@ -93,4 +93,6 @@ def _in_every_place(letters: list[str], options: MergeOptions) -> list[str]:
 
 def _with_new_model(untrained: Description, model: ModelJson, layout: Layout) -> Description:
     model = model | {"unk_token": layout.unk_token}
-    return with_model(unguarded(untrained), model, layout.added)
+    # These models could cut a user symbol, so it is matched before them.
+    symbols = [added_token(symbol, special=False) for symbol in layout.symbols]
+    return with_model(unguarded(untrained), model, [*layout.added, *symbols])

@@ -8,11 +8,13 @@ import numpy as np
 
 from ...conventions import symbol_score
 from ...corpus.piece_lengths import reach_within
+from ...corpus.sampling import character_weights
+from ...corpus.tally import Tally
 from ...hf.description import Description
 from ...hf.lossless import guarded
 from ...hf.models import losing_score, unigram_model
 from ...hf.references import with_model
-from ...kernels.arrays import Flags
+from ...kernels.arrays import Flags, Floats
 from ...kernels.workers import Workers
 from ...progress import percent_bar
 from ...unigram.engine import Job, Recipe, Vocabulary
@@ -79,10 +81,23 @@ def _plan_characters(job: TrainingJob[UnigramTraining], words: Words) -> Charact
     required = coverage.asked | coverage.space_marks
     is_required = np.isin(words.alphabet, [ord(character) for character in required])
     return Characters(
-        covered=is_required | covered_characters(words, coverage.share),
+        covered=is_required
+        | covered_characters(words, coverage.share, _exact_counts(job.words, words)),
         optional=~is_required if coverage.characters_compete else np.zeros_like(is_required),
         unseen=sorted(required - seen),
     )
+
+
+def _exact_counts(tally: Tally, words: Words) -> Floats | None:
+    """Per character of the alphabet: its weight in the whole corpus. None if nothing is omitted."""
+    if not tally.omitted:
+        return None
+    in_sample = character_weights(tally.words, tally.weighted)
+    lacks = tally.omitted.characters
+    characters = map(chr, words.alphabet.tolist())
+    counts = [in_sample[character] + lacks.get(character, 0.0) for character in characters]
+    # The last bits show in which order the weights were added up, so they are rounded away.
+    return np.array(counts, np.float32).astype(np.float64)
 
 
 @contextmanager

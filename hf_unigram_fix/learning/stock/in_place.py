@@ -11,7 +11,7 @@ from dataclasses import replace
 from tokenizers import Tokenizer
 
 from ...corpus.counts_compat import as_words_of
-from ...corpus.gather import gather_words
+from ...corpus.gather import finish_sample, gather_words, within_budget
 from ...corpus.options import Counting
 from ...corpus.tally import Tally
 from ...errors import empty_corpus
@@ -38,7 +38,7 @@ def train_as_stock(
     description = describe(tokenizer)
     pipeline = replace(Pipeline.from_tokenizer(tokenizer), counts_added_tokens=True)
     if isinstance(corpus, Tally):
-        words = as_words_of(pipeline, corpus)
+        words = finish_sample(within_budget(as_words_of(pipeline, corpus), counting, cut=None))
     else:
         words = gather_words(pipeline, corpus, counting)
     if not words:  # Stock goes on too, and some programs make a tokenizer of bytes in this way.

@@ -9,13 +9,12 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from ...bpe.stock import Goal, StockBpe, stock_merges
-from ...bpe.text import letter_counts
 from ...corpus.tally import Tally
 from ...hf.affixes import Affixes
 from ...hf.models import numbered
 from ...kernels.strings import character_lengths, sorted_order
 from ...progress import percent_bar
-from ..bpe_text import PieceLimits, build_text, whole_weights
+from ..bpe_text import PieceLimits, build_text, corpus_letter_counts, weight_scale
 from .options import BARS, JSON_LINES, MergeOptions
 from .symbols import choose_alphabet, number_symbols, without_blocked
 
@@ -44,12 +43,11 @@ def learn_stock_merges(job: MergeJob) -> StockBpe:
         words = words.subset(sorted_order(words.words))
 
     text = build_text(words, job.limits, job.num_threads)
-    counts = letter_counts(text)
+    counts = corpus_letter_counts(text, job.words)
     alphabet = choose_alphabet(counts, set(job.initial_alphabet), options.limit_alphabet)
     ids = numbered(dict.fromkeys([*job.first_tokens, *alphabet]))
 
-    word_lengths = character_lengths(words.words)
-    number_symbols(text, word_lengths, ids, affixes)
+    number_symbols(text, character_lengths(words.words), ids, affixes)
     if not ids.keys() >= counts.keys():
         text = without_blocked(text)
     if options.max_token_length is not None:
@@ -57,7 +55,7 @@ def learn_stock_merges(job: MergeJob) -> StockBpe:
         longest = max(options.max_token_length - 1, 2)
         np.minimum(text.reach, min(longest, len(text.letters)), out=text.reach)
 
-    _, scale = whole_weights(words, word_lengths)
+    scale = weight_scale(words)
     least_uses = options.min_frequency * scale
     if scale != 1:
         least_uses *= _ROUNDING_MARGIN

@@ -35,7 +35,7 @@ class MergeOptions:
 
 @dataclass(kw_only=True, eq=False)
 class MergeTraining(Training, MergeOptions):
-    """The options for retraining a template. An affix that is None is the template's."""
+    """The options for retraining a template."""
 
     max_piece_length: int = sys.maxsize
 

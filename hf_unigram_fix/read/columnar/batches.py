@@ -77,7 +77,7 @@ def _is_text_type(arrow: Any, column_type: Any) -> bool:
 def batch_blocks(
     reader: Reader, arrow: Any, batch: Any, columns: list[TextColumn], rows_before: int
 ) -> Iterator[Bytes]:
-    """The blocks of one batch of rows. Only nested or damaged values go through Python."""
+    """The blocks of one batch of rows. Only odd layouts and damaged values go through Python."""
     arrays = []
     for column in columns:
         values = column.values_in(batch)
@@ -85,12 +85,34 @@ def batch_blocks(
             values = values.cast(arrow.large_binary())
         arrays.append(values)
 
-    are_flat = all(column.inner_path is None for column in columns)
-    if are_flat and all(_is_all_utf8(arrow, values) for values in arrays):
-        for values in arrays:
+    texts = [
+        values if column.inner_path is None else _flat_texts(arrow, values, column.inner_path)
+        for column, values in zip(columns, arrays, strict=True)
+    ]
+    if all(values is not None and _is_all_utf8(arrow, values) for values in texts):
+        for values in texts:
             yield _join_with_arrow(arrow, values)
     else:
         yield from blocks_of(_row_texts(reader, columns, arrays, rows_before))
+
+
+def _flat_texts(arrow: Any, values: Any, path: str) -> Any:
+    """The strings at `path` inside lists and structs, as `large_binary`. None for other layouts."""
+    types = arrow.types
+    if types.is_list(values.type) or types.is_large_list(values.type):
+        return _flat_texts(arrow, values.flatten(), path)
+    if not path:
+        is_string = types.is_string(values.type) or types.is_large_string(values.type)
+        return values.cast(arrow.large_binary()) if is_string else None
+    if not types.is_struct(values.type):
+        return None
+
+    names = [member.name for member in values.type]
+    name_and_rest = split_path(path, names)
+    if name_and_rest is None:
+        return None
+    name, rest = name_and_rest
+    return _flat_texts(arrow, values.flatten()[names.index(name)], rest)
 
 
 def _is_all_utf8(arrow: Any, values: Any) -> bool:

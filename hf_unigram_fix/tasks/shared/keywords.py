@@ -37,14 +37,13 @@ class TrainingKeywords(TypedDict, total=False):
 
 
 class RetrainKeywords(TrainingKeywords, total=False):
-    """What `train_new_from_iterator` hands to its trainer. It adds the stock trainers' options."""
+    """What `train_new_from_iterator` hands to its trainer. The affixes stay as they are."""
 
     min_frequency: int
     limit_alphabet: int | None
-    continuing_subword_prefix: str | None
-    end_of_word_suffix: str | None
     max_token_length: int | None
     progress_format: str
+    sample_mb: float | None
 
 
 class CountKeywords(CountingKeywords, total=False):
