@@ -82,7 +82,7 @@ def resize_vocabulary(
         early_cut = _cut_between_old_pieces(rules, tokens, reserved)
     counted = gather_words(pipeline, corpus, counting, early_cut)
     words = counted.without(reserved - whole_word_tokens(description["added_tokens"]))
-    words = words_to_train_on(words)
+    words = words_to_train_on(words).with_losses_of(counted)
 
     job = ResizeJob(
         description=description,

@@ -6,7 +6,7 @@ vocabulary. The longer pieces compete for that room, and so do the *optional* ch
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from ..kernels.arrays import Flags, Floats, Ids, Ints
@@ -34,6 +34,8 @@ class Job:
     report: Callable[[float], None]  # It is called with the share of the work that is done.
     optional: Flags  # Per character: whether it must earn a place in the room, or become bytes.
     reach: Ids | None = None  # Per node: the longest piece that the rules let end there.
+    is_sample: bool = False  # Whether the weights of the rare words make up for omitted ones.
+    given_seeds: Sequence[str] | None = None  # The longer pieces to start from, if not counted.
 
     @property
     def alphabet_size(self) -> int:

@@ -1,100 +1,97 @@
 """The lattice of a vocabulary that is given as strings, as when a trained model is resized.
 
-A new vocabulary does not need this search, because its lattice comes out of counting the seeds.
+Seeds that are counted do not need this search, because their lattice comes out of the counting.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from ..kernels.arrays import Flags, Ids, Ints, code_points, offsets_of
+from ..kernels.arrays import Ids, Ints, code_points, offsets_of
+from ..kernels.intrinsics import index, wide
+from ..kernels.jit import kernel
+from ..kernels.lookup import build_map, look_up
 from .lattice import Lattice
 from .words import Words
 
 _CODE_POINT_BITS = 21
+_NODES_PER_CALL = 1 << 22  # Then the kernel returns, so that Python can notice Ctrl-C.
+_NONE = -1
+
+
+class _Suffixes(NamedTuple):
+    """A trie of the pieces, read backwards. Each of their suffixes has a number, its *state*."""
+
+    next_states: Ints  # A map from a state and the code point to the left of it. "" is state 0.
+    pieces: Ids  # Per state: the index of the piece that it is, or _NONE.
 
 
 class _Matches(NamedTuple):
-    """Every occurrence in the corpus of the pieces of one length."""
+    """Where the pieces of two or more characters occur. Each array has _NONE for nothing."""
 
-    length: int
-    end_nodes: Ids  # Per occurrence: the node of its last character.
-    pieces: Ints  # Per occurrence: the index of its piece.
-
-
-class _Readers(NamedTuple):
-    """Readers that move leftwards through the trie. One has started at each node."""
-
-    end_nodes: Ids  # Where the reader started.
-    cursors: Ids  # The node that it reads next, or -1 at the start of a word.
-    states: Ints  # The number of the suffix that it has read.
-
-    def where(self, chosen: Flags) -> "_Readers":
-        return _Readers(self.end_nodes[chosen], self.cursors[chosen], self.states[chosen])
+    longest: Ids  # Per node: the longest piece that ends there.
+    shorter: Ids  # Per piece: the longest piece that is a suffix of it.
+    first_nodes: Ids  # Per piece: the first node at which it ends.
+    character_nodes: Ids  # Per character of the alphabet: its last node.
 
 
-def _suffix_keys(states: Ints, points: Ids) -> Ints:
-    """One integer for each pair of a suffix and the code point to the left of it."""
-    return np.asarray(states << _CODE_POINT_BITS | points)
-
-
-def _read_left(words: Words, readers: _Readers, piece_keys: Ints) -> _Readers:
-    """Read one more character, and keep the readers whose text is still a suffix of some piece.
-
-    `piece_keys` is sorted, and a reader's new state is the index of its key there.
-    """
-    keys = _suffix_keys(readers.states, words.alphabet[words.symbols[readers.cursors]])
-    states = np.minimum(np.searchsorted(piece_keys, keys), len(piece_keys) - 1)
-    is_suffix = piece_keys[states] == keys
-    del keys  # It has eight bytes for each node.
-    return _Readers(
-        end_nodes=readers.end_nodes[is_suffix],
-        cursors=words.parents[readers.cursors[is_suffix]],
-        states=states[is_suffix],
-    )
-
-
-def _find_matches(words: Words, pieces: Sequence[str]) -> Iterator[_Matches]:
-    """Find all occurrences of `pieces`, the shortest first.
-
-    The pieces and the corpus are read backwards together, one character in each round. The
-    distinct suffixes of the pieces get numbers, called *states*. So a piece occurs where a reader
-    of the corpus is in the state of the whole piece.
-    """
-    lengths = np.array([len(piece) for piece in pieces], np.int64)
+def _suffixes_of(pieces: Sequence[str], lengths: Ints) -> _Suffixes:
+    """The states are numbered length by length, for all pieces at once."""
     points = code_points("".join(pieces))
-    piece_stops = offsets_of(lengths)[1:]
-    unfinished = np.flatnonzero(lengths)
-    piece_states = np.zeros(len(unfinished), np.int64)
+    stops = offsets_of(lengths)[1:]
+    states = np.zeros(len(pieces), np.int64)  # Per piece: how far it has been read.
+    keys = [np.empty(0, np.int64)]
+    state_count = 1
+    unfinished = np.flatnonzero(lengths > 1)
+    for length in range(1, int(lengths.max(initial=0)) + 1):
+        steps = states[unfinished] << _CODE_POINT_BITS | points[stops[unfinished] - length]
+        new_keys, numbers = np.unique(steps, return_inverse=True)
+        states[unfinished] = state_count + numbers
+        keys.append(new_keys)
+        state_count += len(new_keys)
+        unfinished = unfinished[lengths[unfinished] > length]
 
+    piece_of_state = np.full(state_count, _NONE, np.int32)
+    piece_of_state[states[lengths > 1]] = np.flatnonzero(lengths > 1)
+    return _Suffixes(build_map(np.concatenate(keys), np.arange(1, state_count)), piece_of_state)
+
+
+@kernel
+def _match(words: Words, suffixes: _Suffixes, matches: _Matches, start: int, stop: int) -> None:
+    """From each of these nodes, read leftwards for as long as the text is a suffix of a piece."""
+    for node in range(start, stop):
+        matches.character_nodes[index(words.symbols[index(node)])] = node
+        longest = wide(_NONE)
+        state = 0
+        cursor = node
+        while cursor >= 0:
+            point = wide(words.alphabet[index(words.symbols[index(cursor)])])
+            state = look_up(suffixes.next_states, state << _CODE_POINT_BITS | point)
+            if state < 0:
+                break
+            piece = wide(suffixes.pieces[index(state)])
+            if piece != _NONE:
+                if matches.first_nodes[index(piece)] == _NONE:
+                    matches.first_nodes[index(piece)] = node
+                    matches.shorter[index(piece)] = longest
+                longest = piece
+            cursor = wide(words.parents[index(cursor)])
+        matches.longest[index(node)] = longest
+
+
+def _find_matches(words: Words, pieces: Sequence[str], lengths: Ints) -> _Matches:
     node_count = len(words.symbols)
-    readers = _Readers(
-        end_nodes=np.arange(node_count, dtype=np.int32),
-        cursors=np.arange(node_count, dtype=np.int32),
-        states=np.zeros(node_count, np.int64),
+    matches = _Matches(
+        longest=np.empty(node_count, np.int32),
+        shorter=np.full(len(pieces), _NONE, np.int32),
+        first_nodes=np.full(len(pieces), _NONE, np.int32),
+        character_nodes=np.zeros(len(words.alphabet), np.int32),
     )
-
-    length = 0
-    while len(unfinished) > 0 and len(readers.cursors) > 0:
-        length += 1
-        keys = _suffix_keys(piece_states, points[piece_stops[unfinished] - length])
-        distinct_keys, piece_states = np.unique(keys, return_inverse=True)
-        readers = _read_left(words, readers, distinct_keys)
-
-        is_finished = lengths[unfinished] == length
-        piece_of_state = np.full(len(distinct_keys), -1, np.int64)
-        piece_of_state[piece_states[is_finished]] = unfinished[is_finished]
-        is_match = piece_of_state[readers.states] >= 0
-        yield _Matches(
-            length=length,
-            end_nodes=readers.end_nodes[is_match],
-            pieces=piece_of_state[readers.states[is_match]],
-        )
-
-        unfinished = unfinished[~is_finished]
-        piece_states = piece_states[~is_finished]
-        readers = readers.where(readers.cursors >= 0)
+    suffixes = _suffixes_of(pieces, lengths)
+    for start in range(0, node_count, _NODES_PER_CALL):
+        _match(words, suffixes, matches, start, min(start + _NODES_PER_CALL, node_count))
+    return matches
 
 
 def build_lattice(words: Words, pieces: Sequence[str]) -> tuple[Lattice, Ints]:
@@ -114,38 +111,28 @@ def build_lattice(words: Words, pieces: Sequence[str]) -> tuple[Lattice, Ints]:
     >>> {names[piece]: names[suffix] for piece, suffix in enumerate(lattice.shorter) if suffix >= 0}
     {'bc': 'c', 'abc': 'bc'}
     """
+    lengths = np.array([len(piece) for piece in pieces], np.int64)
+    matches = _find_matches(words, pieces, lengths)
+
+    # The lattice has the characters, and then the pieces that occur, the shortest first.
     alphabet_size = len(words.alphabet)
-    character_indices = np.full(alphabet_size, -1, np.int64)
-    character_nodes = np.zeros(alphabet_size, np.int32)
-    character_nodes[words.symbols] = np.arange(len(words.symbols))
+    longer = np.flatnonzero(matches.first_nodes != _NONE)
+    longer = longer[np.argsort(lengths[longer], kind="stable")]
+    id_of_piece = np.full(len(pieces) + 1, _NONE, np.int32)  # The index _NONE finds the last item.
+    id_of_piece[longer] = alphabet_size + np.arange(len(longer))
 
-    # The lattice starts with the characters. Each list then gets an array for each greater length.
-    longest = words.symbols.copy()
-    shorter = [np.full(alphabet_size, -1, np.int32)]
-    lengths = [np.ones(alphabet_size, np.int32)]
-    nodes = [character_nodes]
-    indices = [character_indices]
-    piece_count = alphabet_size
+    def piece_or_character(found: Ids, characters: Ids) -> Ids:
+        return np.where(found == _NONE, characters, id_of_piece[found])
 
-    for matches in _find_matches(words, pieces):
-        if matches.length == 1:
-            character_indices[words.symbols[matches.end_nodes]] = matches.pieces
-            continue
-        new_pieces, first_matches, rank_of_match = np.unique(
-            matches.pieces, return_index=True, return_inverse=True
-        )
-        first_nodes = matches.end_nodes[first_matches]
-        shorter.append(longest[first_nodes])  # So far, `longest` holds only shorter pieces.
-        lengths.append(np.full(len(new_pieces), matches.length, np.int32))
-        nodes.append(first_nodes)
-        indices.append(new_pieces)
-        longest[matches.end_nodes] = piece_count + rank_of_match
-        piece_count += len(new_pieces)
-
+    nodes = matches.first_nodes[longer]
+    shorter = piece_or_character(matches.shorter[longer], words.symbols[nodes])
     lattice = Lattice(
-        longest=longest,
-        shorter=np.concatenate(shorter),
-        lengths=np.concatenate(lengths),
-        nodes=np.concatenate(nodes),
+        longest=piece_or_character(matches.longest, words.symbols),
+        shorter=np.concatenate([np.full(alphabet_size, _NONE), shorter], dtype=np.int32),
+        lengths=np.concatenate([np.ones(alphabet_size, np.int32), lengths[longer]], dtype=np.int32),
+        nodes=np.concatenate([matches.character_nodes, nodes]),
     )
-    return lattice, np.concatenate(indices)
+
+    index_of = {piece: number for number, piece in enumerate(pieces) if len(piece) == 1}
+    characters = [index_of.get(chr(point), _NONE) for point in words.alphabet.tolist()]
+    return lattice, np.concatenate([np.array(characters, np.int64), longer])

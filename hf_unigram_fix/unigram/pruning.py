@@ -10,21 +10,23 @@ from ..kernels.arrays import Floats, Ids, Ints
 from .engine import Job
 
 # Rare and long pieces are less frequent in new text than in the corpus that they were found in.
-# These two constants correct for that. Each was set on held-out text.
+# These constants correct for that. Each was set on held-out text.
 _RARITY_DISCOUNT = 4.0  # The loss of a piece used f times is multiplied by f / (f + 4).
 _LENGTH_DISCOUNT = 0.15  # The loss of a piece is also multiplied by length ** -0.15.
+_LENGTH_DISCOUNT_OF_A_SAMPLE = 0.4  # There, more of the long pieces are frequent by chance.
 
 _FINE_SHRINKING_FACTOR = 0.9  # Near the goal, a prune keeps at least this share.
 
 
-def length_reliability(lengths: Ids) -> Floats:
+def length_reliability(lengths: Ids, job: Job) -> Floats:
     """The factor of `reliability` that depends only on the length of a piece."""
-    return np.asarray(lengths**-_LENGTH_DISCOUNT)
+    discount = _LENGTH_DISCOUNT_OF_A_SAMPLE if job.is_sample else _LENGTH_DISCOUNT
+    return np.asarray(lengths**-discount)
 
 
-def reliability(frequency: Floats, lengths: Ids) -> Floats:
+def reliability(frequency: Floats, lengths: Ids, job: Job) -> Floats:
     """The share of a piece's loss in the corpus that is expected on new text."""
-    return np.asarray(frequency / (frequency + _RARITY_DISCOUNT) * length_reliability(lengths))
+    return np.asarray(frequency / (frequency + _RARITY_DISCOUNT) * length_reliability(lengths, job))
 
 
 def used_longer_pieces(frequency: Floats, job: Job) -> Ints:

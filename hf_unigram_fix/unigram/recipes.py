@@ -23,7 +23,7 @@ from .pruning import (
     used_longer_pieces,
 )
 from .scores import raise_above_splits, round_to_grid
-from .seeds import frequent_seeds
+from .seeds import frequent_seeds, given_seeds
 from .viterbi import best_splits
 from .words import Words
 
@@ -58,6 +58,8 @@ class Likelihood(Recipe):
 
     def seed(self) -> UnigramModel:
         job = self.job
+        if job.given_seeds is not None:
+            return given_seeds(job.words, job.given_seeds)
         seed_size = job.seed_size or self.seeds_per_piece * job.vocab_size
         return frequent_seeds(job, limit=max(seed_size, job.room), needed=job.room)
 
@@ -124,7 +126,7 @@ class Likelihood(Recipe):
         losses = np.minimum(self._losses(model, frequency, used), loss_caps[used])
         raw_frequency = self._frequency_without_weights(model, frequency)
         worth = np.full(len(frequency), -np.inf)
-        worth[used] = losses * reliability(raw_frequency[used], model.lattice.lengths[used])
+        worth[used] = losses * reliability(raw_frequency[used], model.lattice.lengths[used], job)
         worth[optional] = self.alphabet.worth(frequency, self.token_cost)[optional]
 
         competitors = np.concatenate([optional, np.arange(job.alphabet_size, len(worth))])
@@ -197,6 +199,8 @@ class Compression(Likelihood):
         self.pool, scores = super().seed()
         longer_count = len(scores) - job.alphabet_size
         wanted_count = max(longer_count * 2 // 5, 4 * job.room)
+        if job.given_seeds is not None:  # These are not in the order of their merit.
+            wanted_count = longer_count
         # Per piece of the model: which piece of the pool it is.
         self.pool_ids = np.arange(job.alphabet_size + min(longer_count, wanted_count))
         return UnigramModel(sublattice(self.pool, self.pool_ids), scores[self.pool_ids])
@@ -226,7 +230,7 @@ class Compression(Likelihood):
         job = self.job
         new_score = float(np.quantile(model.scores[job.alphabet_size :], self.newcomer_quantile))
         gains = addition_gains(self.discounted_words, model, self.pool, new_score, job.workers)
-        gains *= length_reliability(self.pool.lengths)
+        gains *= length_reliability(self.pool.lengths, job)
         gains[self.pool_ids] = 0.0  # These are in the model already.
 
         added_count = min(max_added, np.count_nonzero(gains))

@@ -110,7 +110,7 @@ class Grow(Recipe):
         # A character has no detour. Without it, each of its uses becomes the unknown token.
         characters = slice(job.alphabet_size)
         losses[characters] = frequency[characters] * (model.scores[characters] - self.unknown_score)
-        worth = losses * reliability(frequency, model.lattice.lengths)
+        worth = losses * reliability(frequency, model.lattice.lengths, self.job)
         is_used = frequency > 0
         if self.characters_first:
             worth[characters] = np.inf

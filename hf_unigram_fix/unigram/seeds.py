@@ -3,16 +3,17 @@
 They are the characters, and the substrings of most *merit*, which is count times length.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
 from ..kernels.arrays import Flags, Floats
 from .engine import Job
+from .known_pieces import build_lattice
 from .lattice import UnigramModel, strings_ending_at
 from .node_table import VARIOUS, WORD_END, Substrings
 from .substrings import SubstringCounter, concatenate_substrings
-from .words import Words, character_counts
+from .words import Words, character_counts, node_counts
 
 _REPEATED = 2.0  # The least count of a substring that occurs more than once.
 
@@ -69,10 +70,14 @@ def _seed_model(
     return UnigramModel(counter.build_lattice(longer), np.log(merits / merits.sum()))
 
 
-def _words_for_seeding(words: Words) -> Words:
+def _words_for_seeding(job: Job) -> Words:
     """The words, with counts at which a weight does not change which words occur only once."""
+    words = job.words
     if not words.is_weighted:
         return words
+    if job.is_sample:  # Here the weights are the better counts, in units of one rare word.
+        unit = np.median(words.counts[words.raw_counts == words.raw_counts.min()])
+        return words._replace(counts=np.maximum(words.counts / unit, 1.0))
     counts = np.where(words.raw_counts > 1, np.maximum(words.counts, _REPEATED), 1.0)
     return words._replace(counts=counts)
 
@@ -84,7 +89,7 @@ def frequent_seeds(job: Job, limit: int, needed: int) -> UnigramModel:
     piece. Such substrings are taken only if there are too few others from which to choose the
     `needed` pieces.
     """
-    words = _words_for_seeding(job.words)
+    words = _words_for_seeding(job)
     max_length = job.max_piece_length
 
     def is_complete(substrings: Substrings) -> Flags:
@@ -107,6 +112,19 @@ def frequent_seeds(job: Job, limit: int, needed: int) -> UnigramModel:
     seeds = _drop_excluded(job, counter, seeds)
     seeds = seeds.where(np.argsort(-_merits(seeds), kind="stable")[:limit])
     return _seed_model(counter, counter.characters.counts, seeds)
+
+
+def given_seeds(words: Words, pieces: Sequence[str]) -> UnigramModel:
+    """The characters, then those of `pieces` that occur, with probabilities by their merit."""
+    lattice, _ = build_lattice(words, pieces)
+    counts = np.zeros(len(lattice.lengths))
+    np.add.at(counts, lattice.longest, node_counts(words))
+    # A piece also occurs wherever a longer one ends with it.
+    for length in range(int(lattice.lengths.max()), 1, -1):
+        longer = np.flatnonzero(lattice.lengths == length)
+        np.add.at(counts, lattice.shorter[longer], counts[longer])
+    merits = counts * lattice.lengths
+    return UnigramModel(lattice, np.log(merits / merits.sum()))
 
 
 def stock_seeds(job: Job, limit: int) -> UnigramModel:

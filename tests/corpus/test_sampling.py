@@ -110,12 +110,13 @@ def parts(tmp_path):
 
 
 @pytest.mark.compiled
-@pytest.mark.filterwarnings("default:The distinct words have")
 @pytest.mark.parametrize("preset", ["llm", "byte-level"])
 def test_files_in_any_order_and_saved_counts_give_the_same_folder(preset, parts, run, tmp_path):
     flags = ["--preset", preset, "--no-progress"]
     sampling = [*flags, "--vocab-size", 700, "--sample-mb", 0.006]
-    result = run("train", *parts, "-o", tmp_path / "a", *sampling)
+    with warnings.catch_warnings():
+        warnings.simplefilter("default")
+        result = run("train", *parts, "-o", tmp_path / "a", *sampling)
     assert "a sample of 0.01 MB" in result.err
     run("train", *parts[::-1], "-o", tmp_path / "b", *sampling, "--threads", 1)
     for part in parts:

@@ -5,6 +5,7 @@ import shutil
 import pytest
 
 from hf_unigram_fix import InputError, count_words
+from hf_unigram_fix.read.columnar import batches
 
 from ..support import make, prose
 
@@ -81,7 +82,7 @@ def test_chats_give_the_same_words_through_arrow_as_through_python(tmp_path, mon
         [],
         [{"role": "user", "Content": "two"}, {"role": "bot", "Content": ""}],
     ]
-    parquet.write_table(pa.table({"messages": chats * 3}), tmp_path / "a.parquet")
+    parquet.write_table(pyarrow.table({"messages": chats * 3}), tmp_path / "a.parquet")
     monkeypatch.delattr(batches, "_row_texts")
     counts = count_words(make(), tmp_path / "a.parquet", text_field="messages.content")
     assert counts == {"▁one": 3, "▁two": 6}

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -57,9 +58,15 @@ def learn_unigram(job: TrainingJob[UnigramTraining]) -> Vocabulary:
     check_room(training.vocab_size, reserved, characters.certain)
     room = training.vocab_size - reserved - characters.certain
 
+    seeds = None
+    if job.words.omitted and not training.imitates_stock:
+        from .sample_seeds import seeds_by_merging  # Most runs need no BPE.
+
+        seeds = seeds_by_merging(job, [chr(point) for point in words.alphabet[characters.covered]])
+
     recipe = training.recipe if callable(training.recipe) else _RECIPE_CLASSES[training.recipe]
     with engine_job(job, words, characters, room, whole_word_tokens(job.layout.added)) as engine:
-        pieces = recipe(engine).train()
+        pieces = recipe(replace(engine, given_seeds=seeds)).train()
 
     lowest = _lowest_score(pieces)
     unseen = [(character, lowest) for character in characters.unseen]
@@ -149,6 +156,7 @@ def engine_job(
             excluded=is_excluded if excludes_any else None,
             report=report,
             reach=reach,
+            is_sample=bool(job.words.omitted),
         )
 
 
