@@ -1,6 +1,8 @@
-"""Keeping Python's garbage collector out of the way of a training run."""
+"""Keeping the memory that a training run no longer needs out of its way."""
 
+import ctypes
 import gc
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -23,3 +25,14 @@ def collecting_seldom() -> Iterator[None]:
             gc.set_threshold(*thresholds)
     else:  # It is off or seldom already, as in a call that another one encloses.
         yield
+
+
+def return_freed_memory() -> None:
+    """Have glibc give its free pages back, of which counting leaves about a hundred megabytes.
+
+    Training's large arrays get new pages, so they could not use those.
+    """
+    if sys.platform == "linux":
+        trim = getattr(ctypes.CDLL(None), "malloc_trim", None)  # Other C libraries lack it.
+        if trim is not None:
+            trim(0)

@@ -185,15 +185,15 @@ class PairCounts:
         """
         self._tables = new_tables(text, symbol_count, doubts, ties)
 
-    def merge_best(self, most: int) -> list[list[int]]:
-        """Make up to `most` merges, and return each as [left, right, uses, merged symbol].
+    def merge_best(self, most: int) -> Ints:
+        """Make up to `most` merges, and return a row of (left, right, uses, merged) for each.
 
         It may stop earlier, and always does so before a `doubted` pair.
         """
         self._make_room(most)
         merges = np.empty((most, 4), np.int64)
         merge_count = _merge_best(self._tables, merges)
-        return list(merges[:merge_count].tolist())
+        return merges[:merge_count].copy()
 
     @property
     def doubted(self) -> tuple[int, int] | None:

@@ -63,7 +63,7 @@ def stock_merges(
     pair_counts = PairCounts(text, len(pieces), doubts, BY_SYMBOLS)
     while len(tokens) < goal.vocab_size:
         batch = pair_counts.merge_best(min(goal.vocab_size - len(tokens), _MERGES_PER_BATCH))
-        for left, right, uses, symbol in batch:
+        for left, right, uses, symbol in batch.tolist():
             if uses < goal.least_uses:
                 return StockBpe(list(tokens), list(merges))
             piece = affixes.join(pieces[left], pieces[right])
@@ -79,6 +79,6 @@ def stock_merges(
             piece = affixes.join(pieces[left], pieces[right])
             if piece in long_tokens:  # Its low id decides later ties.
                 pair_counts.merge_into(long_tokens[piece])
-        elif not batch:
+        elif len(batch) == 0:
             break
     return StockBpe(list(tokens), list(merges))

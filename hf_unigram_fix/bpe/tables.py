@@ -192,18 +192,19 @@ def new_tables(text: Text, symbol_count: int, doubts: Doubts, ties: int) -> Tabl
     """The tables before any merge. `PairCounts` makes room in the ones that grow."""
     size = len(text.letters)
     most_pairs = FIRST_PAIR + min(size, symbol_count**2)
-    # Pages that stay untouched cost no memory, so the large arrays get their greatest size now.
+    # Pages that stay untouched cost no memory, so the arrays get room that is seldom outgrown.
+    pair_rows = most_pairs + size // 3
     tables = Tables(
         points=text.points,
         cells=text.cells,
         weights=text.weights,
         lengths=np.zeros(symbol_count, np.int32),
-        pairs=np.zeros((most_pairs, 4), np.int32),
-        counts=np.zeros(most_pairs, np.int64),
+        pairs=np.zeros((pair_rows, 4), np.int32),
+        counts=np.zeros(pair_rows, np.int64),
         places=np.empty(3 * size, np.int32),  # A merge takes a symbol away, and adds two places.
         pending=np.empty((size + 1, 2), np.int32),
         latest_pairs=np.zeros((0, 2), np.int32),
-        heap=np.empty((most_pairs, 3), np.int64),
+        heap=np.empty((pair_rows, 3), np.int64),
         doubted_hashes=np.zeros(_PIECE_HASHES, np.bool_),
         doubted_edges=np.zeros(CODE_POINT_COUNT, np.uint8),
         state=np.zeros(_STATE_SIZE, np.int64),

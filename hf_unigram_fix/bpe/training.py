@@ -1,6 +1,6 @@
 """Training BPE as SentencePiece does: merge the most frequent valid pair, again and again."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import NamedTuple
 
 from .pairs import PairCounts
@@ -20,9 +20,14 @@ class Merge(NamedTuple):
 
 
 def best_merges(
-    text: Text, names: list[str], count: int, doubts: Doubts, allowed: Callable[[str, str], bool]
-) -> Iterator[list[Merge]]:
-    """Train up to `count` merges, and yield them in their order, in batches.
+    text: Text,
+    names: list[str],
+    count: int,
+    doubts: Doubts,
+    allowed: Callable[[str, str], bool],
+    report: Callable[[int], None] = lambda merge_count: None,
+) -> list[Merge]:
+    """Train up to `count` merges. `report` is told now and then how many there are.
 
     `names` has the piece of each symbol in `text`. No piece is made twice. `allowed` takes the two
     parts of a piece. It is sure to be asked only about the pieces that `doubts` covers, so it must
@@ -32,8 +37,8 @@ def best_merges(
 
     >>> from .text import text_of_one_word
     >>> text = text_of_one_word("abab", [0, 1, 0, 1], count=5)
-    >>> batches = best_merges(text, ["a", "b"], 9, Doubts(), allowed=lambda left, right: True)
-    >>> [(merge.left, merge.right, merge.uses) for batch in batches for merge in batch]
+    >>> merges = best_merges(text, ["a", "b"], 9, Doubts(), allowed=lambda left, right: True)
+    >>> [(merge.left, merge.right, merge.uses) for merge in merges]
     [('a', 'b', 10), ('ab', 'ab', 5), ('b', 'a', 0), ('ab', 'a', 0)]
     """
     pieces = list(names)  # Per symbol. Each merge adds one.
@@ -41,16 +46,16 @@ def best_merges(
     doubts = doubts._replace(pieces=[*pieces, *doubts.pieces])
     pair_counts = PairCounts(text, len(pieces), doubts, BY_TEXT)
 
-    remaining = count
-    while remaining > 0:
-        batch = []
-        for left, right, uses, _ in pair_counts.merge_best(min(remaining, _MERGES_PER_BATCH)):
-            piece = pieces[left] + pieces[right]
-            pieces.append(piece)
-            known.add(piece)
-            batch.append(Merge(pieces[left], pieces[right], uses, piece))
-        yield batch
-        remaining -= len(batch)
+    batches = []
+    done = 0
+    while done < count:
+        batch = pair_counts.merge_best(min(count - done, _MERGES_PER_BATCH))
+        for left, right, _, _ in batch.tolist():
+            pieces.append(pieces[left] + pieces[right])
+            known.add(pieces[-1])
+        batches.append(batch)
+        done += len(batch)
+        report(done)
 
         doubted = pair_counts.doubted
         if doubted is not None:
@@ -58,5 +63,12 @@ def best_merges(
             piece = pieces[left] + pieces[right]
             if piece in known or not allowed(pieces[left], pieces[right]):
                 pair_counts.refuse()
-        elif not batch:
-            return  # No pair is left.
+        elif len(batch) == 0:
+            break  # No pair is left.
+
+    del pair_counts, known  # The objects of the result would add to the peak of the memory.
+    return [
+        Merge(pieces[left], pieces[right], uses, pieces[merged])
+        for batch in batches
+        for left, right, uses, merged in batch.tolist()
+    ]

@@ -6,6 +6,7 @@ It chooses between local threads and a cluster, shows the progress, and warns of
 from collections.abc import Sized
 from typing import Any
 
+from ..garbage import return_freed_memory
 from ..hf.pipeline import Pipeline
 from ..progress import progress_bar
 from ..read.blocks import iterator_blocks
@@ -47,6 +48,7 @@ def gather_unweighed(
         else:
             tally = _count_texts(plan, corpus, options, client)
             warn_of_left_out(tally)
+    return_freed_memory()
     return within_budget(tally, options, cut)
 
 

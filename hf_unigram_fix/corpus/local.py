@@ -28,7 +28,7 @@ from .tally import Tally
 # words. A full counter of words is moved to the disk if the limits may leave some out.
 FULL_ENTRIES = 750_000
 FULL_BYTES = 48 << 20
-_THREAD_SHARE = 0.45  # A thread's own counter is full at this share of those sizes.
+_THREAD_SHARE = 0.24  # A thread's own counter is full at this share of those sizes.
 
 
 class Plan(NamedTuple):

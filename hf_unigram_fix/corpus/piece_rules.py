@@ -12,8 +12,19 @@ from functools import cache
 import numpy as np
 
 from ..conventions import BOUNDARY, UNKNOWN_MARK
-from ..kernels.arrays import CODE_POINT_COUNT, Bytes, Counted, Flags, Ids, Ints, Packed, code_points
+from ..kernels.arrays import (
+    CODE_POINT_COUNT,
+    Bytes,
+    Counted,
+    Flags,
+    Ids,
+    Ints,
+    Packed,
+    code_points,
+    offsets_of,
+)
 from ..kernels.search import Finder
+from ..kernels.strings import repeat
 from .reach import (
     ALONE,
     FIRST_SCRIPT,
@@ -135,7 +146,7 @@ class EarlyCut:
 
     def __call__(self, words: Packed, counts: Ints) -> Counted:
         parts, parts_per_word = self._rules.cut_into_parts(words, self.leaves_whole(words))
-        return parts, np.repeat(counts, parts_per_word)
+        return parts, repeat(counts, offsets_of(parts_per_word))
 
     def of_tally(self, tally: Tally) -> Tally:
         """The tally as it would be if it had been cut while it was counted."""

@@ -15,7 +15,7 @@ import numpy as np
 from ..errors import InputError
 from .arrays import SLACK, Bytes, Ints, Packed, enlarge
 from .hashing import first_slot, long_hash, low_bytes, same_bytes, with_length
-from .intrinsics import index, load8, prefetch, wide
+from .intrinsics import index, load8, prefetch, store8, wide
 from .jit import helper, kernel
 
 # The columns of a slot. No key has a tail of 0, so that tail marks an empty slot.
@@ -88,8 +88,8 @@ def _append_entry(table: _Table, data: Bytes, start: int, length: int) -> int:
     used = table.offsets[entry]
     if entry + 1 == len(table.offsets) or used + length + SLACK > len(table.data):
         return -1
-    for at in range(length):
-        table.data[index(used + at)] = data[index(start + at)]
+    for at in range(0, length, 8):  # What spills over the end, the next string overwrites.
+        store8(table.data, used + at, load8(data, start + at))
     table.offsets[entry + 1] = used + length
     table.state[_SIZE] = entry + 1
     return entry

@@ -9,6 +9,9 @@ from .arrays import Bytes
 from .intrinsics import index, load8, wide
 from .jit import helper
 
+EACH_BYTE = 0x0101010101010101  # A byte times this is that byte, eight times over.
+TOP_BITS = -0x7F7F7F7F7F7F7F80  # The highest bit of each byte, as a signed integer.
+
 # The multiplier of Fibonacci hashing: 2**64 over the golden ratio, as a signed integer.
 _GOLDEN = -0x61C8864680B583EB
 # The high bits of a product are the well-mixed ones. These two shifts bring them down.

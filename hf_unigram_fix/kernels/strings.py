@@ -19,6 +19,7 @@ _BUCKET_BITS = 9
 _BUCKET_MASK = (1 << _BUCKET_BITS) - 1
 _START, _STOP, _DEPTH = range(3)  # The columns of the stack of ranges that wait to be sorted.
 _LEAST_FOR_RADIX = 24  # With fewer strings than this, insertion sort is faster than a radix pass.
+_COPIES_AT_ONCE = 16
 _STEPS_PER_CALL = 1 << 24  # Then the kernel returns, so that Python can notice Ctrl-C.
 
 
@@ -192,3 +193,25 @@ def take(strings: Packed, chosen: Ints) -> Packed:
     _copy(strings, chosen, copies)
     copies.data[offsets[-1] :] = 0  # The last string has spilled into the slack.
     return copies
+
+
+@kernel
+def _repeat(values: Ints, firsts: Ints, repeated: Ints) -> None:
+    """Write a few copies at a time. What spills over, the next value overwrites."""
+    for number in range(len(values)):
+        for at in range(firsts[index(number)], firsts[index(number + 1)], _COPIES_AT_ONCE):
+            for step in range(_COPIES_AT_ONCE):
+                repeated[index(at + step)] = values[index(number)]
+
+
+def repeat(values: Ints, firsts: Ints) -> Ints:
+    """Each value for each part of its string. It is `np.repeat`, and several times as fast.
+
+    `firsts` has the first part of each string, and then the number of parts.
+
+    >>> repeat(np.array([7, 8, 9]), np.array([0, 2, 2, 3])).tolist()
+    [7, 7, 9]
+    """
+    repeated = np.empty(firsts[-1] + _COPIES_AT_ONCE, np.int64)
+    _repeat(values, firsts, repeated)
+    return repeated[: firsts[-1]]

@@ -107,8 +107,22 @@ class Chunker:
         """Batch by batch: the words that the shortcut gives, and the chunks that it declines."""
         if not self._agrees_with_pipeline(_sample_of(chunks)):
             self._shortcut.give_up()
-        for first, last in slices(chunks.offsets, _SHORTCUT_BATCH_BYTES):
-            yield self._shortcut.split(chunks.part(first, last), counts[first:last])
+        batches = (
+            self._shortcut.split(chunks.part(first, last), counts[first:last])
+            for first, last in slices(chunks.offsets, _SHORTCUT_BATCH_BYTES)
+        )
+        if not self._shortcut.respells:
+            yield from batches
+            return
+
+        # A pattern cuts source code into tiny words, of which few are distinct.
+        distinct = StringCounter()
+        nothing = (pack([]), counts[:0])
+        for words, declined_chunks in batches:
+            distinct.add(*words)
+            yield nothing, declined_chunks
+        distinct_words, word_counts = distinct.contents()
+        yield (self._shortcut.respell(distinct_words), word_counts), nothing
 
     def words_by_pipeline(self, chunks: Packed, counts: Ints) -> Iterator[Counted]:
         """Batch by batch: the words that the real pipeline gives."""
@@ -122,9 +136,15 @@ class Chunker:
 
     def _agrees_with_pipeline(self, chunks: Packed) -> bool:
         """Whether the shortcut gives the real pipeline's words for these distinct chunks."""
-        (words, _), (declined, _) = self._shortcut.split(chunks, np.ones(chunks.size, np.int64))
+        ones = np.ones(chunks.size, np.int64)
+        (words, counts), (declined, _) = self._shortcut.split(chunks, ones)
+        found = Counter[str]()
+        for word, count in zip(
+            self._shortcut.respell(words).strings(), counts.tolist(), strict=True
+        ):
+            found[word] += count
         taken = sorted(set(chunks.split()) - set(declined.split()))
-        return not taken or Counter(words.strings()) == self._run_pipeline(taken)
+        return not taken or found == self._run_pipeline(taken)
 
     def _run_pipeline(self, chunks: list[bytes]) -> Counter[str]:
         """Count the words of these chunks, each taken once, with the real pipeline."""

@@ -20,7 +20,7 @@ from .context import (
     normalizes_by_context,
     unicode_ties,
 )
-from .edits import DeclineTies, DeclineTokens, Edit, Replace, Rewrite, Split
+from .edits import DeclineTies, DeclineTokens, Edit, Replace, Respell, Rewrite, Split
 from .errors import NoShortcut
 from .matching import Matcher
 from .neighbours import TieFinder, Ties
@@ -180,12 +180,15 @@ class _Compiler:
             self._add_prefix(Rewrite(Rewriter(prefix=" ", unless=" "), prepend_scheme="always"))
         if step.get("use_regex", True):
             self._add_split(GPT2_WORDS)
-        self._add_character_step(CharacterStep(_spell_as_bytes))
+        rewriter = Rewriter()
+        rewriter.steps.append(CharacterStep(_spell_as_bytes))
+        self._drop_idle_rewrite()
+        self.edits.append(Respell(rewriter))
 
     def _add_character_step(self, step: CharacterStep) -> None:
         """Add `step` to the last edit if that is a `Rewrite`, which saves a pass over the text."""
         rewrite = self.edits[-1]
-        if not isinstance(rewrite, Rewrite):
+        if not isinstance(rewrite, Rewrite) or isinstance(rewrite, Respell):
             rewrite = Rewrite(Rewriter())
             self.edits.append(rewrite)
         rewrite.rewriter.steps.append(step)

@@ -13,7 +13,7 @@ import numpy as np
 
 from ..kernels.arrays import Flags, Ints, Packed, end_to_end, pack_strings
 from ..kernels.search import Finder
-from ..kernels.strings import take
+from ..kernels.strings import repeat, take
 from .matching import GAP, MATCH, Matcher, Neighbours, Segments
 from .neighbours import TieFinder
 from .rewriting import Rewriter
@@ -104,6 +104,13 @@ class Rewrite(Edit):
         batch.decline_parts(declined)
 
 
+class Respell(Rewrite):
+    """A `Rewrite` that neither declines nor drops anything, and looks at nothing but the part.
+
+    As the last edit, it can wait until equal words have been added up.
+    """
+
+
 @dataclass
 class Replace(Edit):
     """Replaces the matches of a pattern with `content`. It comes before any `Split`."""
@@ -161,6 +168,6 @@ class Split(Edit):
             joined = [(right, left) for left, right in joined]
         segments = self.matcher.segments(batch.parts, joined)
         batch.parts = Packed(batch.parts.data, segments.offsets)
-        batch.chunk_of_part = np.repeat(batch.chunk_of_part, np.diff(segments.firsts))
+        batch.chunk_of_part = repeat(batch.chunk_of_part, segments.firsts)
         if self.behavior == "Removed":
             batch.keep_parts(segments.is_match if self.invert else ~segments.is_match)

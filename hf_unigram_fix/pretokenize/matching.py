@@ -29,6 +29,11 @@ Neighbours = tuple[int, int]  # Two stretches side by side, each a GAP or a MATC
 _MOST_CLASSES = 256  # The number of a class is stored in one byte.
 _END_OF_TEXT_CLASS = 0
 
+# The flags of an entry of the automaton.
+_HAS_MATCHED = 1  # A match ends before this character.
+_GOES_ON = 2  # That match is final, and this character begins the next try.
+_FLAG_BITS = 2
+
 # Each finder builds a tokenizer, and patterns have many character sets in common.
 _cached_member_finder = lru_cache(maxsize=256)(member_finder)
 
@@ -41,16 +46,42 @@ class Segments(NamedTuple):
     firsts: Ints  # Per string: its first segment. One more entry is the number of segments.
 
 
+class _Automaton(NamedTuple):
+    """The table of a pattern, flattened. A state is given by where its row begins.
+
+    An entry is `next state << _FLAG_BITS`, plus the two flags. Where a match ends right before a
+    character that can begin the next one, the entry leads straight into that next match.
+    """
+
+    entries: Ids
+    first_states: Ids  # Per class: the state after a first character.
+
+
+def _flatten(table: Ids) -> _Automaton:
+    """`table` comes from `Pattern.table`."""
+    next_states = table >> 1
+    has_matched = table & 1 == 1
+    first_states = next_states[INITIAL_STATE]
+    goes_on = has_matched & (next_states == DEAD_STATE) & (first_states != DEAD_STATE)
+
+    class_count = table.shape[1]
+    rows = np.where(goes_on, first_states, next_states) * class_count
+    entries = rows << _FLAG_BITS | goes_on * _GOES_ON | has_matched * _HAS_MATCHED
+    return _Automaton(entries.astype(np.int32).ravel(), first_states * np.int32(class_count))
+
+
 @kernel
 def _find_segments(
-    strings: Packed, classes: Bytes, table: Ids, stay_together: Flags, out: Segments
+    strings: Packed, classes: Bytes, automaton: _Automaton, stay_together: Flags, out: Segments
 ) -> None:
     """Fill `out` with the segments of `strings`.
 
-    `classes` has the class of each code point, and `table` comes from `Pattern.table`. A stretch
-    joins the segment before it if `stay_together[previous stretch, this stretch]` is set.
+    `classes` has the class of each code point. A stretch joins the segment before it if
+    `stay_together[previous stretch, this stretch]` is set.
     """
     data = strings.data
+    entries = automaton.entries
+    matches_part = wide(not stay_together[MATCH, MATCH])
     string_count = len(strings.offsets) - 1
     segment_count = 0
     for string in range(string_count):
@@ -59,26 +90,30 @@ def _find_segments(
         previous = _NOTHING
         while start < stop:
             # Run the automaton from `start`. The last match that it completes is the one wanted.
-            state = index(INITIAL_STATE)
-            at = start
+            point, length = code_point_at(data, start)
+            state = wide(automaton.first_states[classes[index(point)]])
+            at = start + length
             match_end = start
+            first_start = start
+            opens_segment = wide(not stay_together[index(previous), MATCH])
             while state != DEAD_STATE and at < stop:
                 point, length = code_point_at(data, at)
-                entry = table[state, classes[index(point)]]
-                # Most states lead to themselves for a while. Over such a run of ASCII, no lookup
-                # waits for the one before it, which saves 10% to 25% of the time on English.
-                while entry >> 1 == wide(state) and at + length < stop:
-                    byte = data[index(at + length)]
-                    if byte >= 0x80 or table[state, classes[byte]] != entry:
-                        break
-                    at += length
-                    length = 1
-                state = index(entry >> 1)
-                if entry & 1:
-                    match_end = at
+                entry = wide(entries[index(state + classes[index(point)])])
+                state = entry >> _FLAG_BITS
+                # Words end at places that no processor can predict. So this loop has masks in
+                # place of branches, which makes it a third faster on source code.
+                has_matched = -(entry & _HAS_MATCHED)
+                goes_on = -((entry & _GOES_ON) >> 1)
+                out.offsets[index(segment_count)] = start
+                segment_count += opens_segment & goes_on
+                opens_segment ^= (opens_segment ^ matches_part) & goes_on
+                start ^= (start ^ at) & goes_on
+                match_end ^= (match_end ^ at) & has_matched
                 at += length
-            if table[state, _END_OF_TEXT_CLASS] & 1:
+            if entries[index(state + _END_OF_TEXT_CLASS)] & _HAS_MATCHED:
                 match_end = stop
+            if start > first_start:
+                previous = MATCH
 
             stretch = MATCH if match_end > start else GAP
             if not stay_together[index(previous), index(stretch)]:
@@ -128,7 +163,7 @@ class Matcher:
         self._pattern = Pattern(regex)
         self._class_of_membership = {END_OF_TEXT: _END_OF_TEXT_CLASS}
         self._class_of_point = np.zeros(CODE_POINT_COUNT, np.uint8)
-        self._table = self._pattern.table([END_OF_TEXT])
+        self._automaton = _flatten(self._pattern.table([END_OF_TEXT]))
 
     def learn(self, characters: Sequence[str]) -> None:
         """Give each character its class, and the table a column for each new class.
@@ -143,8 +178,8 @@ class Matcher:
             classes.append(known[membership])
         if len(known) > _MOST_CLASSES:
             raise NoShortcut
-        if len(known) > self._table.shape[1]:
-            self._table = self._pattern.table(list(known))
+        if len(known) > len(self._automaton.first_states):
+            self._automaton = _flatten(self._pattern.table(list(known)))
         self._class_of_point[code_points("".join(characters))] = classes
 
     def segments(self, strings: Packed, joined: Sequence[Neighbours] = ()) -> Segments:
@@ -157,9 +192,9 @@ class Matcher:
         room = int(strings.offsets[-1] - strings.offsets[0]) + 1  # Each byte may be a segment.
         out = Segments(
             offsets=np.empty(room, np.int64),
-            is_match=np.empty(room, np.bool_),
+            is_match=np.ones(room, np.bool_),  # The kernel's inner loop relies on that.
             firsts=np.empty_like(strings.offsets),
         )
-        _find_segments(strings, self._class_of_point, self._table, stay_together, out)
+        _find_segments(strings, self._class_of_point, self._automaton, stay_together, out)
         count = out.firsts[-1]
         return Segments(out.offsets[: count + 1], out.is_match[:count], out.firsts)

@@ -20,8 +20,9 @@ from ..kernels.arrays import (
     offsets_of,
     padded,
 )
-from ..kernels.intrinsics import index, load8, store8, wide
-from ..kernels.jit import kernel
+from ..kernels.hashing import EACH_BYTE, TOP_BITS
+from ..kernels.intrinsics import index, load8, store8, trailing_zeros, wide
+from ..kernels.jit import helper, kernel
 from ..kernels.strings import code_point_at
 from ..read.joining import START_BYTE
 
@@ -35,6 +36,7 @@ _LONGEST_REPLACEMENT = 64  # In bytes. A character with a longer replacement is 
 _HEADROOM = 2 * _LONGEST_REPLACEMENT  # Enough for one more replacement, and the slack after it.
 _OUT_OF_ROOM = -1
 _NO_POINT = -1
+_FIRST_PRINTABLE = ord("!")
 
 
 class CharacterStep(NamedTuple):
@@ -59,6 +61,20 @@ class _Prefix(NamedTuple):
 class _Table(NamedTuple):
     entries: Ints  # Per code point.
     pool: Bytes  # The replacements in UTF-8, end to end.
+    lowest_kept: int  # The bytes from this one up to "~" stay as they are.
+
+
+@helper
+def _count_kept(eight_bytes: int, lowest_kept: int) -> int:
+    """How many of the bytes are from `lowest_kept` to "~", before the first that is not.
+
+    Adding sets the top bit of a byte from some value on. No carry leaves a byte of seven bits.
+    """
+    low_bits = eight_bytes & (EACH_BYTE * 0x7F)
+    is_high_enough = low_bits + EACH_BYTE * (0x80 - lowest_kept)
+    is_delete = low_bits + EACH_BYTE
+    others = wide((eight_bytes | is_delete | ~is_high_enough) & TOP_BITS)
+    return trailing_zeros(others) >> 3  # From bits to bytes.
 
 
 @kernel
@@ -76,6 +92,7 @@ def _rewrite(
     """
     data = strings.data
     written = 0
+    out.offsets[0] = 0
     for string in range(len(wants_prefix)):
         at, stop = strings.offsets[index(string)], strings.offsets[index(string + 1)]
         if data[index(at)] == START_BYTE:
@@ -83,6 +100,18 @@ def _rewrite(
         prefix_is_due = wants_prefix[index(string)]
         entry_bits = 0  # The OR of all entries, which is 5% to 15% faster than a test of each.
         while at < stop:
+            if written + _HEADROOM > len(out.data):
+                return _OUT_OF_ROOM
+            if table.lowest_kept <= _FIRST_PRINTABLE and not prefix_is_due:
+                # Copying up to eight such bytes at once is over twice as fast on source code.
+                eight_bytes = load8(data, at)
+                store8(out.data, written, eight_bytes)
+                copied = min(_count_kept(eight_bytes, table.lowest_kept), stop - at)
+                at += copied
+                written += copied
+                if copied == 8 or at == stop:
+                    continue
+
             point, length = code_point_at(data, at)
             if prefix_is_due:
                 prefix_is_due = False
@@ -91,8 +120,6 @@ def _rewrite(
                     point = prefix.point
                     length = 0
             entry = wide(table.entries[index(point)])
-            if written + _HEADROOM > len(out.data):
-                return _OUT_OF_ROOM
             size = entry & _SIZE_MASK
             place = entry >> _PLACE_SHIFT
             # Copying eight bytes at once, however few are needed, saves a third of the time.
@@ -129,7 +156,9 @@ class Rewriter:
         self.steps: list[CharacterStep] = []
         self._prefix_points = _Prefix(*map(ord, prefix + unless))
         self._learned: set[str] = set()
-        self._table = _Table(entries=np.zeros(CODE_POINT_COUNT, np.int64), pool=padded(b""))
+        self._table = _Table(
+            entries=np.zeros(CODE_POINT_COUNT, np.int64), pool=padded(b""), lowest_kept=0
+        )
 
     def learn(self, characters: Sequence[str]) -> set[str]:
         """Add the new ones of `characters` to the table, and return the characters they become.
@@ -150,7 +179,11 @@ class Rewriter:
 
         entries = self._table.entries
         entries[code_points("".join(new_characters))] = new_entries
-        self._table = _Table(entries, pool=padded(old_pool + added_bytes))
+        lowest_kept = self._table.lowest_kept
+        for character, replacement in zip(new_characters, replacements, strict=True):
+            if character <= "~" and replacement != character.encode():
+                lowest_kept = max(lowest_kept, ord(character) + 1)
+        self._table = _Table(entries, padded(old_pool + added_bytes), lowest_kept)
         return set(added_bytes.decode())
 
     def _run_steps(self, characters: list[str]) -> tuple[list[bytes], Flags]:
@@ -177,7 +210,7 @@ class Rewriter:
         bytes_and_prefixes = int(strings.offsets[-1] - strings.offsets[0] + strings.size)
         room = 3 * bytes_and_prefixes + 2 * _HEADROOM
         while True:
-            out = Packed(np.empty(room, np.uint8), np.zeros_like(strings.offsets))
+            out = Packed(np.empty(room, np.uint8), np.empty_like(strings.offsets))
             size = _rewrite(strings, self._table, self._prefix_points, wants_prefix, out, declined)
             if size != _OUT_OF_ROOM:
                 return Packed(out.data[: size + SLACK], out.offsets), declined

@@ -10,16 +10,15 @@ import numpy as np
 
 from ..hf.description import Description
 from ..kernels.arrays import CODE_POINT_COUNT, Counted, Flags, Ids, Ints, Packed, code_points, pack
+from ..kernels.hashing import TOP_BITS
 from ..kernels.intrinsics import index, load8
 from ..kernels.jit import kernel
 from ..kernels.strings import code_point_at, take
 from ..read.joining import START_BYTE
 from .compiler import compile_edits
-from .edits import Batch
+from .edits import Batch, Respell, Split
 from .errors import NoShortcut
 from .matching import ASCII
-
-_TOP_BITS = -0x7F7F7F7F7F7F7F80  # The highest bit of each of eight bytes.
 
 
 @kernel
@@ -29,7 +28,7 @@ def _find_unlearned(chunks: Packed, is_learned: Flags, points: Ids) -> int:
     at = chunks.offsets[0]
     stop = chunks.offsets[len(chunks.offsets) - 1]
     while at < stop:
-        if load8(chunks.data, at) & _TOP_BITS == 0:
+        if load8(chunks.data, at) & TOP_BITS == 0:
             at += 8  # ASCII was learned at the start.
         elif chunks.data[index(at)] == START_BYTE:
             at += 1
@@ -40,6 +39,16 @@ def _find_unlearned(chunks: Packed, is_learned: Flags, points: Ids) -> int:
                 count += 1
             at += length
     return count
+
+
+def _words_of(batch: Batch, counts: Ints) -> Counted:
+    """The parts that are words, each with the count of its chunk."""
+    offsets = batch.parts.offsets
+    is_word = offsets[1:] != offsets[:-1]
+    if batch.declined.any():
+        is_word &= ~batch.declined[batch.chunk_of_part]
+    batch.keep_parts(is_word)
+    return batch.parts, counts.take(batch.chunk_of_part)
 
 
 class Shortcut:
@@ -59,6 +68,11 @@ class Shortcut:
             self._edits = compile_edits(description)
         except NoShortcut:
             self._edits = []  # Without edits, every chunk is declined.
+        self._last_edit: Respell | None = None
+        match self._edits:
+            case [*earlier, Split() as split, Respell() as last_edit]:
+                self._edits = [*earlier, split]
+                self._last_edit = last_edit
         self._learn(ASCII)
 
     def split(self, chunks: Packed, counts: Ints) -> tuple[Counted, Counted]:
@@ -77,13 +91,20 @@ class Shortcut:
         )
         for edit in edits:
             edit.apply(batch)
-
-        is_empty = np.diff(batch.parts.offsets) == 0
-        is_declined = batch.declined[batch.chunk_of_part]
-        batch.keep_parts(~(is_empty | is_declined))
-        words = (batch.parts, counts[batch.chunk_of_part])
         declined = np.flatnonzero(batch.declined)
-        return words, (take(chunks, declined), counts[declined])
+        return _words_of(batch, counts), (take(chunks, declined), counts[declined])
+
+    @property
+    def respells(self) -> bool:
+        """Whether the words of `split` still need `respell`."""
+        return self._last_edit is not None
+
+    def respell(self, words: Packed) -> Packed:
+        """The final words. Equal ones may be added up before, which saves most of this work."""
+        if self._last_edit is None:
+            return words
+        respelled, _ = self._last_edit.rewriter.rewrite(words, np.zeros(words.size, np.bool_))
+        return respelled
 
     def give_up(self) -> None:
         """Decline every chunk from now on."""
@@ -102,6 +123,8 @@ class Shortcut:
                 incoming = characters
                 for edit in self._edits:
                     incoming = sorted(edit.learn(incoming))
+                if self._last_edit is not None:
+                    self._last_edit.learn(incoming)
             except NoShortcut:  # With these characters, the table of a pattern grows too large.
                 self.give_up()
             self._is_learned[code_points("".join(characters))] = True

@@ -7,6 +7,7 @@ input ends: it is padded with zeros, and a zero is valid nowhere in JSON, so eve
 import numpy as np
 
 from ..kernels.arrays import Bytes
+from ..kernels.hashing import EACH_BYTE, TOP_BITS
 from ..kernels.intrinsics import index, load8, store8, trailing_zeros, wide
 from ..kernels.jit import helper
 
@@ -29,7 +30,6 @@ _FALSE = int.from_bytes(b"false", "little")
 _FOUR_BYTES = 0xFFFFFFFF
 _FIVE_BYTES = 0xFFFFFFFFFF
 
-_EACH_BYTE = 0x0101010101010101  # A byte times this is that byte, eight times over.
 _UNICODE_ESCAPE_SIZE = len(r"\u0000")
 _FIRST_HIGH_SURROGATE = 0xD800
 _FIRST_LOW_SURROGATE = 0xDC00
@@ -87,10 +87,10 @@ def _count_ordinary_bytes(eight_bytes: int) -> int:
     the byte is below n. XOR first turns a wanted byte into 0, which is below 1. A borrow can spoil
     only the bytes after the first hit.
     """
-    controls = eight_bytes - _EACH_BYTE * _SPACE
-    quotes = (eight_bytes ^ (_EACH_BYTE * _QUOTE)) - _EACH_BYTE
-    backslashes = (eight_bytes ^ (_EACH_BYTE * _BACKSLASH)) - _EACH_BYTE
-    ascii_top_bits = ~eight_bytes & (_EACH_BYTE << 7)
+    controls = eight_bytes - EACH_BYTE * _SPACE
+    quotes = (eight_bytes ^ (EACH_BYTE * _QUOTE)) - EACH_BYTE
+    backslashes = (eight_bytes ^ (EACH_BYTE * _BACKSLASH)) - EACH_BYTE
+    ascii_top_bits = ~eight_bytes & TOP_BITS
     hits = wide((controls | quotes | backslashes) & ascii_top_bits)
     return trailing_zeros(hits) >> 3  # From bits to bytes.
 

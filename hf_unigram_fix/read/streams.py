@@ -46,7 +46,7 @@ class Lines(NamedTuple):
     """Some whole lines in valid UTF-8, with their line ends."""
 
     data: bytes
-    first_line: int  # The number of the first line, counted from the start of the source.
+    first_line: int  # The number of the first line. In a later range of a file, it is always 1.
 
 
 @dataclass
@@ -65,7 +65,7 @@ class Reader:
     def error(self, line: int, problem: str, unit: str = "line") -> InputError:
         """The error for a fault at a line, or at another `unit` such as a row.
 
-        In a range, `line` counts from the range's start, so the error gives its byte instead.
+        In a range, `line` counts from the latest lines, so the error gives its byte instead.
         """
         place = f"{unit} {line}"
         if unit == "line" and self.source.start > 0:
@@ -134,7 +134,8 @@ class Reader:
             else:
                 data = self._encode_text(text, first_line)
             yield Lines(data, first_line)
-            first_line += _count_line_ends(data)
+            if self.source.start == 0:  # A later range names its faults by their bytes.
+                first_line += _count_line_ends(data)
 
     def _stored_bytes(self) -> Iterator[bytes]:
         r"""The stored bytes of the lines that begin in the source's range.
@@ -200,6 +201,8 @@ class Reader:
         """The file's own bytes. Only if they hold damage are the lines looked at one by one."""
         self._latest_offset += len(self._latest_lines.data)
         self._latest_lines = lines
+        if lines.data.isascii():
+            return lines.data
         try:
             lines.data.decode()
         except UnicodeDecodeError:

@@ -18,7 +18,7 @@ from ..kernels.arrays import Floats, Ids, Ints
 from ..kernels.intrinsics import index, wide
 from ..kernels.jit import helper, kernel
 from ..kernels.workers import Workers
-from .lattice import Lattice, UnigramModel
+from .lattice import Lattice, UnigramModel, prefetch_chain
 from .shard_sums import ShardPass, sum_over_shards
 from .words import Words
 
@@ -135,6 +135,7 @@ def _add_expected_counts(
         depth = kept_depth
         for node in range(words.offsets[word], words.offsets[word + 1]):
             depth += 1
+            prefetch_chain(lattice, probabilities, node)
             _step_forward(lattice, probabilities, prefixes, edges, node, depth)
         prefixes.flow[depth] += words.counts[word] * scale
     _flow_back(prefixes, edges, depth, wide(0), sums)

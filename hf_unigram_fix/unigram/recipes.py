@@ -172,6 +172,8 @@ class Likelihood(Recipe):
         model = model._replace(scores=round_to_grid(model.scores))
         scores = raise_above_splits(job.words, model, longer_pieces, job.workers)
         kept = np.concatenate([characters, longer_pieces])
+        # Strings that are made in about their final order are much quicker to sort and to write.
+        kept = kept[np.argsort(-scores[kept])]
         return self._to_vocabulary(model.lattice, scores, kept)
 
 

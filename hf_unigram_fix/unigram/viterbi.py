@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..kernels.arrays import Floats, Ids, Ints, offsets_of
-from ..kernels.intrinsics import index, wide
+from ..kernels.intrinsics import index, prefetch, wide
 from ..kernels.jit import helper, kernel
 from ..kernels.workers import Workers, slices
 from .lattice import UnigramModel
@@ -17,6 +17,7 @@ from .shard_sums import ShardPass, sum_over_shards
 from .words import Words
 
 _CHARACTERS_PER_TASK = 1 << 15
+_PIECES_AHEAD = 4  # The node of a piece is prefetched so many pieces before its turn.
 
 
 class BestPaths(NamedTuple):
@@ -144,6 +145,9 @@ def _fill_splits(
 ) -> None:
     lengths = model.lattice.lengths
     for row in range(start, stop):
+        upcoming_node = model.lattice.nodes[pieces[min(row + _PIECES_AHEAD, stop - 1)]]
+        prefetch(parents, upcoming_node)
+        prefetch(model.lattice.longest, upcoming_node)
         _find_best_split(parents, model, pieces[row], best)
         depth = lengths[pieces[row]]
         splits.scores[row] = best.scores[depth]

@@ -149,12 +149,10 @@ def learn_merges(
     else:
         doubts = doubts._replace(ends=doubts.ends + edge_spaces + ">")
 
-    merges: list[Merge] = []
     with percent_bar(show_progress, "Training") as report:
-        for batch in best_merges(text, symbols, count, doubts, is_allowed):
-            merges += batch
-            report(len(merges) / count)
-    return merges
+        return best_merges(
+            text, symbols, count, doubts, is_allowed, lambda done: report(done / count)
+        )
 
 
 def bpe_tokenizer(

@@ -174,7 +174,7 @@ def unigram_tokenizer(
 
     vocab = [(token, special_score(token)) for token in layout.leading]
     vocab += [(symbol, symbol_score(symbol)) for symbol in layout.symbols]
-    vocab += _scored_byte_pieces(job, learned)
+    vocab += _scored_byte_pieces(job, learned, lowest)
     vocab += learned
     vocab += [(token, special_score(token)) for token in layout.trailing]
 
@@ -187,7 +187,9 @@ def unigram_tokenizer(
     return guarded(trained) if job.is_lossless else trained
 
 
-def _scored_byte_pieces(job: TrainingJob[UnigramTraining], learned: Vocabulary) -> Vocabulary:
+def _scored_byte_pieces(
+    job: TrainingJob[UnigramTraining], learned: Vocabulary, lowest: float
+) -> Vocabulary:
     """The byte pieces, with scores at which a typed `<0x41>` does not become one.
 
     Both libraries score an unknown character by their worst piece, but SentencePiece leaves the
@@ -195,9 +197,9 @@ def _scored_byte_pieces(job: TrainingJob[UnigramTraining], learned: Vocabulary) 
     no piece itself. In that case the byte pieces get the worst learned score, provided that the
     guard is there to keep typed text from matching them.
     """
-    lowest = _lowest_score(learned)
-    pieces = {piece for piece, _ in learned}
-    every_character_is_a_piece = pieces.issuperset("".join(pieces))
+    pieces = [piece for piece, _ in learned]
+    characters = {piece for piece in pieces if len(piece) == 1}
+    every_character_is_a_piece = characters.issuperset("".join(pieces))
     if job.is_lossless and not every_character_is_a_piece:
         return [(piece, lowest) for piece in job.layout.byte_pieces]
     return [(piece, losing_score(piece, lowest)) for piece in job.layout.byte_pieces]
