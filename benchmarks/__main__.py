@@ -5,17 +5,28 @@ from pathlib import Path
 
 import click
 
-from . import byte_level, encoding, peers, scaling, spm_train, stock_trainers
+from . import byte_level, counting, encoding, peers, sampling, scaling, spm_train, stock_trainers
 from .large_text import DEBIAN_LINUX, lines_after, write_prefixes
 from .measure import ROOT, run
 from .parity_texts import read_lines
 
 FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
-SIZES = {"pride": 1000, "cjk": 8000, "multi": 16_000, "docs": 32_000}
-INDIC_SIZE = 8000  # Only the part `byte-level` takes that corpus.
+SIZES = {"pride": 1000, "cjk": 8000, "multi": 16_000, "docs": 32_000, "indic": 8000}
+USUAL_CORPORA = ("pride", "cjk", "multi", "docs")  # Some parts add indic.
 CODE_MEGABYTES = 300  # Of the archive's text, for the part `trainers`.
-PARTS = ("peers", "byte-level", "trainers", "spm-train", "scaling", "encoding", "parity", "model")
+PARTS = (
+    "peers",
+    "byte-level",
+    "trainers",
+    "spm-train",
+    "scaling",
+    "counting",
+    "sampling",
+    "encoding",
+    "parity",
+    "model",
+)
 # Between them, these jobs call every kernel that is timed.
 WARM_UP = (
     "compression",
@@ -32,7 +43,8 @@ HUB_MODELS = {
 }
 
 
-def _named_corpus(data: Path, name: str, size: int) -> peers.Corpus:
+def _named_corpus(data: Path, name: str) -> peers.Corpus:
+    size = SIZES[name]
     folder = data / "corpora"
     return peers.Corpus(name, folder / f"{name}.train.txt.xz", folder / f"{name}.test.txt.xz", size)
 
@@ -86,7 +98,7 @@ def main(
     """
     if not archive.is_file():
         remedy = f"scaling needs {archive}. Install Debian's linux-source-6.1, or give --archive."
-        if "scaling" in parts:
+        if {"scaling", "counting"} & set(parts):
             raise click.UsageError(remedy)
         if not parts:
             click.echo(f"Left out: {remedy}", err=True)
@@ -96,9 +108,12 @@ def main(
     corpora = [
         peers.Corpus(train.name.split(".")[0], train, test, size) for train, test, size in given
     ]
-    if not data.is_dir() and (not corpora or {"parity", "encoding"} & set(parts)):
+    if not data.is_dir() and (
+        not corpora or {"parity", "encoding", "scaling", "counting"} & set(parts)
+    ):
         raise click.UsageError(f"{data} does not exist. Give --corpus, or --data.")
-    corpora = corpora or [_named_corpus(data, name, size) for name, size in SIZES.items()]
+    corpora = corpora or [_named_corpus(data, name) for name in USUAL_CORPORA]
+    indic = [] if given else [_named_corpus(data, "indic")]
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         for job in WARM_UP:
@@ -109,7 +124,6 @@ def main(
             chart.parent.mkdir(parents=True, exist_ok=True)
             peers.draw(runs, chart)
         if "byte-level" in parts:
-            indic = [] if given else [_named_corpus(data, "indic", INDIC_SIZE)]
             print(byte_level.report([*corpora, *indic], folder))
         if "trainers" in parts:
             last = corpora[-1]
@@ -132,7 +146,23 @@ def main(
         if "spm-train" in parts:
             print(spm_train.report(corpora, folder, threads))
         if "scaling" in parts:
-            print(scaling.report(archive, sorted(megabytes), folder, threads, repeats))
+            print(
+                scaling.report(
+                    archive,
+                    read_lines(_named_corpus(data, "cjk").train),
+                    sorted(megabytes),
+                    folder,
+                    threads,
+                    repeats,
+                )
+            )
+        if "counting" in parts:
+            sample, text = write_prefixes(archive, [0.1, min(megabytes)], folder)
+            print(counting.of_formats(text, sample, threads, repeats))
+            marks = peers.plain_copy(_named_corpus(data, "indic").train, folder)
+            print(counting.of_marks(marks, threads, repeats))
+        if "sampling" in parts:
+            print(sampling.report([*corpora, *indic], folder))
         if "encoding" in parts:
             print(encoding.encoder(data / "models" / "llama2.model", threads))
             print(encoding.adapter(read_lines(corpora[-1].test)[:15_000], folder))

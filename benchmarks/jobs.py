@@ -164,8 +164,8 @@ def count(path: str, pipeline: str, sample: str) -> float:
 
     tokenizer = Tokenizer(models.Unigram())
     tokenizer.pre_tokenizer = pre_tokenizers.Metaspace()
-    if pipeline == "nfkc":
-        tokenizer.normalizer = normalizers.NFKC()
+    if pipeline in ("nfc", "nfkc"):
+        tokenizer.normalizer = getattr(normalizers, pipeline.upper())()
     elif pipeline == "qwen":
         tokenizer.normalizer = normalizers.NFC()
         split = pre_tokenizers.Split(Regex(QWEN), "isolated")
@@ -173,9 +173,10 @@ def count(path: str, pipeline: str, sample: str) -> float:
         tokenizer.pre_tokenizer = pre_tokenizers.Sequence([split, spell])
     elif pipeline == "unknown":
         tokenizer.pre_tokenizer = pre_tokenizers.Split(Regex(r" ?\b\w+"), "isolated")
-    count_words(tokenizer, sample)
+    field = "messages.content" if ".chats." in path else "text"
+    count_words(tokenizer, sample, text_field=field)
     start = time.perf_counter()
-    count_words(tokenizer, path, num_threads=THREADS)
+    count_words(tokenizer, path, text_field=field, num_threads=THREADS)
     return time.perf_counter() - start
 
 

@@ -7,6 +7,10 @@ from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 
+import numpy as np
+
+_FIRST_CJK_POINT = 0x3000
+_STRETCHES_AT_ONCE = 60_000
 DEBIAN_LINUX = Path("/usr/src/linux-source-6.1.tar.xz")  # From `apt install linux-source-6.1`.
 
 
@@ -51,3 +55,39 @@ def lines_after(shorter: Path, longer: Path) -> list[str]:
     with longer.open("rb") as file:
         file.seek(shorter.stat().st_size)
         return [line.decode() for line in file]
+
+
+def write_chats(text: Path, messages: int) -> tuple[Path, Path]:
+    """The same text as chats in JSON Lines and in Parquet, with a line in each of the messages."""
+    import pyarrow
+    import pyarrow.parquet
+
+    chats = []
+    with text.open(encoding="utf-8", newline="") as file:
+        while lines := list(islice(file, messages)):
+            chats.append({"messages": [{"role": "user", "content": line} for line in lines]})
+    jsonl = text.with_suffix(".chats.jsonl")
+    with jsonl.open("w", encoding="utf-8") as file:
+        file.writelines(json.dumps(chat) + "\n" for chat in chats)
+    parquet = text.with_suffix(".chats.parquet")
+    pyarrow.parquet.write_table(pyarrow.Table.from_pylist(chats), parquet)
+    return jsonl, parquet
+
+
+def write_without_spaces(lines: list[str], megabytes: float, path: Path) -> Path:
+    """Random stretches of 3 to 8 of the CJK characters of `lines`, twelve on each line.
+
+    Nearly every word of it occurs once. That suits time and memory, and says nothing of quality.
+    """
+    points = np.frombuffer("".join(lines).encode("utf-32-le"), "<u4")
+    points = points[points >= _FIRST_CJK_POINT]
+    generator = np.random.default_rng(0)
+    with path.open("wb") as file:
+        while file.tell() < megabytes * 10**6:
+            lengths = generator.integers(3, 9, _STRETCHES_AT_ONCE)
+            sources = generator.integers(0, len(points) - 8, _STRETCHES_AT_ONCE)
+            starts = np.cumsum(lengths) - lengths
+            text = points[np.repeat(sources - starts, lengths) + np.arange(lengths.sum())]
+            text = np.insert(text, starts[12::12], ord("\n"))
+            file.write(text.tobytes().decode("utf-32-le").encode() + b"\n")
+    return path

@@ -5,7 +5,7 @@ import resource
 import subprocess
 import sys
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -41,10 +41,19 @@ def run(job: Sequence[object], threads: int, **environment: str) -> Cost:
     return Cost(float(before[0]) if job[0] == "count" else seconds, float(megabytes))
 
 
+def medians(jobs: Mapping[str, Sequence[object]], threads: int, repeats: int) -> dict[str, Cost]:
+    """The jobs take turns, so that a drift in the machine's speed meets them all alike."""
+    costs: dict[str, list[Cost]] = {name: [] for name in jobs}
+    for _ in range(repeats):
+        for name, job in jobs.items():
+            if not costs[name] or costs[name][0].seconds < _LONG_SECONDS:
+                costs[name].append(run(job, threads))
+    return {name: sorted(runs)[len(runs) // 2] for name, runs in costs.items()}
+
+
 def median(job: Sequence[object], threads: int, repeats: int) -> Cost:
-    costs = [run(job, threads)]
-    costs += [run(job, threads) for _ in range(repeats - 1) if costs[0].seconds < _LONG_SECONDS]
-    return sorted(costs)[len(costs) // 2]
+    (cost,) = medians({"": job}, threads, repeats).values()
+    return cost
 
 
 def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:

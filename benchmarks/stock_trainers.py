@@ -7,7 +7,7 @@ from pathlib import Path
 from tokenizers import Tokenizer
 
 from .byte_level import count_tokens
-from .measure import median, run, table
+from .measure import medians, run, table
 
 _TRAINERS = {
     "bpe": "`BpeTrainer`, ByteLevel",
@@ -38,12 +38,13 @@ def report(
     for label, path, held_out, size in texts:
         print(f"{label}: the stock trainers", file=sys.stderr)
         for kind, trainer in _TRAINERS.items():
-            for source in _INPUTS:
+            for source in _INPUTS if kind != "wordlevel" else _INPUTS[:1]:
                 outputs = {library: folder / f"{library}.json" for library in ("stock", "ours")}
-                stock, ours = (
-                    median(("drop-in", library, kind, source, path, size, output), threads, repeats)
+                jobs = {
+                    library: ("drop-in", library, kind, source, path, size, output)
                     for library, output in outputs.items()
-                )
+                }
+                stock, ours = medians(jobs, threads, repeats).values()
                 seconds = (f"{stock.seconds:.1f}", f"{ours.seconds:.1f}")
                 speed = f"{stock.seconds / ours.seconds:.1f}x"
                 memory = (f"{stock.megabytes:,.0f}", f"{ours.megabytes:,.0f}")
