@@ -72,9 +72,7 @@ def _named_corpus(data: Path, name: str) -> peers.Corpus:
 @click.option(
     "--archive", type=Path, default=DEBIAN_LINUX, help="A tar of text files, for scaling."
 )
-@click.option(
-    "--megabytes", type=float, multiple=True, default=(100, 300, 1000), help="Of its text."
-)
+@click.option("--megabytes", type=float, multiple=True, default=(100, 1000), help="Of its text.")
 @click.option("--threads", default=2)
 @click.option("--repeats", default=3, help="Runs of each job, or seeds of each language model.")
 @click.option("--model-megabytes", default=5.4, help="The text for the language model.")

@@ -8,7 +8,7 @@ from hf_unigram_fix.cli import commands
 from hf_unigram_fix.corpus.options import Counting, CountingKeywords
 from hf_unigram_fix.learning.kinds import KINDS
 from hf_unigram_fix.read.options import Reading, ReadingKeywords
-from hf_unigram_fix.tasks.shared.keywords import TrainingKeywords, TrainKeywords
+from hf_unigram_fix.tasks.shared.keywords import RetrainKeywords, TrainKeywords
 
 from ..support import FIXTURES, W, contents, encode, make, pieces, trainer
 
@@ -95,6 +95,10 @@ def test_keywords_options_and_flags_have_the_same_names():
     assert set(ReadingKeywords.__annotations__) == names(Reading)
     assert set(CountingKeywords.__annotations__) == names(Reading, Counting)
     of_all_kinds = names(*(kind.options for kind in KINDS.values()))
-    assert set(TrainingKeywords.__annotations__) == of_all_kinds - {"vocab_size"}
+    affixes = {"continuing_subword_prefix", "end_of_word_suffix"}  # A template decides those.
+    assert set(RetrainKeywords.__annotations__) - {"sample_mb"} == of_all_kinds - {
+        "vocab_size",
+        *affixes,
+    }
     flags = {flag.name for flag in commands.commands["train"].params}
     assert set(TrainKeywords.__annotations__) - flags == {"client"}
