@@ -29,7 +29,7 @@ def resize_unigram(job: ResizeJob[UnigramTraining]) -> Resized:
     vocab += [(token, losing_score(token, lowest)) for token in job.tokens[len(vocab) :]]
     kept_ids = list(range(len(vocab)))
 
-    words = build_words(job.words.words, job.words.counts)
+    words = build_words(job.words.words, job.words.counts, job.words.weights)
     growth = job.training.vocab_size - len(vocab)
     characters = _plan_characters(job, words, growth)
     added_tokens = job.description["added_tokens"]
