@@ -5,7 +5,17 @@ from pathlib import Path
 
 import click
 
-from . import byte_level, counting, encoding, peers, sampling, scaling, spm_train, stock_trainers
+from . import (
+    byte_level,
+    counting,
+    encoding,
+    peers,
+    phrases,
+    sampling,
+    scaling,
+    spm_train,
+    stock_trainers,
+)
 from .large_text import DEBIAN_LINUX, lines_after, write_prefixes
 from .measure import ROOT, run
 from .parity_texts import read_lines
@@ -14,7 +24,7 @@ FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
 SIZES = {"pride": 1000, "cjk": 8000, "multi": 16_000, "docs": 32_000, "indic": 8000}
 USUAL_CORPORA = ("pride", "cjk", "multi", "docs")  # Some parts add indic.
-CODE_MEGABYTES = 300  # Of the archive's text, for the part `trainers`.
+CODE_MEGABYTES = 300  # Of the archive's text, for the parts `trainers` and `phrases`.
 PARTS = (
     "peers",
     "byte-level",
@@ -23,9 +33,11 @@ PARTS = (
     "scaling",
     "counting",
     "sampling",
+    "phrases",
     "encoding",
     "parity",
     "model",
+    "phrase-model",
 )
 # Between them, these jobs call every kernel that is timed.
 WARM_UP = (
@@ -35,6 +47,7 @@ WARM_UP = (
     "command",
     "bpe-command",
     "byte-level",
+    "command-phrases",
     "our-spm-train",
 )
 HUB_MODELS = {
@@ -47,6 +60,12 @@ def _named_corpus(data: Path, name: str) -> peers.Corpus:
     size = SIZES[name]
     folder = data / "corpora"
     return peers.Corpus(name, folder / f"{name}.train.txt.xz", folder / f"{name}.test.txt.xz", size)
+
+
+def _source_code(archive: Path, folder: Path) -> tuple[Path, list[str]]:
+    """A file with the first text of the archive, and the lines that follow that text."""
+    path, longer = write_prefixes(archive, [CODE_MEGABYTES, CODE_MEGABYTES + 10], folder)
+    return path, lines_after(path, longer)
 
 
 @click.command()
@@ -92,7 +111,7 @@ def main(
 ) -> None:
     """Run PARTS, by default `peers` and `scaling`, and print Markdown tables.
 
-    `trainers`, `encoding` and `model`, the language model, take the last corpus.
+    `trainers`, `encoding` and the two parts with a language model take the last corpus.
     """
     if not archive.is_file():
         remedy = f"scaling needs {archive}. Install Debian's linux-source-6.1, or give --archive."
@@ -112,6 +131,7 @@ def main(
         raise click.UsageError(f"{data} does not exist. Give --corpus, or --data.")
     corpora = corpora or [_named_corpus(data, name) for name in USUAL_CORPORA]
     indic = [] if given else [_named_corpus(data, "indic")]
+    has_code = not given and archive.is_file()
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         for job in WARM_UP:
@@ -128,18 +148,9 @@ def main(
             texts = [
                 (last.name, peers.plain_copy(last.train, folder), read_lines(last.test), last.size)
             ]
-            if not given and archive.is_file():
-                code_file, longer = write_prefixes(
-                    archive, [CODE_MEGABYTES, CODE_MEGABYTES + 10], folder
-                )
-                texts.append(
-                    (
-                        f"{CODE_MEGABYTES} MB of code",
-                        code_file,
-                        lines_after(code_file, longer),
-                        last.size,
-                    )
-                )
+            if has_code:
+                label = f"{CODE_MEGABYTES} MB of code"
+                texts.append((label, *_source_code(archive, folder), last.size))
             print(stock_trainers.report(texts, folder, threads, repeats))
         if "spm-train" in parts:
             print(spm_train.report(corpora, folder, threads))
@@ -161,14 +172,19 @@ def main(
             print(counting.of_marks(marks, threads, repeats))
         if "sampling" in parts:
             print(sampling.report([*corpora, *indic], folder))
+        if "phrases" in parts:
+            source_code = _source_code(archive, folder) if has_code else None
+            print(phrases.report([*indic, *corpora], source_code, folder, threads, repeats))
         if "encoding" in parts:
             print(encoding.encoder(data / "models" / "llama2.model", threads))
             print(encoding.adapter(read_lines(corpora[-1].test)[:15_000], folder))
-        if "model" in parts:
-            from . import language_model
+        for part in ("model", "phrase-model"):
+            if part in parts:
+                from . import language_model
 
-            sizes = (model_megabytes, model_vocab_size, repeats)
-            print(language_model.report(corpora[-1], folder, threads, *sizes))
+                trainers = language_model.TRAINERS_OF_PART[part]
+                sizes = (model_megabytes, model_vocab_size, repeats)
+                print(language_model.report(trainers, corpora[-1], folder, threads, *sizes))
         if "parity" in parts:
             from huggingface_hub import hf_hub_download
 

@@ -30,6 +30,7 @@ COMMANDS = {
     "byte-level": ["--preset=byte-level"],
     "byte-level-gpt2": ["--preset=byte-level", "--pattern=gpt2"],  # gigabpe cuts words in this way.
 }
+COMMANDS |= {f"{name}-phrases": [*flags, "--phrases"] for name, flags in COMMANDS.items()}
 # The pattern of Qwen's Split. The tests use it too.
 QWEN = (
     r"(?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\r\n\p{L}\p{N}]?\p{L}+|\p{N}| ?[^\s\p{L}\p{N}]+[\r\n]*"

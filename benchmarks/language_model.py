@@ -14,11 +14,20 @@ from .measure import run, table
 from .parity_texts import read_lines
 from .peers import TRAINERS, Corpus, encoded
 
-NAMES = ("likelihood", "compression", *SENTENCEPIECE)
+# For each part of the benchmark: the jobs that train its tokenizers, and the labels of their rows.
+TRAINERS_OF_PART = {
+    "model": {name: TRAINERS[name] for name in ("likelihood", "compression", *SENTENCEPIECE)},
+    "phrase-model": {
+        "command": "`train`",
+        "command-phrases": "`train --phrases`",
+        "byte-level": "`train --preset byte-level`",
+        "byte-level-phrases": "`train --preset byte-level --phrases`",
+    },
+}
 WIDTH, LAYERS, HEADS, CONTEXT, BATCH = 96, 2, 4, 64, 16
 LEARNING_RATE = 3e-3
 _BLOCK = 50  # Lines that stay together when a corpus is thinned.
-_END_OF_LINE = 0  # The unknown token, which byte fallback leaves unused.
+_END_OF_LINE = 0  # A special token, which the text does not use.
 
 
 def _attention_bias() -> torch.Tensor:
@@ -94,13 +103,19 @@ def _thinned(path: Path, megabytes: float) -> list[str]:
 
 
 def report(
-    corpus: Corpus, folder: Path, threads: int, megabytes: float, size: int, seeds: int
+    trainers: dict[str, str],
+    corpus: Corpus,
+    folder: Path,
+    threads: int,
+    megabytes: float,
+    size: int,
+    seeds: int,
 ) -> str:
     torch.set_num_threads(threads)
     train, test = _thinned(corpus.train, megabytes), _thinned(corpus.test, megabytes / 5)
     (path := folder / "thinned.txt").write_text("\n".join(train) + "\n", "utf-8")
     test_bytes, rows = sum(len(line.encode()) + 1 for line in test), []
-    for name in NAMES:
+    for name, label in trainers.items():
         run((name, path, size, output := folder / name), threads)
         windows = [_windows(encoded(name, output, texts)) for texts in (train, test)]
         results = []
@@ -111,6 +126,6 @@ def report(
             int((windows[1][:, 1:] >= 0).sum()),
             f"{min(results):.3f} to {max(results):.3f}",
         )
-        rows.append((TRAINERS[name], f"{tokens:,}", f"{statistics.mean(results):.3f}", spread))
+        rows.append((label, f"{tokens:,}", f"{statistics.mean(results):.3f}", spread))
     title = f"{path.stat().st_size / 1e6:.1f} MB of {corpus.name}, {size:,} pieces"
     return table((title, "Held-out tokens", "Bits a byte", f"Over {seeds} seeds"), rows)

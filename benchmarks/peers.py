@@ -53,6 +53,8 @@ def encoded(name: str, output: Path, texts: list[str]) -> list[list[int]]:
     """Each library encodes for itself."""
     if name in SENTENCEPIECE:
         return sentencepiece.SentencePieceProcessor(str(output)).encode(texts)
+    if output.is_dir():
+        output /= "tokenizer.json"
     return [one.ids for one in Tokenizer.from_file(str(output)).encode_batch_fast(texts)]
 
 

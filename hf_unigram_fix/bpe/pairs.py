@@ -41,7 +41,11 @@ from .tables import (
 )
 from .text import BLOCKED, PAIR, REACH, SYMBOL, WEIGHT, Text
 
-_USES, _MERGED = 2, 3  # The columns after LEFT and RIGHT in the rows that `_merge_best` fills.
+_USES, _MERGED, _PLACES = (
+    2,
+    3,
+    4,
+)  # The columns after LEFT and RIGHT in the rows that `_merge_best` fills.
 _PENDING_PAIR, _PENDING_PLACE = range(2)  # The columns of `pending`.
 _AHEAD = 16  # A cell is prefetched this many places before its turn.
 _PLACES_PER_CALL = 1 << 21  # Then the kernel returns, so that Python can notice Ctrl-C.
@@ -61,8 +65,11 @@ def _pair_with_neighbour(
 
 
 @helper
-def _merge(tables: Tables, pair: int, symbol: int) -> None:
-    """Put `symbol` at each place of `pair`, and update the pairs on both sides of it."""
+def _merge(tables: Tables, pair: int, symbol: int) -> int:
+    """Put `symbol` at each place of `pair`, and update the pairs on both sides of it.
+
+    Returns the number of those places.
+    """
     cells = tables.cells
     lengths = tables.lengths
     left_length = wide(lengths[tables.pairs[pair, LEFT]])
@@ -70,6 +77,7 @@ def _merge(tables: Tables, pair: int, symbol: int) -> None:
     lengths[symbol] = length
     first_new_pair = tables.state[NEXT_PAIR]
     pending_count = 0
+    place_count = 0
 
     list_start = tables.pairs[pair, LIST_START]
     list_stop = list_start + tables.pairs[pair, LIST_SIZE]
@@ -82,6 +90,7 @@ def _merge(tables: Tables, pair: int, symbol: int) -> None:
         if cells[index(place), PAIR] != pair:
             continue  # A merge has taken one of the two symbols since the place was listed.
         weight = tables.weights[index(cells[index(place), WEIGHT])]
+        place_count += 1
         after = place + length
         cells[index(place), SYMBOL] = symbol
         cells[index(after - 1), SYMBOL] = symbol
@@ -116,6 +125,7 @@ def _merge(tables: Tables, pair: int, symbol: int) -> None:
     for row in range(pending_count - 1, -1, -1):
         list_place(tables, pending[index(row), _PENDING_PAIR], pending[index(row), _PENDING_PLACE])
     tables.counts[pair] = RETIRED
+    return place_count
 
 
 @helper
@@ -166,8 +176,8 @@ def _merge_best(tables: Tables, merges: Ints) -> int:
         merges[merge_count, LEFT] = pairs[pair, LEFT]
         merges[merge_count, RIGHT] = pairs[pair, RIGHT]
         merges[merge_count, _USES] = tables.counts[pair]
+        merges[merge_count, _PLACES] = _merge(tables, pair, symbol)
         merge_count += 1
-        _merge(tables, pair, symbol)
         if state[TIES] == BY_TEXT:  # SentencePiece never lets another pair make this piece again.
             tables.doubted_hashes[hashed] = True
         state[CHOSEN] = NO_PAIR
@@ -186,12 +196,12 @@ class PairCounts:
         self._tables = new_tables(text, symbol_count, doubts, ties)
 
     def merge_best(self, most: int) -> Ints:
-        """Make up to `most` merges, and return a row of (left, right, uses, merged) for each.
+        """Make up to `most` merges, and return a row (left, right, uses, merged, places) for each.
 
         It may stop earlier, and always does so before a `doubted` pair.
         """
         self._make_room(most)
-        merges = np.empty((most, 4), np.int64)
+        merges = np.empty((most, 5), np.int64)
         merge_count = _merge_best(self._tables, merges)
         return merges[:merge_count].copy()
 

@@ -63,7 +63,7 @@ def stock_merges(
     pair_counts = PairCounts(text, len(pieces), doubts, BY_SYMBOLS)
     while len(tokens) < goal.vocab_size:
         batch = pair_counts.merge_best(min(goal.vocab_size - len(tokens), _MERGES_PER_BATCH))
-        for left, right, uses, symbol in batch.tolist():
+        for left, right, uses, symbol, _ in batch.tolist():
             if uses < goal.least_uses:
                 return StockBpe(list(tokens), list(merges))
             piece = affixes.join(pieces[left], pieces[right])

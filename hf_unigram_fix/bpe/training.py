@@ -17,6 +17,7 @@ class Merge(NamedTuple):
     right: str
     uses: int  # The pair's count in the corpus at the time of the merge.
     piece: str  # The two joined.
+    places: int = 0  # How often it occurred in the distinct words.
 
 
 def best_merges(
@@ -50,7 +51,7 @@ def best_merges(
     done = 0
     while done < count:
         batch = pair_counts.merge_best(min(count - done, _MERGES_PER_BATCH))
-        for left, right, _, _ in batch.tolist():
+        for left, right, *_ in batch.tolist():
             pieces.append(pieces[left] + pieces[right])
             known.add(pieces[-1])
         batches.append(batch)
@@ -68,7 +69,7 @@ def best_merges(
 
     del pair_counts, known  # The objects of the result would add to the peak of the memory.
     return [
-        Merge(pieces[left], pieces[right], uses, pieces[merged])
+        Merge(pieces[left], pieces[right], uses, pieces[merged], places)
         for batch in batches
-        for left, right, uses, merged in batch.tolist()
+        for left, right, uses, merged, places in batch.tolist()
     ]

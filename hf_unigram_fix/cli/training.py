@@ -29,6 +29,11 @@ from .flags import Arguments, number, switch
 )
 @flags.preset
 @flags.piece_rules
+@switch(
+    "--phrases/--no-phrases",
+    default=None,
+    help="Also learn pieces of two to four words, such as ▁of▁the. By default off.",
+)
 @flags.template
 @switch("--counts", help="FILES are counts files, or word<TAB>count lists.")
 @click.option(

@@ -57,8 +57,10 @@ class Mixing:
 
     def mixed(
         self, sources: Iterable[tuple[str, Tally]], spelling: Spelling, budget: int | None
-    ) -> tuple[Tally, list[Share]]:
-        """The weighted sum of the sources, each given as a name and a tally, and their shares.
+    ) -> tuple[Tally, list[Share], list[float]]:
+        """The weighted sum of the sources, each given as a name and a tally.
+
+        Their shares and their factors come with it.
 
         The tallies may be unweighed samples. They are taken one at a time, and cut down to a
         sample of `budget` bytes in all.
@@ -88,11 +90,11 @@ class Mixing:
             tallies = draw_from_sources(tallies, factors, budget)
         warn_of_sample(*tallies)
         if (factors == 1).all():
-            return add_up(map(weighed, tallies)), shares
+            return add_up(map(weighed, tallies)), shares, factors.tolist()
         weighted = (
             weighed(tally).times(factor) for tally, factor in zip(tallies, factors, strict=True)
         )
-        return add_up(weighted), shares
+        return add_up(weighted), shares, factors.tolist()
 
     def _factors(self, sizes: Floats) -> Floats:
         """The factor of each of the first sources, scaled so that the largest is 1.

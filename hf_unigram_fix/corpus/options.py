@@ -52,6 +52,6 @@ class Counting:
     def sample_bytes(self) -> int | None:
         return None if self.sample_mb is None else int(self.sample_mb * MEGABYTE)
 
-    def with_default_sample(self) -> "Counting":
+    def with_default_sample(self, sample_mb: float = FOLDER_SAMPLE_MB) -> "Counting":
         """The options of a task that samples unless it is told otherwise."""
-        return replace(self, sample_mb=self.sample_mb or FOLDER_SAMPLE_MB)
+        return replace(self, sample_mb=self.sample_mb or sample_mb)

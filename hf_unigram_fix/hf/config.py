@@ -66,6 +66,8 @@ _SETTINGS_OF_FORMAT_2 = {
     "split_clauses": bool,
     "max_piece_length": int,
     "pattern": str,
+    "phrases": bool,
+    "max_phrase_length": int,
 }
 _TRAINING_SETTINGS_FORMATS = (1, 2)
 

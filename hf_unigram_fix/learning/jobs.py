@@ -13,6 +13,7 @@ from ..hf.models import ModelJson
 from ..hf.spelling import Spelling
 from .layout import Layout
 from .options import Training
+from .runs import Runs
 
 Options = TypeVar("Options", bound=Training, covariant=True)
 
@@ -28,6 +29,8 @@ class TrainingJob(Generic[Options]):
     training: Options
     is_lossless: bool  # Whether any text must decode to itself, as with the preset `llm`.
     keeps_ascii: bool = False  # Whether printable ASCII gets pieces, even where it saves no tokens.
+    runs: Runs | None = None  # With these, phrases are learned too.
+    max_phrase_length: int = 0  # In characters.
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -4,6 +4,7 @@ This is the part that every kind of model shares: planning the ids, counting the
 the reserved tokens out of them. The kind then learns its pieces and writes its model.
 """
 
+from collections.abc import Iterable
 from dataclasses import fields
 from typing import Any
 
@@ -29,6 +30,7 @@ from .kinds.base import ModelKind
 from .layout import Layout, plan_layout, whole_word_tokens
 from .options import Training
 from .pipeline_rules import piece_rules_for
+from .runs import Runs, count_runs
 from .sizes import TooSmall, warn_if_short
 from .template import Template
 
@@ -49,6 +51,7 @@ class Learner:
         self._kind = kind
         self._template = template
         self._training = training
+        self.spelling = template.pipeline.spelling
         self._layout = plan_layout(template, training, keep_leading_ids=keep_leading_ids)
 
         asked = {
@@ -78,18 +81,27 @@ class Learner:
             self._has_whole_words = True
         return gather_unweighed(pipeline, corpus, counting, self.early_cut)
 
-    def learn(self, words: Tally) -> Description:
-        """The template, with a model that is learned from `words`."""
+    @property
+    def learns_phrases(self) -> bool:
+        return bool(self._template.settings.get("phrases"))
+
+    def count_runs(self, sources: Iterable[tuple[Corpus, float]], counting: Counting) -> Runs:
+        """The runs of words that phrases are learned from. Each source comes with its factor."""
+        pipeline = self._template.pipeline.with_added(self._layout.added)
+        return count_runs(pipeline, sources, counting, self._training.vocab_size)
+
+    def learn(self, words: Tally, runs: Runs | None = None) -> Description:
+        """The template, with a model that is learned from `words`, and phrases from any `runs`."""
         try:
-            trained = self._learn_within(self._layout, words)
+            trained = self._learn_within(self._layout, words, runs)
         except TooSmall:
             if not self._layout.unknown_is_optional:
                 raise
-            trained = self._learn_within(self._layout.without_unknown(), words)
+            trained = self._learn_within(self._layout.without_unknown(), words, runs)
         warn_if_short(len(trained["model"]["vocab"]), self._training.vocab_size)
         return trained
 
-    def _learn_within(self, layout: Layout, words: Tally) -> Description:
+    def _learn_within(self, layout: Layout, words: Tally, runs: Runs | None) -> Description:
         words = words_to_train_on(self._cut_words(layout, words)).with_losses_of(words)
 
         description = self._template.folder.description
@@ -97,17 +109,19 @@ class Learner:
             words=words,
             layout=layout,
             rules=self._rules,
-            spelling=self._template.pipeline.spelling,
+            spelling=self.spelling,
             training=self._training,
             is_lossless=has_guard(description),
             keeps_ascii=self._keeps_ascii,
+            runs=runs,
+            max_phrase_length=self._template.settings.get("max_phrase_length", 0),
         )
         return self._kind.train(job, description)
 
     def _cut_words(self, layout: Layout, words: Tally) -> Tally:
         """Cut the reserved tokens out of the words, and cut the rest where no piece may cross."""
         reserved = set(layout.reserved) - whole_word_tokens(layout.added)
-        spelling = self._template.pipeline.spelling
+        spelling = self.spelling
         if not spelling.letters_are_characters:  # Saved counts have an added token as its bytes.
             reserved = {spelling.to_piece(token) for token in reserved}
         if self._has_whole_words or self.early_cut is None:
@@ -136,8 +150,8 @@ class TemplateLearner(Learner):
         training = _with_alphabet(kind, training, template)
         super().__init__(kind, template, training, keep_leading_ids=True)
 
-    def learn(self, words: Tally) -> Description:
-        return with_byte_decoder(super().learn(words))
+    def learn(self, words: Tally, runs: Runs | None = None) -> Description:
+        return with_byte_decoder(super().learn(words, runs))
 
 
 def train_in_place(

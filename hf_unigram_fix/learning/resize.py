@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from ..conventions import BYTE_PIECES
 from ..corpus.gather import gather_words
-from ..corpus.options import Counting
+from ..corpus.options import FOLDER_SAMPLE_MB, Counting
 from ..corpus.piece_rules import EarlyCut, PieceRules
 from ..errors import InputError, check_text
 from ..hf.compat import batch_encoder, build
@@ -18,6 +18,7 @@ from ..hf.config import training_settings
 from ..hf.description import Description, token_ids, token_names
 from ..hf.folder import Folder
 from ..hf.models import unknown_token
+from ..hf.phrases import allows_phrases
 from ..hf.pipeline import Pipeline
 from ..hf.references import referenced_tokens, with_references_by_id
 from ..kernels.arrays import pack_strings
@@ -32,6 +33,8 @@ from .pipeline_rules import piece_rules_for
 from .resize_outcome import count_tokens, warn_of_limits
 from .sizes import warn_if_short
 from .template import sample_record
+
+_SAMPLE_MB_OF_RUNS = 25  # Runs of words hardly repeat, and fewer of them will do.
 
 
 class ResizedVocabulary(NamedTuple):
@@ -73,13 +76,18 @@ def resize_vocabulary(
     pipeline = Pipeline.from_description(kind.pipeline_for_resizing(description))
     given = {name: value for name, value in keywords.items() if value is not None}
     rules = piece_rules_for(pipeline, recorded | given)
+    # The old phrases are judged on whole runs of words, and the new pieces stay within words.
+    has_phrases = allows_phrases(description)
+    if has_phrases:
+        rules = replace(rules, split_by_whitespace=True)
     keep = "".join(keywords.get("keep") or "")
     check_text("keep", [keep])
     kept_encodings = _encode(description, tokens, kept_texts)
 
     early_cut = None
-    if rules and kind.can_cut_words(pipeline.spelling):
+    if rules and not has_phrases and kind.can_cut_words(pipeline.spelling):
         early_cut = _cut_between_old_pieces(rules, tokens, reserved)
+    counting = counting.with_default_sample(_SAMPLE_MB_OF_RUNS if has_phrases else FOLDER_SAMPLE_MB)
     counted = gather_words(pipeline, corpus, counting, early_cut)
     words = counted.without(reserved - whole_word_tokens(description["added_tokens"]))
     words = words_to_train_on(words).with_losses_of(counted)

@@ -18,6 +18,7 @@ from .byte_level_preset import (
 from .kinds.base import ModelKind
 from .model_tokens import ModelTokens
 from .options import Training, token_list
+from .phrases.settings import with_phrase_settings, with_phrase_split
 from .presets import BYTE_LEVEL, DEFAULT_PRESET, PRESETS, Preset
 from .template import Template, as_template
 
@@ -49,10 +50,13 @@ def resolve_settings(
         of_kind["byte_fallback"] = False  # Its default would be that of the preset's model.
 
     if template is None:
+        assert preset_name is not None
         if "pattern" in given and preset_name != BYTE_LEVEL:
             raise InputError(f"--pattern is for the preset {BYTE_LEVEL}, and not {preset_name}.")
         settings = of_preset | of_kind | given
         template = _preset_as_template(settings)
+        if given.get("phrases"):
+            template = with_phrase_split(template, preset_name, given)
     else:
         _refuse_pipeline_flags(given)
         if kind is not None and not kind.has_byte_level_rules:
@@ -61,7 +65,7 @@ def resolve_settings(
 
     if preset_name == BYTE_LEVEL:
         template = _with_byte_level_rules(template, settings)
-    return template, settings
+    return with_phrase_settings(template, given), settings
 
 
 def _with_byte_level_rules(template: Template, settings: Settings) -> Template:

@@ -9,6 +9,7 @@ from ..hf import lossless
 from ..hf.config import SAMPLE_FORMAT, SAMPLE_KEY, training_settings, training_settings_entry
 from ..hf.description import SPACE_MARK, Description, sequence, steps
 from ..hf.folder import Folder
+from ..hf.phrases import cutting_runs
 from ..hf.pipeline import Pipeline
 from ..hf.splits import (
     BEFORE_SPACES,
@@ -51,7 +52,7 @@ def as_template(folder: Folder, as_saved: Description | None = None) -> Template
     new = _without_old_vocabulary(old)
     # The guard would keep counting off its fast path. Counting can do without it, because
     # training cuts the same tokens out of the words.
-    pipeline = Pipeline.from_description(lossless.unguarded(new))
+    pipeline = Pipeline.from_description(cutting_runs(lossless.unguarded(new)))
     return Template(
         folder=replace(folder, description=new),
         pipeline=replace(pipeline, origin=origin),

@@ -1,5 +1,6 @@
 """The result of `compare`."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from . import html
@@ -23,6 +24,9 @@ class Side:
     most_used_exclusive: list[tuple[str, int]]  # Some of those pieces, with their counts.
     unused: int  # How many pieces the corpus never gives, special tokens and byte pieces aside.
     some_unused: list[str]
+    phrases: int = 0  # How many of its pieces join several words.
+    phrase_rate: float = 0.0  # Their share of its tokens.
+    most_used_phrases: Sequence[tuple[str, int]] = ()
 
 
 @dataclass(frozen=True)
@@ -61,6 +65,9 @@ def comparison_text(result: Comparison) -> str:
             f"Most used of the pieces only in {label}: {most_used or 'none'}",
             f"Some that {label} never used: {unused or 'none'}",
         ]
+        if side.phrases:
+            phrases = [phrase for phrase, _ in side.most_used_phrases[:_PIECES_IN_TERMINAL]]
+            lines.append(f"Most used phrases of {label}: {piece_list(phrases)}")
 
     for sample in result.samples[:_SAMPLES_IN_TERMINAL]:
         lines += [
@@ -118,7 +125,14 @@ def _rows(result: Comparison) -> list[list[str]]:
     """The rows of the table: the name of a figure, and its value for A and for B."""
     a = _figures(result.a)
     b = _figures(result.b)
+    if result.a.phrases or result.b.phrases:
+        a |= _phrase_figures(result.a)
+        b |= _phrase_figures(result.b)
     return [[name, a[name], b[name]] for name in a]
+
+
+def _phrase_figures(side: Side) -> dict[str, str]:
+    return {"Phrases": f"{side.phrases:,}", "Tokens that are phrases": f"{side.phrase_rate:.1%}"}
 
 
 def _figures(side: Side) -> dict[str, str]:

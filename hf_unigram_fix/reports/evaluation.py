@@ -1,5 +1,6 @@
 """The result of `evaluate`. docs/commands.md defines each figure."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -26,6 +27,7 @@ class Figures:
     lossy_share: float  # The share of the texts that do not decode to themselves.
     vocabulary_used: float
     renyi_efficiency: float  # It would be 1 if all tokens were used equally often.
+    phrase_rate: float = 0.0  # The share of the tokens that join several words.
 
 
 @dataclass(frozen=True)
@@ -41,6 +43,7 @@ class Report:
     sources: list[Figures]
     unreachable: list[str]
     hardly_seen: list[tuple[str, int]]  # With their counts over all sources, the rarest first.
+    phrases: Sequence[tuple[str, int]] = ()  # With their counts too, the most used first.
 
 
 @dataclass(frozen=True)
@@ -52,7 +55,7 @@ class _Table(NamedTuple):
     """The figures of one source."""
 
     title: str
-    rows: list[list[str]]  # For each tokenizer: its name, and a cell for each of `_COLUMNS`.
+    rows: list[list[str]]  # For each tokenizer: its name, and a cell for each column.
 
 
 # For each column's heading: the field of `Figures` that it shows, and the format of its numbers.
@@ -66,17 +69,27 @@ _COLUMNS = {
     "Vocab used": ("vocabulary_used", ".1%"),
     "Rényi": ("renyi_efficiency", ".3f"),
 }
+_PHRASE_COLUMN = {"Phrases": ("phrase_rate", ".1%")}
+
+
+def _columns(result: Evaluation) -> dict[str, tuple[str, str]]:
+    has_phrases = any(report.phrases for report in result.tokenizers)
+    return _COLUMNS | _PHRASE_COLUMN if has_phrases else _COLUMNS
 
 
 def evaluation_text(result: Evaluation) -> str:
     lines = []
     for table in _tables(result):
-        header = ["", *_COLUMNS]
+        header = ["", *_columns(result)]
         lines += [table.title, *_aligned([header, *table.rows]), ""]
     for report in result.tokenizers:
         lines.append(f"Suspect pieces of {printable(report.name)}")
         for title, pieces in _suspects(report, _SUSPECTS_IN_TERMINAL).items():
             lines.append(f"  {title}: {piece_list(pieces)}" if pieces else f"  {title}")
+        if report.phrases:
+            lines.append(f"Phrases of {printable(report.name)}")
+            for title, pieces in _phrases(report, _SUSPECTS_IN_TERMINAL).items():
+                lines.append(f"  {title}: {piece_list(pieces)}")
     return "\n".join(lines)
 
 
@@ -92,12 +105,18 @@ def evaluation_page(result: Evaluation) -> str:
     ]
     for table in _tables(result):
         parts.append(f"<h2>{html.escaped(table.title)}</h2>")
-        parts.append(f'<div class="wide">{html.table(_COLUMNS, table.rows)}</div>')
+        parts.append(f'<div class="wide">{html.table(_columns(result), table.rows)}</div>')
     for report in result.tokenizers:
         suspects = _suspects(report, _SUSPECTS_ON_PAGE)
         lists = [html.coloured_tokens(title, pieces) for title, pieces in suspects.items()]
         parts.append(f"<h2>Suspect pieces of {html.escaped(report.name)}</h2>")
         parts.append(html.side_by_side(lists))
+        if report.phrases:
+            phrases = _phrases(report, _SUSPECTS_ON_PAGE)
+            parts.append(f"<h2>Phrases of {html.escaped(report.name)}</h2>")
+            parts.append(
+                html.side_by_side(html.coloured_tokens(*entry) for entry in phrases.items())
+            )
     return html.page("Tokenizer evaluation", parts)
 
 
@@ -112,7 +131,9 @@ def _tables(result: Evaluation) -> list[_Table]:
     for all_figures in _by_source(result):
         rows = []
         for report, figures in zip(result.tokenizers, all_figures, strict=True):
-            cells = [format(getattr(figures, field), style) for field, style in _COLUMNS.values()]
+            cells = [
+                format(getattr(figures, field), style) for field, style in _columns(result).values()
+            ]
             rows.append([printable(report.name), *cells])
         source = all_figures[0]
         title = f"{printable(source.name)}: {source.texts:,} texts, {source.bytes:,} bytes"
@@ -152,3 +173,8 @@ def _suspects(report: Report, most: int) -> dict[str, list[str]]:
         step = max(len(pieces) // most, 1)
         shown[title] = pieces[::step][:most]
     return shown
+
+
+def _phrases(report: Report, most: int) -> dict[str, list[str]]:
+    phrases = [phrase for phrase, _ in report.phrases]
+    return {f"The most used of {len(phrases):,}": phrases[:most], "The least used": phrases[-most:]}

@@ -1,5 +1,6 @@
 """The result of `inspect`."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from .text import piece_list, printable
@@ -37,6 +38,7 @@ class Inspection:
     warnings: list[str]
     texts: list[Cut]
     pieces: dict[int, str] | None  # The token of each id, if they were asked for.
+    phrases: Sequence[str] = ()  # The pieces that join several words, in the order of their ids.
 
 
 _MOST_TOKENS_SHOWN = 12
@@ -69,6 +71,10 @@ def _facts(result: Inspection) -> dict[str, str]:
     facts["Special tokens"] = _token_list(result.special_tokens)
     if result.other_added_tokens:
         facts["Other added tokens"] = _token_list(result.other_added_tokens)
+    if result.phrases:
+        share = len(result.phrases) / result.size
+        first = " ".join(result.phrases[:_MOST_TOKENS_SHOWN])
+        facts["Phrases"] = f"{len(result.phrases):,} ({share:.1%} of the tokens), such as {first}"
     roles = [f"{role.removesuffix('_token')} {token}" for role, token in result.roles.items()]
     facts["Roles"] = ", ".join(roles) or "none"
     facts["A text becomes"] = " ".join([*result.before_text, "TEXT", *result.after_text])

@@ -6,6 +6,7 @@ from ..errors import InputError
 from ..hf.description import steps
 from ..hf.folder import Folder
 from ..hf.models import is_unigram
+from ..hf.phrases import allows_phrases
 from ..learning.patterns import name_of
 from .byte_level import cutting_patterns, is_byte_level_bpe
 
@@ -27,6 +28,8 @@ def javascript_obstacle(folder: Folder) -> str | None:
             "It has no byte fallback for Unigram, and gives the unknown token. Train with "
             "--model bpe."
         )
+    if allows_phrases(description):
+        return _NOT_TESTED
     try:
         has_our_pipeline_for_bpe = model_of(folder).is_bpe
     except InputError:

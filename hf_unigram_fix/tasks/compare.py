@@ -109,4 +109,7 @@ def _side(usage: Usage, tokens_of_other: set[str], byte_count: int) -> Side:
         most_used_exclusive=heapq.nlargest(_PIECES_LISTED, used_exclusive, key=itemgetter(1)),
         unused=len(unused),
         some_unused=unused[:_PIECES_LISTED],
+        phrases=len(subject.phrase_ids),
+        phrase_rate=usage.phrase_rate(),
+        most_used_phrases=usage.phrases()[:_PIECES_LISTED],
     )

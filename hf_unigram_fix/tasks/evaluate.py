@@ -111,6 +111,7 @@ class _Meter:
             lossy_share=usage.lossy_texts / size.texts,
             vocabulary_used=len(usage.by_id) / max(vocab_size, 1),
             renyi_efficiency=renyi_efficiency(usage.by_id.values(), vocab_size),
+            phrase_rate=usage.phrase_rate(),
         )
         self._figures.append(figures)
         self._all_sources.by_id += usage.by_id
@@ -132,6 +133,7 @@ class _Meter:
             sources=self._figures,
             unreachable=[self._subject.shown[id_] for id_ in unreachable],
             hardly_seen=[(self._subject.shown[id_], counts[id_]) for id_ in rarest_first],
+            phrases=self._all_sources.phrases(),
         )
 
 

@@ -13,6 +13,7 @@ from ..hf.folder import COMPANION_FILE, Folder
 from ..hf.location import Hub, HubKeywords, Location
 from ..hf.lossless import is_guard
 from ..hf.models import BPE, UNIGRAM
+from ..hf.phrases import allows_phrases
 from ..hf.references import frame_tokens
 from ..hf.splits import purpose_of
 from ..learning.patterns import name_of
@@ -68,6 +69,7 @@ def inspect_tokenizer(
         warnings=_warnings(tokenizer, folder, Hub(**hub)),
         texts=cuts,
         pieces=dict(sorted(opened.shown.items())) if pieces else None,
+        phrases=[opened.shown[id_] for id_ in opened.phrase_ids],
     )
 
 
@@ -86,6 +88,8 @@ def _step_name(step: Step) -> str:
     if step["type"] != "Split":
         return str(step["type"])
     (pattern,) = step["pattern"].values()
+    if allows_phrases({"pre_tokenizer": step}):
+        return "Split(runs of words)"
     purpose = "guard" if is_guard(step) else purpose_of(step).purpose
     return f"Split({name_of(pattern) or purpose or pattern})"
 

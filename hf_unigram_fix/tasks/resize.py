@@ -63,7 +63,7 @@ def resize(
     if output is None:
         raise TypeError("resize needs `output`, the folder to write.")
     corpus = open_corpus(files, texts, keywords, length, is_output=earlier_output_test(output))
-    counting = options_from(Counting, keywords).with_default_sample()
+    counting = options_from(Counting, keywords)
     check_count("vocab_size", vocab_size)
     check_output(output, folder=True)
     check_folder(output, input_paths(corpus))

@@ -8,7 +8,7 @@ from typing import Any, Unpack
 from transformers import PreTrainedTokenizerFast
 
 from ..bridge.adapter import describe_any, is_adapter
-from ..corpus.gather import finish_sample
+from ..corpus.mixing import Mixing
 from ..errors import InputError, check_keywords
 from ..hf.compat import describe
 from ..hf.config import EXTRA_TOKENS, ROLES, chat_templates, content_of, transformers_config
@@ -17,6 +17,7 @@ from ..hf.folder import Folder
 from ..hf.models import has_affixes, is_bpe, is_unigram
 from ..hf.patterns import longest_of
 from ..hf.references import rename_tokens
+from ..learning.counting import count_sources
 from ..learning.kinds import foreign_options, kind_of, own_options
 from ..learning.kinds.base import ModelKind
 from ..learning.kinds.stock import StockBpeKind
@@ -65,15 +66,15 @@ def train_new_from_iterator(
 
     learner = TemplateLearner(kind, template, training)
     counting = training.counting_options(trainer_options)
-    words = finish_sample(learner.count(TextCorpus(texts, length), counting))
-    trained = learner.learn(words)
+    counted = count_sources(learner, ["texts"], [TextCorpus(texts, length)], counting, Mixing())
+    trained = learner.learn(counted.words, counted.runs)
     if is_bpe(description["model"]) and not training.unk_token:
         # With byte fallback, BPE needs no unknown token. Llama's class builds its model without.
         trained["model"]["unk_token"] = folder.description["model"]["unk_token"]
 
     config = dict(folder.config)
     config["extra_special_tokens"] = [*config.get("extra_special_tokens", ()), *new_specials]
-    config |= config_record(template, training) | sample_record(words, counting)
+    config |= config_record(template, training) | sample_record(counted.words, counting)
     return _load_like(old, Folder(trained, config))
 
 

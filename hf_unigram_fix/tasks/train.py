@@ -5,18 +5,17 @@ from dataclasses import dataclass
 from typing import Unpack
 
 from ..corpus.counts_file import load_counts, pipelines_named_in
-from ..corpus.gather import finish_sample
 from ..corpus.left_out import warn_of_left_out
 from ..corpus.limits import Limits
 from ..corpus.mixing import Mixing, Share
 from ..corpus.options import Counting
-from ..corpus.piece_rules import EarlyCut
 from ..corpus.tally import Tally
 from ..errors import InputError, check_choice, check_keywords, options_from
 from ..files import PathLike, check_output
 from ..hf.folder import Folder, check_folder, earlier_output_test
 from ..hf.models import is_bpe_with_byte_fallback
 from ..hf.pipeline import Pipeline
+from ..learning.counting import count_and_mix, count_sources
 from ..learning.kinds import KINDS, own_options
 from ..learning.learn import TemplateLearner
 from ..learning.model_tokens import ModelTokens
@@ -93,28 +92,21 @@ def train(
     reading = options_from(Reading, settings)  # The preset may have decided the text unit.
     learner = TemplateLearner(kind, untrained, training)
 
-    def count(corpus: Corpus) -> Tally:
-        if not isinstance(corpus, FileCorpus):
-            return learner.count(corpus, counting)
-        corpus = corpus._replace(reading=reading)
-        if counts:
-            loaded = _load_counts(corpus, counting, untrained.pipeline, learner.early_cut)
-            return learner.count(loaded, counting)
-        return learner.count(corpus, counting)
-
-    shares: list[Share] = []
-    if mixing:
-        names = [without_credentials(str(source)) for source in sources]
-        named = zip(names, map(count, corpora), strict=True)
-        words, shares = mixing.mixed(named, untrained.pipeline.spelling, counting.sample_bytes)
+    names = [without_credentials(str(source)) for source in sources]
+    corpora = [_with_reading(corpus, reading) for corpus in corpora]
+    if counts:
+        tallies = (
+            _load_counts(corpus, counting, untrained.pipeline, learner) for corpus in corpora
+        )
+        counted = count_and_mix(learner, names, tallies, counting, mixing)
     else:
-        words = finish_sample(count(corpora[0]))
+        counted = count_sources(learner, names, corpora, counting, mixing)
 
-    description = learner.learn(words)
+    description = learner.learn(counted.words, counted.runs)
     config = untrained.folder.config | config_record(untrained, training)
-    config |= sample_record(words, counting)
+    config |= sample_record(counted.words, counting)
     _save(Folder(description, config), opened, output, keywords)
-    return Trained(len(description["model"]["vocab"]), tuple(shares))
+    return Trained(len(description["model"]["vocab"]), tuple(counted.shares))
 
 
 def _save(
@@ -154,15 +146,24 @@ def _pipelines_of_counts_files(corpora: Sequence[Corpus]) -> set[str]:
     return names
 
 
+def _with_reading(corpus: Corpus, reading: Reading) -> Corpus:
+    return corpus._replace(reading=reading) if isinstance(corpus, FileCorpus) else corpus
+
+
 def _load_counts(
-    corpus: FileCorpus, counting: Counting, pipeline: Pipeline, cut: EarlyCut | None
+    corpus: Corpus, counting: Counting, pipeline: Pipeline, learner: TemplateLearner
 ) -> Tally:
     """The words of the counts files, within the limits."""
+    assert isinstance(corpus, FileCorpus)  # `train` has refused texts.
+    if learner.learns_phrases:
+        raise InputError(
+            "Counts hold single words, so they can give no phrases. Train on the text itself, or "
+            "pass --no-phrases."
+        )
     if counting.client is not None or counting.scheduler is not None:
         raise InputError("--scheduler is for counting, and --counts counts nothing. Drop one.")
     limits = Limits.of(counting)
-    if limits.need_whole_words:
-        cut = None
+    cut = None if limits.need_whole_words else learner.early_cut
     words = load_counts(corpus.sources, pipeline, corpus.reading, limits, cut)
     warn_of_left_out(words)
     return words

@@ -71,16 +71,23 @@ class Grow(Recipe):
     fitted and pruned, and their scores stay within the range of the old scores.
 
     With `characters_first`, every covered character that the old model lacks gets a place.
+    `lowest_score` ends the range earlier, for a model whose phrases score far below its words.
     """
 
-    def __init__(self, job: Job, old: Vocabulary, characters_first: bool = False) -> None:
+    def __init__(
+        self,
+        job: Job,
+        old: Vocabulary,
+        characters_first: bool = False,
+        lowest_score: float | None = None,
+    ) -> None:
         super().__init__(job)
         self.characters_first = characters_first
         self.old = old
         old_scores = np.array([score for _, score in old])
-        self.lowest_score = float(old_scores.min())
+        self.lowest_score = float(old_scores.min()) if lowest_score is None else lowest_score
         self.highest_score = float(old_scores.max())
-        self.unknown_score = self.lowest_score - UNKNOWN_PENALTY
+        self.unknown_score = float(old_scores.min()) - UNKNOWN_PENALTY
         # This puts new scores on the scale of the old. It is 0 for log probabilities, or minus the
         # cost that the compression recipe puts on every token.
         self.score_offset = min(float(np.logaddexp.reduce(old_scores)), 0.0)

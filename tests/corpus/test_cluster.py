@@ -46,6 +46,14 @@ def test_a_cluster_gives_the_local_counts(client, files, limits):
     assert ours.omitted == local.omitted
 
 
+def test_a_cluster_gives_the_local_phrases(client, prose_file, tmp_path):
+    options = {"phrases": True, "sample_mb": 0.1, "show_progress": False}
+    train(prose_file, tmp_path / "cluster", 1500, client=client, **options)
+    train(prose_file, tmp_path / "local", 1500, **options)
+    assert "▁of▁the" in (tmp_path / "cluster" / "tokenizer.json").read_text("utf-8")
+    assert contents(tmp_path / "cluster") == contents(tmp_path / "local")
+
+
 def test_texts_go_to_the_cluster_too(client):
     assert count_words(make(), texts=prose() * 25, client=client) == count_words(
         make(), texts=prose() * 25

@@ -53,9 +53,10 @@ def real_ids(path, texts, pattern=None):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("pattern", PATTERNS)
+@pytest.mark.parametrize("pattern", [*PATTERNS, "phrases"])
 def test_each_pattern_goes_there_and_back_with_the_same_ids(pattern, tmp_path):
-    options = {"pattern": pattern, "special_tokens": SPECIALS, "user_symbols": ["The"]}
+    options = {"preset": "byte-level", "special_tokens": SPECIALS, "user_symbols": ["The"]}
+    options |= {"phrases": True} if pattern == "phrases" else {"pattern": pattern}
     train(
         texts=training_texts(),
         output=tmp_path / "a",

@@ -1,7 +1,7 @@
 """From word counts to a BPE model, with the pieces that SentencePiece's trainer would learn."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from ...bpe.characters import character_gains, choose_by_coverage, choose_by_gain
@@ -21,6 +21,8 @@ from ..coverage import Coverage, plan_coverage
 from ..jobs import TrainingJob
 from ..layout import Layout, whole_word_tokens
 from ..options import Training
+from ..phrases.merging import by_falling_uses, learn_phrases
+from ..runs import Runs
 from ..sizes import check_room
 from .clauses import MOST_BYTES_WITHOUT_DOUBT, is_clause
 from .whole_characters import allows_merge
@@ -33,6 +35,7 @@ _GAIN_OF_ASCII = 1 << 70  # It beats any gain in tokens, but not the space mark'
 class LearnedBpe(NamedTuple):
     merges: list[Merge]
     characters: list[str]
+    phrases: Sequence[str] = ()  # The pieces of the last merges, if those join words.
 
     @property
     def pieces(self) -> list[str]:
@@ -73,12 +76,38 @@ def learn_bpe(job: TrainingJob[Training]) -> LearnedBpe:
         # The reach settles where a piece may end, so only its start needs a second look.
         doubts = doubts._replace(starts=job.spelling.later_letters)
     merges = learn_merges(text, alphabet, doubts, job.rules, room, training.show_progress)
+    del text  # Phrases need the memory.
+
+    gains = (
+        _optional_gains(counts, coverage, job.keeps_ascii) if coverage.characters_compete else {}
+    )
+    if job.runs is not None:
+        return _with_phrases(job, job.runs, LearnedBpe(merges, certain), gains, room)
     if not coverage.characters_compete:
         return LearnedBpe(merges, certain)
-
-    gains = _optional_gains(counts, coverage, job.keeps_ascii)
     merge_count, chosen = choose_by_gain(merges, gains, room)
     return LearnedBpe(merges[:merge_count], chosen + certain)
+
+
+def _with_phrases(
+    job: TrainingJob[Training],
+    runs: Runs,
+    of_words: LearnedBpe,
+    gains: Mapping[str, int],
+    room: int,
+) -> LearnedBpe:
+    """Phrases compete for the room too. Their merges come last, so they cut no word otherwise."""
+    phrase_merges = learn_phrases(job, runs, of_words.merges)
+    ranked = by_falling_uses(of_words.merges, phrase_merges)
+    merge_count, characters = choose_by_gain(ranked, gains, room)
+    chosen = set(ranked[:merge_count])
+    word_merges = [merge for merge in of_words.merges if merge in chosen]
+    phrase_merges = [merge for merge in phrase_merges if merge in chosen]
+    return LearnedBpe(
+        merges=word_merges + phrase_merges,
+        characters=characters + of_words.characters,
+        phrases=[merge.piece for merge in phrase_merges],
+    )
 
 
 def _has_fallback(layout: Layout) -> bool:

@@ -6,6 +6,7 @@ import numpy as np
 
 from ...errors import InputError
 from ...hf.models import losing_score
+from ...hf.phrases import allows_phrases, is_phrase
 from ...hf.references import with_model
 from ...kernels.arrays import code_points
 from ...unigram.engine import Job, Vocabulary
@@ -16,6 +17,9 @@ from ..layout import whole_word_tokens
 from ..sizes import cannot_shrink
 from .unigram_options import UnigramTraining
 from .unigram_training import Characters, engine_job, sorted_by_score
+
+# A phrase scores about what its words do, so its worth shows only if each token has a cost.
+_TOKEN_COST = 8.0
 
 
 def resize_unigram(job: ResizeJob[UnigramTraining]) -> Resized:
@@ -29,6 +33,10 @@ def resize_unigram(job: ResizeJob[UnigramTraining]) -> Resized:
     vocab += [(token, losing_score(token, lowest)) for token in job.tokens[len(vocab) :]]
     kept_ids = list(range(len(vocab)))
 
+    phrases = set()
+    if allows_phrases(job.description):
+        phrases = {piece for piece, _ in learned if is_phrase(piece)}
+
     words = build_words(job.words.words, job.words.counts, job.words.weights)
     growth = job.training.vocab_size - len(vocab)
     characters = _plan_characters(job, words, growth)
@@ -36,10 +44,13 @@ def resize_unigram(job: ResizeJob[UnigramTraining]) -> Resized:
     forbidden = whole_word_tokens(added_tokens) | job.forbidden_pieces
     with engine_job(job, words, characters, growth, forbidden) as engine:
         if growth > 0:
-            recipe = Grow(engine, learned, characters_first=not job.model["byte_fallback"])
+            lowest_of_words = min(score for piece, score in learned if piece not in phrases)
+            recipe = Grow(engine, learned, not job.model["byte_fallback"], lowest_of_words)
             vocab += sorted_by_score(recipe.train())
         elif growth < 0:
             size = job.training.vocab_size - (len(vocab) - len(learned))
+            if phrases:
+                learned = [(piece, score - _TOKEN_COST) for piece, score in learned]
             kept = job.reserved | _choose_pieces(engine, learned, size, job.needed_pieces)
             kept_ids = [id_ for id_, (piece, _) in enumerate(vocab) if piece in kept]
             vocab = [vocab[id_] for id_ in kept_ids]

@@ -51,6 +51,19 @@ class Characters(NamedTuple):
 
 def learn_unigram(job: TrainingJob[UnigramTraining]) -> Vocabulary:
     """The learned pieces with their scores, the best first."""
+    if job.runs is None:
+        return _learn_from_words(job)
+    from ..phrases.scoring import scored_phrases
+    from .bpe_training import learn_bpe
+
+    # BPE shows cheaply which phrases save more than the last pieces of words would.
+    phrases = learn_bpe(job).phrases
+    training = replace(job.training, vocab_size=job.training.vocab_size - len(phrases))
+    pieces = _learn_from_words(replace(job, training=training))
+    return sorted_by_score(pieces + scored_phrases(phrases, pieces))
+
+
+def _learn_from_words(job: TrainingJob[UnigramTraining]) -> Vocabulary:
     training = job.training
     words = build_words(job.words.words, job.words.counts, job.words.weights)
     characters = _plan_characters(job, words)

@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from ...hf.phrases import BYTE_LEVEL_PATTERN
 from ...learning.patterns import PATTERNS
 from ..byte_level import DIGIT
 
@@ -33,6 +34,7 @@ _ROWS = {
         (PATTERNS["llama3"],), takes_whole_words=True, adds_bos=True
     ),
     "dbrx smaug-bpe glm4 chatglm-bpe": BuiltIn((PATTERNS["llama3"],)),
+    "exaone-moe": BuiltIn((BYTE_LEVEL_PATTERN,)),
     "gpt-2 phi-2 mpt olmo jais roberta-bpe": BuiltIn((_GPT2,)),
     "smollm starcoder refact command-r exaone": BuiltIn((DIGIT, _GPT2)),
     "gpt-4o llama4 minimax-m2": BuiltIn((_without_letter_cases(_O200K),), approximates=_O200K),

@@ -59,6 +59,7 @@ class CountKeywords(CountingKeywords, total=False):
 class TrainKeywords(TrainingKeywords, CountKeywords, total=False):
     """All that `train` takes."""
 
+    phrases: bool | None
     bos_token: str | None
     eos_token: str | None
     pad_token: str | None

@@ -3,6 +3,7 @@
 import os
 from collections import Counter
 from collections.abc import Iterable
+from functools import cached_property
 from itertools import chain
 from operator import ne
 
@@ -14,6 +15,7 @@ from ...hf.affixes import PiecesAsText
 from ...hf.compat import TAKES_CUSTOM_STEPS, batch_decoder, batch_encoder
 from ...hf.description import token_names
 from ...hf.models import unknown_token
+from ...hf.phrases import is_phrase
 from ...hf.pipeline import Pipeline
 from .long_texts import PART_CHARACTERS, windows
 from .opening import AnyTokenizer, open_folder
@@ -51,6 +53,16 @@ class OpenedTokenizer:
             id_: token if token in typed else as_text.shown(token)
             for id_, token in self.tokens.items()
         }
+
+    @cached_property
+    def phrase_ids(self) -> list[int]:
+        """The pieces that join words, in the order of their ids."""
+        typed = {token["id"] for token in self.description["added_tokens"]}
+        return [
+            id_
+            for id_, piece in sorted(self.shown.items())
+            if id_ not in typed and is_phrase(piece)
+        ]
 
     def tokenize(self, text: str) -> list[str]:
         (ids,) = self.encode([text])
@@ -110,6 +122,15 @@ class Usage:
     def byte_fallback_rate(self) -> float:
         """The share of the tokens that are byte pieces."""
         return self._share_of(set(self.subject.byte_pieces))
+
+    def phrase_rate(self) -> float:
+        """The share of the tokens that are phrases."""
+        return sum(self.by_id[id_] for id_ in self.subject.phrase_ids) / max(self.by_id.total(), 1)
+
+    def phrases(self) -> list[tuple[str, int]]:
+        """Every phrase as it is shown, with its count, the most used first."""
+        ids = sorted(self.subject.phrase_ids, key=lambda id_: -self.by_id[id_])
+        return [(self.subject.shown[id_], self.by_id[id_]) for id_ in ids]
 
     def _share_of(self, tokens: set[str]) -> float:
         uses = sum(self.by_id[id_] for id_, token in self.subject.tokens.items() if token in tokens)
