@@ -55,7 +55,7 @@ def encode_words(table: MergeTable, words: Packed, characters: int) -> Ids:
     [2, -2, 0, -1]
     """
     symbols = np.full(characters, INSIDE, np.int32)
-    longest_word = int(np.diff(words.offsets).max(initial=0))
+    longest_word = words.longest
     _encode(table, words, new_work(longest_word), symbols)
     return symbols
 

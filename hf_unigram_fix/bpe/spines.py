@@ -92,6 +92,6 @@ def grow_spines(table: MergeTable, texts: list[str]) -> Spines:
         offsets=offsets,
         rows=np.full((2, offsets[-1], 3), -1, np.int64),
     )
-    longest_text = int(np.diff(packed.offsets).max(initial=0))
+    longest_text = packed.longest
     _grow(table, packed, new_work(longest_text), spines)
     return spines

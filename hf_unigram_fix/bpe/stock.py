@@ -11,8 +11,7 @@ from typing import NamedTuple, Protocol
 from .pairs import PairCounts
 from .tables import BY_SYMBOLS, Doubts
 from .text import Text
-
-_MERGES_PER_BATCH = 1024
+from .training import MERGES_PER_BATCH
 
 
 class StockBpe(NamedTuple):
@@ -62,7 +61,7 @@ def stock_merges(
     doubts = Doubts(pieces=[affixes.removed_from(token) for token in long_tokens])
     pair_counts = PairCounts(text, len(pieces), doubts, BY_SYMBOLS)
     while len(tokens) < goal.vocab_size:
-        batch = pair_counts.merge_best(min(goal.vocab_size - len(tokens), _MERGES_PER_BATCH))
+        batch = pair_counts.merge_best(min(goal.vocab_size - len(tokens), MERGES_PER_BATCH))
         for left, right, uses, symbol, _ in batch.tolist():
             if uses < goal.least_uses:
                 return StockBpe(list(tokens), list(merges))

@@ -7,7 +7,7 @@ from .pairs import PairCounts
 from .tables import BY_TEXT, Doubts
 from .text import Text
 
-_MERGES_PER_BATCH = 1024
+MERGES_PER_BATCH = 1024
 
 
 class Merge(NamedTuple):
@@ -50,7 +50,7 @@ def best_merges(
     batches = []
     done = 0
     while done < count:
-        batch = pair_counts.merge_best(min(count - done, _MERGES_PER_BATCH))
+        batch = pair_counts.merge_best(min(count - done, MERGES_PER_BATCH))
         for left, right, *_ in batch.tolist():
             pieces.append(pieces[left] + pieces[right])
             known.add(pieces[-1])

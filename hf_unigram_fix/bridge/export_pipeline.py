@@ -28,6 +28,9 @@ from .charsmap_steps import convert_charsmap
 from .normalizer_steps import with_whitespace_steps
 
 _CONVERTED_STEP_TYPES = ("Prepend", "Replace", "Precompiled", "NFC")  # Those of our normalizers.
+EXPORT_ADVICE = (
+    " Export takes the presets of `hf-unigram-fix train`, and standard files from `convert`."
+)
 _SHOWN_CHARACTERS = 90  # How much of a step's settings a refusal shows.
 
 
@@ -49,10 +52,7 @@ def refusal(part: str, step: Step, why: str = "") -> InputError:
         if len(text) > _SHOWN_CHARACTERS:
             text = text[:_SHOWN_CHARACTERS] + "..."
         shown = f"{shown} {text}"
-    return InputError(
-        f"SentencePiece cannot express the {part} {shown}{why}. Export takes the "
-        "presets of `hf-unigram-fix train`, and standard files from `convert`."
-    )
+    return InputError(f"SentencePiece cannot express the {part} {shown}{why}.{EXPORT_ADVICE}")
 
 
 def read_pre_tokenizer(description: Description, pieces: list[str]) -> PreTokenizerSettings:

@@ -7,6 +7,7 @@ both the class `XLMRobertaTokenizer` and the model type "xlm-roberta" are "xlmro
 import re
 from typing import Any, NamedTuple
 
+from ..hf.config import MODEL_CONFIG_FILE
 from ..hf.location import Location
 
 # These add the sentinels <extra_id_0>, <extra_id_1> and so on to their model.
@@ -64,5 +65,5 @@ def read_family(source: Location, config: dict[str, Any]) -> str:
     # Nothing is left of a generic class, such as PreTrainedTokenizerFast.
     name = re.sub("Tokenizer.*|^PreTrained.*", "", config.get("tokenizer_class") or "")
     if not name:
-        name = str(source.read_json("config.json").get("model_type"))
+        name = str(source.read_json(MODEL_CONFIG_FILE).get("model_type"))
     return re.sub("[-_]", "", name).lower()

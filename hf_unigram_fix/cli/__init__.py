@@ -46,7 +46,7 @@ def _show_warning(message: Warning | str, *where: Any) -> None:
 
 
 def _trim_fixed_costs() -> None:
-    """Settings for the whole process, which only the command may make, and no library call."""
+    """Lasting settings for the whole process, which no library call may make."""
     # NumPy starts OpenBLAS's threads when it is imported. We never use them, and starting them
     # takes a tenth of a short run.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")

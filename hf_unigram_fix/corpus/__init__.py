@@ -13,10 +13,11 @@ A tally comes from one of three places.
   the one that made them.
 - Sentences, for `spm-train`. `sentences.py` selects and normalizes them as SentencePiece does.
 
-On its way to a trainer, a tally can be changed in four ways.
+On its way to a trainer, a tally can be changed in five ways.
 
 - `limits.py` leaves out rare words. It works through counts that do not fit in memory one hash
   partition at a time (`partitions.py`).
+- `sampling.py` keeps a sample of the rare words, if all would take too much memory.
 - `mixing.py` weighs the sources of a corpus against each other.
 - `piece_rules.py` says which strings may be pieces, and cuts words where no piece may cross. Its
   kernels are in `reach.py`, and its tables of Unicode scripts come from `scripts.py`.

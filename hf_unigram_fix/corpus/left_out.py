@@ -59,7 +59,8 @@ def losses_by_source(
     readable = [source for source in corpus.sources if source.size and not source.remote]
     groups = [(name, list(group)) for name, group in groupby(readable, attrgetter("entry"))]
     for name, sources in groups[:: len(groups) // _MOST_SOURCES + 1]:
-        words = count_blocks(Plan(pipeline), 1, [_some_blocks(sources, corpus.reading)])
+        with warnings.catch_warnings(action="ignore"):  # The first reading has given them all.
+            words = count_blocks(Plan(pipeline), 1, [_some_blocks(sources, corpus.reading)])
         entries = np.empty(len(words), np.int64)
         known_words.add(words.words, entries=entries)
         lost = words.subset(np.flatnonzero(entries >= len(kept)))

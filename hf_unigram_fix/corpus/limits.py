@@ -24,7 +24,7 @@ class Limits:
 
     min_count: int = Counting.min_count
     max_words: int | None = Counting.max_words
-    sample_bytes: int | None = None
+    sample_bytes: int | None = None  # It is never set together with the other two.
 
     @classmethod
     def of(cls, counting: Counting) -> "Limits":
@@ -74,9 +74,11 @@ class Limits:
         with ExitStack() as stack:
             spill = None
             waiting = []
+            word_bytes = 0
             for tally in tallies:
                 waiting.append(tally)
-                if spill or self.may_leave_out(sum(one.word_bytes for one in waiting)):
+                word_bytes += tally.word_bytes
+                if self.may_leave_out(word_bytes):
                     spill = spill or Spill(stack)
                     while waiting:
                         spill.add(waiting.pop(0))

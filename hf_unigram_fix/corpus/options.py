@@ -4,6 +4,7 @@ The command line takes its defaults from here, also for `--help`. So this module
 NumPy nor Numba, which are slow to import.
 """
 
+import sys
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -11,7 +12,7 @@ from ..errors import InputError, check_count, check_weight
 from ..read.options import ReadingKeywords
 
 MEGABYTE = 10**6
-# The `sample_mb` of the tasks that write a folder. Training on so much takes about 3 GB at most.
+# The `sample_mb` of the tasks that write a folder. docs/corpora.md has its cost in memory.
 FOLDER_SAMPLE_MB = 100
 
 
@@ -50,7 +51,9 @@ class Counting:
 
     @property
     def sample_bytes(self) -> int | None:
-        return None if self.sample_mb is None else int(self.sample_mb * MEGABYTE)
+        if self.sample_mb is None:
+            return None
+        return int(min(self.sample_mb * MEGABYTE, sys.maxsize))
 
     def with_default_sample(self, sample_mb: float = FOLDER_SAMPLE_MB) -> "Counting":
         """The options of a task that samples unless it is told otherwise."""

@@ -15,7 +15,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..kernels.arrays import CODE_POINT_COUNT, Floats, Ints, Packed, pack_strings
+from ..kernels.arrays import CODE_POINT_COUNT, Floats, Ints, Packed, pack_strings, without_last_bits
 from ..kernels.hashing import fingerprint, scramble
 from ..kernels.intrinsics import index
 from ..kernels.jit import kernel
@@ -44,7 +44,8 @@ def draw_from_sources(tallies: Sequence[Tally], factors: Floats, budget: int) ->
     """A sample of each source of a mixed corpus. Together they fit into `budget` bytes.
 
     The sources have one threshold for their priorities times their `factors`. So each gets the
-    share of the budget that its weight in training calls for.
+    share of the budget that its weight in training calls for, and all get a threshold if any loses
+    a word.
     """
     known = max(
         tally.omitted.threshold * factor for tally, factor in zip(tallies, factors, strict=True)
@@ -73,8 +74,7 @@ def weighed(sample: Tally) -> Tally:
     omitted = sample.omitted
     if not omitted.threshold:
         return sample
-    # Rounding leaves no trace of how the threshold was scaled.
-    weights = np.maximum(sample.weighted, float(np.float32(omitted.threshold)))
+    weights = np.maximum(sample.weighted, without_last_bits(omitted.threshold))
     present = character_weights(sample.words, weights)
     surplus = character_weights(sample.words, weights - sample.weighted)
     lacks = {
@@ -101,8 +101,9 @@ def warn_of_sample(*tallies: Tally) -> None:
         return
     kept = sum(tally.word_bytes for tally in tallies)
     total = kept + sum(tally.omitted.word_bytes for tally in tallies)
+    of_sources = " when the sources are added up" if len(tallies) > 1 else ""
     warnings.warn(
-        f"The distinct words have {total / MEGABYTE:,.2f} MB, so a sample of "
+        f"The distinct words have {total / MEGABYTE:,.2f} MB{of_sources}, so a sample of "
         f"{kept / MEGABYTE:,.2f} MB ({kept / total:.0%}) stands for them. Frequent words are "
         "exact. To keep more, raise sample_mb (--sample-mb).",
         stacklevel=4,
@@ -137,8 +138,7 @@ def _add_to_characters(words: Packed, weights: Floats, totals: Floats) -> int:
 
 
 def _priorities(tally: Tally) -> Floats:
-    # The last bits of a weight show in which order it was added up, so they are rounded away.
-    weights = tally.weighted.astype(np.float32).astype(np.float64)
+    weights = without_last_bits(tally.weighted)
     units = np.empty(len(tally))
     _draw_units(tally.words, weights.view(np.int64), units)
     return weights / units

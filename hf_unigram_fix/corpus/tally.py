@@ -42,7 +42,7 @@ class Omitted:
         return self.word_bytes > 0
 
     def __add__(self, other: "Omitted") -> "Omitted":
-        if not other.characters:
+        if other == Omitted():
             return self
         characters = Counter(self.characters)
         characters.update(other.characters)
@@ -71,7 +71,7 @@ class Tally:
         self.words = Packed(_make_writable(data), _make_writable(offsets))
         self.counts = _make_writable(self.counts)
 
-        longest = int(np.diff(self.words.offsets).max(initial=0))
+        longest = self.words.longest
         if longest > MAX_WORD_BYTES:
             raise InputError(
                 f"A word has {longest:,} bytes, and the limit is {MAX_WORD_BYTES:,}. Give the "
@@ -92,9 +92,12 @@ class Tally:
 
     @property
     def text_bytes(self) -> int:
-        """The bytes of all occurrences of all words."""
+        """The bytes of all occurrences of all words. A sample counts those that it stands for."""
         lengths = np.diff(self.words.offsets)
-        return int((lengths * self.counts.astype(np.float64)).sum())
+        occurrences = self.weighted if self.omitted else self.counts
+        lacks = self.omitted.characters
+        lacking_bytes = sum(len(character.encode()) * lack for character, lack in lacks.items())
+        return int((lengths * occurrences.astype(np.float64)).sum() + lacking_bytes)
 
     @property
     def left_out(self) -> float:

@@ -16,6 +16,7 @@ from .description import (
     FORMAT_1,
     FORMAT_2,
     PARTS,
+    PARTS_AROUND_THE_MODEL,
     Description,
     Step,
     added_token,
@@ -66,7 +67,7 @@ def custom_parts(tokenizer: Tokenizer) -> dict[str, Any]:
     if not TAKES_CUSTOM_STEPS:
         return {}
     custom = {}
-    for name in ("normalizer", "pre_tokenizer", "decoder"):
+    for name in PARTS_AROUND_THE_MODEL:
         part = getattr(tokenizer, name)
         if part is None:
             continue

@@ -13,6 +13,7 @@ from ..files import read_utf8
 from .location import Location
 
 CONFIG_FILE = "tokenizer_config.json"
+MODEL_CONFIG_FILE = "config.json"
 CHAT_TEMPLATE_FILE = "chat_template.jinja"  # Holds the chat template named "default".
 CHAT_TEMPLATE_FOLDER = "additional_chat_templates"  # Holds a file for each other chat template.
 
@@ -193,7 +194,7 @@ def read_config(source: Location) -> dict[str, Any]:
     chat_templates = _read_chat_templates(source)
     if chat_templates is not None:
         config["chat_template"] = chat_templates
-    config = _with_chat_templates_as_list(config)
+    config = with_chat_templates_as_list(config)
     _check_config(config, source.name)
 
     class_name = config.get("tokenizer_class") or ""
@@ -213,7 +214,7 @@ def _read_chat_templates(source: Location) -> str | dict[str, str] | None:
     return {name: read_utf8(path) for name, path in paths.items() if path}
 
 
-def _with_chat_templates_as_list(config: dict[str, Any]) -> dict[str, Any]:
+def with_chat_templates_as_list(config: dict[str, Any]) -> dict[str, Any]:
     """`config`, with a dict of chat templates turned into the list that a config file holds."""
     chat_templates = config.get("chat_template")
     if not isinstance(chat_templates, Mapping):
@@ -232,7 +233,7 @@ def transformers_config(tokenizer: Any) -> dict[str, Any]:
     # transformers makes no attribute for a key that it does not know.
     init_kwargs = getattr(tokenizer, "init_kwargs", {})
     config[_TRAINING_SETTINGS_KEY] = init_kwargs.get(_TRAINING_SETTINGS_KEY)
-    return _with_chat_templates_as_list(config)
+    return with_chat_templates_as_list(config)
 
 
 def training_settings(config: Mapping[str, Any]) -> dict[str, Any]:

@@ -19,6 +19,7 @@ Step = dict[str, Any]  # Also any other object inside a description, such as an 
 FORMAT_1 = "1.0"  # What tokenizers 0.23 writes, and both versions read.
 FORMAT_2 = "2.0"  # What tokenizers 1.x writes.
 
+PARTS_AROUND_THE_MODEL = ("normalizer", "pre_tokenizer", "decoder")
 SPACE_MARK = "▁"
 
 # The parts, each with the key under which its "Sequence" lists its steps.

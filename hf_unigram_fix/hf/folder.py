@@ -16,6 +16,7 @@ from .config import (
     CONFIG_FILE,
     EXTRA_TOKENS,
     INHERITED_KEYS,
+    MODEL_CONFIG_FILE,
     ROLES,
     chat_templates,
     content_of,
@@ -288,7 +289,7 @@ def _notes_on_rival_files(folder: Path, sources: Iterable[Path]) -> list[str]:
             f"{folder} also has {' and '.join(rivals)} of another tokenizer, which some "
             f"loaders prefer to {TOKENIZER_FILE}. Remove what is out of date."
         )
-    if (folder / "config.json").is_file():
+    if (folder / MODEL_CONFIG_FILE).is_file():
         notes.append(
             f"{folder} has a model's config.json. For some model types, such as qwen2, that "
             "makes AutoTokenizer build a pipeline of its own: load those with "

@@ -12,7 +12,7 @@ Format 2.0 also gives the tokens of a post-processor by id alone.
 
 from typing import Any
 
-from .byte_level import GPT2_WORDS
+from .byte_level import BYTE_LEVEL_STEP, GPT2_WORDS
 from .description import (
     FORMAT_1,
     PARTS,
@@ -155,12 +155,7 @@ def _join_byte_level(pre_tokenizers: list[Step], prefix_space: bool) -> list[Ste
         pre_tokenizers = pre_tokenizers[:-1]
     if prefix_space and pre_tokenizers:
         return None  # ByteLevel would add a space to each word that the earlier steps give.
-    byte_level_step = {
-        "type": "ByteLevel",
-        "add_prefix_space": prefix_space,
-        "trim_offsets": True,
-        "use_regex": use_regex,
-    }
+    byte_level_step = BYTE_LEVEL_STEP | {"add_prefix_space": prefix_space, "use_regex": use_regex}
     return [*pre_tokenizers, byte_level_step]
 
 

@@ -18,7 +18,7 @@ from ..kernels.arrays import Ids
 from .byte_level import in_byte_alphabet
 from .compat import CUSTOM, EMPTY_MODEL, IS_VERSION_1, batch_encoder, build
 from .description import FORMAT_2, Description, Step, new_description, with_loaded_ids
-from .models import BPE, ModelJson, word_level_model
+from .models import BPE, ModelJson, numbered, word_level_model
 from .pipeline import Pipeline
 from .single_steps import step_runner
 
@@ -112,7 +112,7 @@ class _ByteReader(WordReader):
         self._byte_level = parts.pop("byte_level")
         model = {
             "type": BPE,
-            "vocab": {piece: id_ for id_, piece in enumerate(self._PIECES)},
+            "vocab": numbered(self._PIECES),
             "merges": [],
             "byte_level": False,  # `count` turns bytes into letters itself.
             "byte_fallback": True,

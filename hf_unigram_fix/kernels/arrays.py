@@ -9,7 +9,7 @@ from itertools import pairwise
 from typing import NamedTuple, TypeVar
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 Bytes = NDArray[np.uint8]
 Ids = NDArray[np.int32]  # Any numbers that fit in 32 bits: ids, code points, lengths and places.
@@ -40,6 +40,11 @@ class Packed(NamedTuple):
     def size(self) -> int:
         """The number of strings."""
         return len(self.offsets) - 1
+
+    @property
+    def longest(self) -> int:
+        """The bytes of the longest string."""
+        return int(np.diff(self.offsets).max(initial=0))
 
     def part(self, first: int, last: int) -> "Packed":
         """A view of the strings from `first` up to, but not including, `last`."""
@@ -122,3 +127,17 @@ def utf8_lengths(points: Ids) -> Ints:
     [1, 2, 3]
     """
     return np.digitize(points, _UTF8_STEPS)
+
+
+def without_last_bits(weights: ArrayLike) -> Floats:
+    """The weights to the precision of a float32, at any magnitude.
+
+    The last bits of a weight show in which order it was added up, and must not reach a result.
+
+    >>> without_last_bits(np.array([0.1 + 0.2, 0.3, 2.0**-200])).tolist() == [
+    ...     float(np.float32(0.3)), float(np.float32(0.3)), 2.0**-200
+    ... ]
+    True
+    """
+    mantissas, exponents = np.frexp(weights)
+    return np.asarray(np.ldexp(mantissas.astype(np.float32).astype(np.float64), exponents))

@@ -24,8 +24,8 @@ from llvmlite import ir
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-_VECTOR_BYTES = 16
-_ONE_IN_EVERY_BYTE = int.from_bytes(b"\x01" * _VECTOR_BYTES)
+VECTOR_BYTES = 16  # `equal_bits` compares this many bytes at once.
+_ONE_IN_EVERY_BYTE = int.from_bytes(b"\x01" * VECTOR_BYTES)
 
 # The arguments of llvm.prefetch after the address.
 _FOR_READING = 0
@@ -78,10 +78,10 @@ def _plain_store8(data: memoryview, at: int, eight_bytes: int) -> None:
 
 def _compiled_equal_bits(typing_context: Any, data: Any, at: Any, byte: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        as_integer = ir.IntType(8 * _VECTOR_BYTES)
-        as_vector = ir.VectorType(ir.IntType(8), _VECTOR_BYTES)
+        as_integer = ir.IntType(8 * VECTOR_BYTES)
+        as_vector = ir.VectorType(ir.IntType(8), VECTOR_BYTES)
 
-        address = _address(context, builder, signature, arguments, size=_VECTOR_BYTES)
+        address = _address(context, builder, signature, arguments, size=VECTOR_BYTES)
         loaded = builder.load(address, align=1)
         wanted = builder.zext(arguments[2], as_integer)
         repeated = builder.mul(wanted, as_integer(_ONE_IN_EVERY_BYTE))
@@ -89,7 +89,7 @@ def _compiled_equal_bits(typing_context: Any, data: Any, at: Any, byte: Any) -> 
         equal = builder.icmp_unsigned(
             "==", builder.bitcast(loaded, as_vector), builder.bitcast(repeated, as_vector)
         )
-        bits = builder.bitcast(equal, ir.IntType(_VECTOR_BYTES))
+        bits = builder.bitcast(equal, ir.IntType(VECTOR_BYTES))
         return builder.zext(bits, ir.IntType(64))
 
     return numba.int64(data, numba.int64, numba.uint8), generate
@@ -97,7 +97,7 @@ def _compiled_equal_bits(typing_context: Any, data: Any, at: Any, byte: Any) -> 
 
 def _plain_equal_bits(data: memoryview, at: int, byte: int) -> int:
     bits = 0
-    for step in range(_VECTOR_BYTES):
+    for step in range(VECTOR_BYTES):
         if data[at + step] == byte:
             bits |= 1 << step
     return bits

@@ -9,12 +9,11 @@ from collections.abc import Iterable
 import numpy as np
 
 from .arrays import Bytes, Flags, Ints, Packed
-from .intrinsics import equal_bits, index, trailing_zeros
+from .intrinsics import VECTOR_BYTES, equal_bits, index, trailing_zeros
 from .jit import kernel
 
 # Only so many bytes of a token are compared. Fields of 1 to 10 bits add up to under 64 bits.
 _PREFIX_BYTES = 10
-_WINDOW_BYTES = 16  # `equal_bits` looks at so many bytes at once.
 
 
 @kernel
@@ -25,7 +24,7 @@ def _find(
     data, offsets = strings
     end = offsets[len(hits)]
     string = 0
-    for window in range(offsets[0], end, _WINDOW_BYTES):
+    for window in range(offsets[0], end, VECTOR_BYTES):
         candidates = 0  # A bit for each byte of the window that is the first byte of a token.
         for byte in first_bytes:
             candidates |= equal_bits(data, window, byte)

@@ -15,7 +15,7 @@ from ..corpus.piece_rules import PieceRules
 from ..corpus.tally import Tally
 from ..errors import too_many_words
 from ..hf.spelling import MarkedSpaces, Spelling
-from ..kernels.arrays import Ids, Ints, code_points, offsets_of
+from ..kernels.arrays import Ids, Ints, code_points, offsets_of, without_last_bits
 from ..kernels.strings import character_lengths, decode
 from ..kernels.workers import Workers, slices
 
@@ -90,8 +90,7 @@ def _whole_weights(words: Tally, word_lengths: Ints) -> tuple[Ints, float]:
     if words.weights is not None and words:
         scale = _WEIGHT_UNITS / float(np.median(weights / words.counts))
         weights *= scale
-        # The last bits show in which order the weights were added up, so they are rounded away.
-        weights = weights.astype(np.float32).astype(np.float64)
+        weights = without_last_bits(weights)
 
     shares_of_limit = weights * word_lengths / _MOST_TOTAL_WEIGHT
     if shares_of_limit.sum() > 0.5:  # Only near the limit is the exact sum worth its time.

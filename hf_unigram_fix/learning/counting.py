@@ -38,8 +38,7 @@ def count_sources(
             *(for_two_passes(one, stack) for one in corpora), strict=True
         )
         counted = count_and_mix(learner, names, first_passes, counting, mixing)
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")  # The first pass has given them all.
+        with warnings.catch_warnings(action="ignore"):  # The first pass has given them all.
             runs = learner.count_runs(zip(second_passes, counted.factors, strict=True), counting)
     return counted._replace(runs=runs)
 

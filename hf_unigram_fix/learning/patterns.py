@@ -7,8 +7,8 @@ from ..hf.byte_level import GPT2_WORDS
 
 _ENDINGS = r"(?i:'s|'t|'re|'ve|'m|'ll|'d)"
 _LEAD = r"[^\r\n\p{L}\p{N}]?"  # A space or a sign may begin a word.
-_UPPER = r"[\p{Lu}\p{Lt}\p{Lm}\p{Lo}\p{M}]"
-_LOWER = r"[\p{Ll}\p{Lm}\p{Lo}\p{M}]"
+UPPER = r"[\p{Lu}\p{Lt}\p{Lm}\p{Lo}\p{M}]"
+LOWER = r"[\p{Ll}\p{Lm}\p{Lo}\p{M}]"
 _SIGNS = r" ?[^\s\p{L}\p{N}]+"
 _WHITESPACE = r"\s*[\r\n]+|\s+(?!\S)|\s+"
 
@@ -32,15 +32,15 @@ PATTERNS = {
     "llama3": _LLAMA_3,
     "cl100k": _LLAMA_3,
     "o200k": _any_of(
-        f"{_LEAD}{_UPPER}*{_LOWER}+{_ENDINGS}?",
-        f"{_LEAD}{_UPPER}+{_LOWER}*{_ENDINGS}?",
+        f"{_LEAD}{UPPER}*{LOWER}+{_ENDINGS}?",
+        f"{_LEAD}{UPPER}+{LOWER}*{_ENDINGS}?",
         r"\p{N}{1,3}",
         _SIGNS + r"[\r\n/]*",
         _WHITESPACE,
     ),
     "tekken": _any_of(
-        f"{_LEAD}{_UPPER}*{_LOWER}+",
-        f"{_LEAD}{_UPPER}+{_LOWER}*",
+        f"{_LEAD}{UPPER}*{LOWER}+",
+        f"{_LEAD}{UPPER}+{LOWER}*",
         r"\p{N}",
         _SIGNS + r"[\r\n/]*",
         _WHITESPACE,

@@ -108,7 +108,7 @@ def resize_vocabulary(
     if vocab_size > len(tokens):
         warn_of_limits(job, resized)
     before, after = count_tokens(words, [description, resized])
-    return ResizedVocabulary(resized, old_to_new, before, after, sample_record(counted, counting))
+    return ResizedVocabulary(resized, old_to_new, before, after, sample_record(counted))
 
 
 def _encode(description: Description, tokens: list[str], texts: Sequence[str]) -> list[list[str]]:

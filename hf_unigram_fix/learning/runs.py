@@ -13,6 +13,7 @@ from ..corpus.tally import Tally, add_up
 from ..hf.description import split
 from ..hf.phrases import WORD
 from ..hf.pipeline import Pipeline
+from ..kernels.arrays import without_last_bits
 from ..read.texts import Corpus
 
 _BYTES_PER_PIECE = 1000  # The sample of the runs grows with the vocabulary.
@@ -54,6 +55,6 @@ def _damped(sample: Tally) -> Tally:
     A phrase that is worth a piece occurs in many different runs, and boilerplate repeats the same.
     """
     counts = sample.counts.astype(np.float64)
-    # One over the chance that the run was kept. Rounding leaves no trace of the sources' order.
-    stands_for = np.maximum(float(np.float32(sample.omitted.threshold)) / counts, 1.0)
+    # This is one over the chance that the run was kept.
+    stands_for = np.maximum(without_last_bits(sample.omitted.threshold) / counts, 1.0)
     return Tally(sample.words, sample.counts, weights=np.sqrt(counts) * stands_for)

@@ -3,7 +3,6 @@
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from ..corpus.options import Counting
 from ..corpus.tally import Tally
 from ..hf import lossless
 from ..hf.config import SAMPLE_FORMAT, SAMPLE_KEY, training_settings, training_settings_entry
@@ -115,14 +114,13 @@ def config_record(template: Template, training: Training) -> dict[str, Any]:
     return training_settings_entry(settings)
 
 
-def sample_record(words: Tally, counting: Counting) -> dict[str, Any]:
+def sample_record(words: Tally) -> dict[str, Any]:
     """The entry for the new config that says how much was kept, if the words are a sample."""
     if not words.omitted:
         return {SAMPLE_KEY: None}
     return {
         SAMPLE_KEY: {
             "format": SAMPLE_FORMAT,
-            "sample_mb": counting.sample_mb and float(counting.sample_mb),
             "kept_bytes": words.word_bytes,
             "omitted_bytes": words.omitted.word_bytes,
         }

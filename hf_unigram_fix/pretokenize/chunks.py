@@ -17,7 +17,7 @@ from ..hf.pipeline import Pipeline
 from ..hf.word_readers import word_reader
 from ..kernels.arrays import SLACK, Bytes, Counted, Flags, Ints, Packed, pack, pack_strings
 from ..kernels.counter import StringCounter, too_large_a_count
-from ..kernels.intrinsics import equal_bits, index, trailing_zeros
+from ..kernels.intrinsics import VECTOR_BYTES, equal_bits, index, trailing_zeros
 from ..kernels.jit import kernel
 from ..kernels.strings import take
 from ..kernels.workers import slices
@@ -26,8 +26,7 @@ from .cuts import ByteSet, find_cuts
 from .shortcut import Shortcut
 
 _SPACE = ord(" ")
-_VECTOR_BYTES = 16  # `equal_bits` compares this many bytes at once.
-_WINDOW_BYTES = 3 * _VECTOR_BYTES  # A bit for each byte of a window fits in a signed integer.
+_WINDOW_BYTES = 3 * VECTOR_BYTES  # A bit for each byte of a window fits in a signed integer.
 
 _SHORTCUT_BATCH_BYTES = 1 << 19  # A batch of this size stays in the cache between its edits.
 _PIPELINE_BATCH_BYTES = 1 << 20  # The real pipeline gets this much at a time, so Ctrl-C is noticed.
@@ -49,7 +48,7 @@ def _find_chunks(data: Bytes, size: int, is_safe_byte: Flags, starts: Ints) -> i
     for window in range(0, size, _WINDOW_BYTES):
         spaces = 0
         text_starts = 0
-        for shift in range(0, _WINDOW_BYTES, _VECTOR_BYTES):
+        for shift in range(0, _WINDOW_BYTES, VECTOR_BYTES):
             at = min(window + shift, size)  # Read no further than the slack after the data.
             spaces |= equal_bits(data, at, _SPACE) << shift
             text_starts |= equal_bits(data, at, START_BYTE) << shift

@@ -180,9 +180,8 @@ def _extract_texts(
         else:
             if not expected & _EXPECT_VALUE:
                 return DECLINED
-            if (
-                level != OFF_PATH and byte != _SMALL_N
-            ):  # Of the scalars, the path may meet only null.
+            # Of the scalars, the path may meet only null.
+            if level != OFF_PATH and byte != _SMALL_N:
                 return DECLINED
             at = skip_scalar(data, at - 1)
             if at == DECLINED:

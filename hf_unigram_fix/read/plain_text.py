@@ -7,7 +7,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from ..kernels.arrays import SLACK, Bytes, padded
-from ..kernels.intrinsics import equal_bits, index, load8, store8, trailing_zeros
+from ..kernels.intrinsics import VECTOR_BYTES, equal_bits, index, load8, store8, trailing_zeros
 from ..kernels.jit import kernel
 from .heads import is_stored_as_utf8, read_head
 from .joining import START_BYTE, TEXT_START, blocks_of
@@ -25,7 +25,6 @@ _TAB = ord("\t")
 _BOM = int.from_bytes(codecs.BOM_UTF8, "little")
 _BOM_SIZE = len(codecs.BOM_UTF8)
 _BOM_MASK = (1 << 8 * _BOM_SIZE) - 1
-_WINDOW = 16  # How many bytes `equal_bits` compares at once.
 
 
 def plain_text_blocks(reader: Reader) -> Iterator[Bytes]:
@@ -94,10 +93,10 @@ def _copy_lines(data: Bytes, size: int, line_end_size: int, block: Bytes) -> int
         # Copy a window at a time, and keep its bytes up to the line's end. Each mask has a bit for
         # each byte of the window. This is up to 4 times as fast as a loop over single bytes.
         is_blank = True
-        length = _WINDOW
-        while length == _WINDOW:
+        length = VECTOR_BYTES
+        while length == VECTOR_BYTES:
             line_ends = equal_bits(data, at, _LF) | equal_bits(data, at, _CR)
-            length = min(trailing_zeros(line_ends), _WINDOW, size - at)
+            length = min(trailing_zeros(line_ends), VECTOR_BYTES, size - at)
             in_line = (1 << length) - 1
             spaces = equal_bits(data, at, _SPACE) | equal_bits(data, at, _TAB)
             if in_line & ~spaces:

@@ -193,14 +193,18 @@ class Reader:
         rest_of_line = file.readline(MAX_LINE_LENGTH)
         if len(rest_of_line) == MAX_LINE_LENGTH:
             number = first_line + _count_line_ends(text.encode(errors="replace"))
+            self._remember(Lines(text.encode("latin-1", errors="replace"), first_line))
             problem = f"the line is longer than {MAX_LINE_LENGTH:,} bytes. Break it up"
             raise self.error(number, problem)
         return text + rest_of_line
 
-    def _check_utf8(self, lines: Lines) -> bytes:
-        """The file's own bytes. Only if they hold damage are the lines looked at one by one."""
+    def _remember(self, lines: Lines) -> None:
         self._latest_offset += len(self._latest_lines.data)
         self._latest_lines = lines
+
+    def _check_utf8(self, lines: Lines) -> bytes:
+        """The file's own bytes. Only if they hold damage are the lines looked at one by one."""
+        self._remember(lines)
         if lines.data.isascii():
             return lines.data
         try:

@@ -13,7 +13,7 @@ from ..bpe.merging import MergeTable
 from ..bpe.proof import counter_examples
 from ..bpe.resizing import table_of_merge_list
 from ..bpe.spines import grow_spines
-from ..hf.models import merges_within
+from ..hf.models import merges_within, numbered
 from ..spm.merge_table import build_merge_table
 from ..spm.model import BPE, Model, PieceType
 
@@ -52,7 +52,7 @@ def unbuilt_pieces(merges: Merges, pieces: Iterable[str]) -> list[str]:
 
 
 def _numbered(pieces: Iterable[str]) -> dict[str, int]:
-    return {piece: id_ for id_, piece in enumerate(dict.fromkeys(pieces))}
+    return numbered(dict.fromkeys(pieces))
 
 
 def _table(ids: Mapping[str, int], merges: Merges) -> MergeTable:

@@ -61,7 +61,7 @@ class BpeSegmenter:
         )
 
     def __call__(self, texts: Packed) -> Tokens:
-        longest = int(np.diff(texts.offsets).max(initial=0))
+        longest = texts.longest
         work = new_work(longest)
         tokens = new_tokens(texts)
         # The cache lives for one call, so threads have nothing in common that changes.

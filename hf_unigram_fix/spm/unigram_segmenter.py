@@ -53,7 +53,7 @@ class UnigramSegmenter:
         self._trie = build_trie(model.pieces_of_type(PieceType.NORMAL, PieceType.USER_DEFINED))
 
     def __call__(self, texts: Packed) -> Tokens:
-        longest = int(np.diff(texts.offsets).max(initial=0))
+        longest = texts.longest
         tokens = new_tokens(texts)
         path_scores = np.empty(longest + 1, np.float32)
         last_tokens = np.empty((longest + 1, 2), np.int32)

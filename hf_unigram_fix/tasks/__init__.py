@@ -1,4 +1,4 @@
 """The things that users do, one module for each. The public functions and the commands are these.
 
-`shared/` has the steps that several tasks need, and `weights/` has those of `resize_model`.
+`shared/` has their larger steps, and `weights/` has those of `resize_model`.
 """

@@ -11,7 +11,14 @@ from ..bridge.adapter import describe_any, is_adapter
 from ..corpus.mixing import Mixing
 from ..errors import InputError, check_keywords
 from ..hf.compat import describe
-from ..hf.config import EXTRA_TOKENS, ROLES, chat_templates, content_of, transformers_config
+from ..hf.config import (
+    EXTRA_TOKENS,
+    ROLES,
+    chat_templates,
+    content_of,
+    transformers_config,
+    with_chat_templates_as_list,
+)
 from ..hf.description import Description, steps
 from ..hf.folder import Folder
 from ..hf.models import has_affixes, is_bpe, is_unigram
@@ -74,7 +81,7 @@ def train_new_from_iterator(
 
     config = dict(folder.config)
     config["extra_special_tokens"] = [*config.get("extra_special_tokens", ()), *new_specials]
-    config |= config_record(template, training) | sample_record(counted.words, counting)
+    config |= config_record(template, training) | sample_record(counted.words)
     return _load_like(old, Folder(trained, config))
 
 
@@ -124,9 +131,7 @@ def _rename_specials(
             name: any_name.sub(lambda match: new_names[match[0]], text)
             for name, text in chat_templates(config).items()
         }
-        new_config["chat_template"] = [
-            {"name": name, "template": text} for name, text in templates.items()
-        ]
+        new_config = with_chat_templates_as_list(new_config | {"chat_template": templates})
     return Folder(rename_tokens(description, rename), new_config)
 
 

@@ -104,7 +104,7 @@ def train(
 
     description = learner.learn(counted.words, counted.runs)
     config = untrained.folder.config | config_record(untrained, training)
-    config |= sample_record(counted.words, counting)
+    config |= sample_record(counted.words)
     _save(Folder(description, config), opened, output, keywords)
     return Trained(len(description["model"]["vocab"]), tuple(counted.shares))
 

@@ -13,7 +13,7 @@ from ..bridge.published import Published, find_model, with_configured_prefix
 from ..errors import InputError, check_keywords, options_from
 from ..files import PathLike
 from ..hf.compat import batch_encoder, transformers_major
-from ..hf.config import read_config
+from ..hf.config import MODEL_CONFIG_FILE, read_config
 from ..hf.description import token_ids, token_names
 from ..hf.folder import FAITHFUL_CLASSES, TOKENIZER_FILE
 from ..hf.location import Hub, Location
@@ -110,7 +110,7 @@ def _load_as_users_do(tokenizer: AnyTokenizer, hub: Hub | None) -> tuple[AnyToke
     source = Location(tokenizer, hub)
     named_class = read_config(source).get("tokenizer_class")
     is_faithful = named_class is None or named_class in FAITHFUL_CLASSES
-    if is_faithful and not source.find("config.json"):
+    if is_faithful and not source.find(MODEL_CONFIG_FILE):
         return tokenizer, TOKENIZER_FILE
     if transformers_major() is None:
         warnings.warn(

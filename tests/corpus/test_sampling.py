@@ -125,7 +125,7 @@ def test_files_in_any_order_and_saved_counts_give_the_same_folder(preset, parts,
     assert contents(tmp_path / "a") == contents(tmp_path / "b") == contents(tmp_path / "c")
 
     record = json.loads((tmp_path / "a" / "tokenizer_config.json").read_text())["training_sample"]
-    assert (record["format"], record["sample_mb"]) == (1, 0.006)
+    assert record["format"] == 1
     assert 5900 < record["kept_bytes"] < 6100 < record["omitted_bytes"]
 
     run("train", *parts, "-o", tmp_path / "d", "--template", tmp_path / "a", "--vocab-size", 700)
@@ -211,3 +211,14 @@ def test_a_limit_warns_of_the_source_that_it_ruins(tmp_path):
     (message,) = [str(warning.message) for warning in caught]
     assert f"about 100% of {tmp_path / 'small.txt'}." in message
     assert "--sample-mb" in message and "large.txt" not in message
+
+
+@pytest.mark.filterwarnings("ignore:(min_count|The distinct words)")
+def test_a_sample_leaves_the_shares_of_sources_that_lose_rare_words_as_they_are(tmp_path):
+    files = [tmp_path / "a.txt", tmp_path / "b.txt"]
+    files[0].write_text("\n".join(prose()[:500]), "utf-8")
+    files[1].write_text("\n".join(prose()[500:]), "utf-8")
+    options = {"temperature": 2, "min_count": 2, "preset": "byte-level", **QUIET}
+    whole = huf.train(files, tmp_path / "whole", 400, sample_mb=1e308, **options)
+    sampled = huf.train(files, tmp_path / "sampled", 400, sample_mb=0.004, **options)
+    assert sampled.shares[0].before == pytest.approx(whole.shares[0].before, rel=1e-4)

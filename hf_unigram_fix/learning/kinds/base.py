@@ -90,6 +90,6 @@ class ResizableKind(ModelKind[Options]):
     def fixed_pieces(self, description: Description) -> set[str]:
         """The pieces that were placed by hand, such as user symbols. Resizing keeps them."""
 
+    @abstractmethod
     def pipeline_for_resizing(self, description: Description) -> Description:
         """The tokenizer whose normalizer and pre-tokenizer make the words that `resize` gets."""
-        return description

@@ -13,7 +13,7 @@ from ...bpe.tables import Doubts
 from ...bpe.text import BLOCKED, Text, letter_counts
 from ...bridge.trained_bpe import as_sentencepiece_merges, bpe_as_model
 from ...corpus.tally import Tally
-from ...hf.models import ModelJson, merges_within
+from ...hf.models import ModelJson, merges_within, numbered
 from ...hf.references import with_model
 from ...hf.splits import GREEDY, pieces_isolated_as, user_symbols, without_vocabulary_splits
 from ...kernels.arrays import CODE_POINT_COUNT, Ints, code_points, pack_strings
@@ -54,7 +54,7 @@ def resize_bpe(job: ResizeJob[Training]) -> Resized:
 
     # Added tokens join the model's pieces, so that new pieces do not take their ids.
     tokens = [job.tokens[id_] for id_ in kept_ids] + growth.pieces
-    vocab = {token: id_ for id_, token in enumerate(tokens)}
+    vocab = numbered(tokens)
     merges = merges_within(vocab, job.model["merges"]) + growth.merges
     model = job.model | {"vocab": vocab, "merges": merges}
     resized = with_model(job.description, model, job.description["added_tokens"])
@@ -135,7 +135,7 @@ def _add_missing_characters(job: ResizeJob[Training], text: Text) -> dict[str, i
 def _shrink(job: ResizeJob[Training], corpus: _EncodedCorpus) -> list[int]:
     """The ids of the tokens that stay."""
     tokens = job.tokens
-    ids = {token: id_ for id_, token in enumerate(tokens)}
+    ids = numbered(tokens)
     needed = _needed_tokens(job, corpus)
 
     # Among pieces that are used equally often, the earlier in this list goes first. Later ids were

@@ -7,7 +7,7 @@ from ...bpe.text import BLOCKED, Text, blank_text
 from ...bpe.training import Merge, best_merges
 from ...corpus.piece_rules import PieceRules
 from ...corpus.scripts import script_numbers
-from ...kernels.arrays import Flags, Ids, code_points, offsets_of, pack_strings
+from ...kernels.arrays import Flags, Ids, code_points, offsets_of, pack_strings, without_last_bits
 from ...kernels.counter import StringCounter
 from ..bpe_text import weight_scale
 from ..jobs import TrainingJob
@@ -69,8 +69,7 @@ def _text_of_words(job: TrainingJob[Training], runs: Runs, words: list[str], sca
     is_piece = numbers < len(words)
     numbers[~is_piece] = 0
 
-    # The last bits show in which order the weights were added up, so they are rounded away.
-    run_weights = (runs.tally.weighted * scale).astype(np.float32)
+    run_weights = without_last_bits(runs.tally.weighted * scale)
     weights = np.clip(np.round(run_weights), 1, _MOST_WEIGHT).astype(np.int64)
     text = blank_text(len(numbers), np.unique(weights))
     text.letters[:] = numbers

@@ -2,11 +2,11 @@
 
 from ...bridge.adapter import is_adapter
 from ...hf.config import chat_templates
-from ...hf.description import Description, steps, token_ids, token_names
+from ...hf.description import Description, token_ids, token_names
 from ...hf.folder import Folder
 from ...hf.models import is_bpe
 from ...hf.references import frame_tokens
-from ...hf.splits import GREEDY, USER_DEFINED, pieces_matching, purpose_of
+from ...hf.splits import GREEDY, USER_DEFINED, pieces_isolated_as
 from ...spm.model import PieceType
 from ..merge_proof import differences_from_merges, differences_from_scores
 from .encoder import merges_in_force, scores_in_force
@@ -124,9 +124,7 @@ def counter_examples(vocabulary: Vocabulary, description: Description) -> list[s
 
 
 def _isolated_pieces(description: Description) -> set[str]:
-    pieces = set()
-    for step in steps(description, "pre_tokenizer"):
-        purpose, pattern = purpose_of(step)
-        if purpose in (GREEDY, USER_DEFINED):
-            pieces |= set(pieces_matching(pattern, description["model"]["vocab"]))
-    return pieces
+    return {
+        *pieces_isolated_as(GREEDY, description),
+        *pieces_isolated_as(USER_DEFINED, description),
+    }

@@ -7,7 +7,7 @@ from ...errors import InputError
 from ...spm.model import PieceType
 from .export import padding_token
 from .files import GgufFile
-from .metadata import MODEL_NAME
+from .metadata import CHAT_TEMPLATE, GGML, MODEL_NAME
 from .vocabulary import Vocabulary, is_same_token
 
 _SCORE_OF_PADDING = -10_000.0  # So low that no Unigram path takes it.
@@ -21,7 +21,7 @@ def fitted_to(model: GgufFile, vocabulary: Vocabulary) -> Vocabulary:
     """
     rows = model.embedding_rows()
     size = len(vocabulary.tokens)
-    spare_types = model.value("tokenizer.ggml.token_type", [])[size:]
+    spare_types = model.value(f"{GGML}token_type", [])[size:]
     if size > rows or spare_types[: rows - size] != [PieceType.UNUSED] * (rows - size):
         raise InputError(
             f"The tokenizer has {size:,} tokens, and the embeddings of {model.path} are for "
@@ -41,7 +41,7 @@ def fitted_to(model: GgufFile, vocabulary: Vocabulary) -> Vocabulary:
 
 
 def _warn_of_changes(model: GgufFile, vocabulary: Vocabulary) -> None:
-    old_tokens = model.value("tokenizer.ggml.tokens", [])
+    old_tokens = model.value(f"{GGML}tokens", [])
     changed = 0
     for id_, (old, new) in enumerate(zip(old_tokens, vocabulary.tokens, strict=False)):
         if not is_same_token(old, new) and old != padding_token(id_):
@@ -52,7 +52,7 @@ def _warn_of_changes(model: GgufFile, vocabulary: Vocabulary) -> None:
             "its weights were made for the new tokenizer.",
             stacklevel=4,
         )
-    if model.value("tokenizer.chat_template", None) and not vocabulary.chat_templates:
+    if model.value(CHAT_TEMPLATE, None) and not vocabulary.chat_templates:
         warnings.warn(
             f"{model.path} has a chat template, and the tokenizer has none, so the copy has none. "
             "To keep it, save it as chat_template.jinja in the tokenizer's folder.",

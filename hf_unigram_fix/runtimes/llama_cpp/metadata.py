@@ -13,8 +13,8 @@ from .vocabulary import BYTE_BPE, BYTE_UNIGRAM, SCORED_BPE, TYPES, UNIGRAM, Voca
 TOKENIZER_KEYS = "tokenizer."  # All of them begin like this.
 MODEL_NAME = "general.name"
 
-_GGML = "tokenizer.ggml."
-_CHAT_TEMPLATE = "tokenizer.chat_template"
+GGML = "tokenizer.ggml."
+CHAT_TEMPLATE = "tokenizer.chat_template"
 _KEY_OF_ROLE = {
     "bos": "bos_token_id",
     "eos": "eos_token_id",
@@ -47,15 +47,15 @@ def to_metadata(vocabulary: Vocabulary) -> dict[str, Any]:
         "add_eos_token": vocabulary.add_eos,
     }
     values |= {_KEY_OF_ROLE[role]: id_ for role, id_ in vocabulary.role_ids.items()}
-    metadata = {_GGML + key: value for key, value in values.items()}
+    metadata = {GGML + key: value for key, value in values.items()}
 
     other_names = []
     for name, template in vocabulary.chat_templates.items():
         if name == "default":
-            metadata[_CHAT_TEMPLATE] = template
+            metadata[CHAT_TEMPLATE] = template
         else:
             other_names.append(re.sub("[^A-Za-z0-9]", "_", name))
-            metadata[f"{_CHAT_TEMPLATE}.{other_names[-1]}"] = template
+            metadata[f"{CHAT_TEMPLATE}.{other_names[-1]}"] = template
     metadata["tokenizer.chat_templates"] = other_names
     return {key: value for key, value in metadata.items() if value not in ([], b"")}
 
@@ -64,12 +64,12 @@ def from_metadata(metadata: Mapping[str, Any], name: str) -> Vocabulary:
     """The vocabulary as llama.cpp would load it. `name` is what an error calls the file."""
 
     def value(key: str, default: Any, item_type: type | None = None) -> Any:
-        found = metadata.get(_GGML + key, default)
+        found = metadata.get(GGML + key, default)
         is_right = type(found) is type(default)
         if is_right and item_type is not None:
             is_right = all(type(item) is item_type for item in found)
         if not is_right:
-            raise _damaged(name, f"{_GGML}{key} has a value of the wrong type")
+            raise _damaged(name, f"{GGML}{key} has a value of the wrong type")
         return found
 
     tokens = value("tokens", [], str)
@@ -97,7 +97,7 @@ def from_metadata(metadata: Mapping[str, Any], name: str) -> Vocabulary:
         role_ids=role_ids,
         add_bos=value("add_bos_token", adds_bos),
         add_eos=value("add_eos_token", vocabulary_type == UNIGRAM),
-        chat_templates={"default": str(metadata.get(_CHAT_TEMPLATE, ""))},
+        chat_templates={"default": str(metadata.get(CHAT_TEMPLATE, ""))},
         model_name=str(metadata.get(MODEL_NAME, "")),
     )
     _check_loads(vocabulary, name)

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from ...hf.phrases import BYTE_LEVEL_PATTERN
-from ...learning.patterns import PATTERNS
+from ...learning.patterns import LOWER, PATTERNS, UPPER
 from ..byte_level import DIGIT
 
 
@@ -18,8 +18,8 @@ class BuiltIn(NamedTuple):
 
 def _without_letter_cases(pattern: str) -> str:
     """llama.cpp tells upper from lower case only in ASCII, and takes no mark for a letter."""
-    pattern = pattern.replace(r"[\p{Lu}\p{Lt}\p{Lm}\p{Lo}\p{M}]", r"(?:(?=\p{L})[^a-z])")
-    return pattern.replace(r"[\p{Ll}\p{Lm}\p{Lo}\p{M}]", r"(?:(?=\p{L})[^A-Z])")
+    pattern = pattern.replace(UPPER, r"(?:(?=\p{L})[^a-z])")
+    return pattern.replace(LOWER, r"(?:(?=\p{L})[^A-Z])")
 
 
 _GPT2 = PATTERNS["gpt2"]

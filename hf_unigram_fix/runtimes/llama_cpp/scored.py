@@ -4,7 +4,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from ...bridge.export import model_of
-from ...bridge.export_pipeline import find_charsmap
+from ...bridge.export_pipeline import EXPORT_ADVICE, find_charsmap
 from ...errors import InputError
 from ...hf.description import SPACE_MARK, Description, steps
 from ...hf.folder import Folder
@@ -23,7 +23,7 @@ def nearest_model(folder: Folder) -> NearestModel:
     try:
         return NearestModel(model_of(folder), obstacle=None)
     except InputError as error:
-        reason = str(error).partition(" Export takes")[0]
+        reason = str(error).removesuffix(EXPORT_ADVICE)
 
     description = folder.description
     bare = description | {"normalizer": None, "pre_tokenizer": None}

@@ -7,7 +7,7 @@ import math
 import re
 from collections.abc import Iterator, Mapping, Sequence
 
-from ...conventions import BYTE_PIECES
+from ...conventions import BYTE_PIECES, UNKNOWN_PENALTY
 from ...errors import InputError
 from ...hf.compat import Encode
 from ...hf.description import SPACE_MARK
@@ -15,7 +15,6 @@ from ...spm.encoder import Encoder
 from ...spm.model import BPE, Model, PieceType
 from .vocabulary import Vocabulary
 
-_UNKNOWN_PENALTY = 10.0
 _MATCHED_TYPES = (PieceType.NORMAL, PieceType.UNUSED)
 
 # The type `plamo2` counts in whole units.
@@ -54,7 +53,7 @@ def unigram_encoder(vocabulary: Vocabulary) -> Encode:
     def encode_one(normalized: str) -> list[int]:
         text = _mark_spaces(normalized, vocabulary)
         result: list[int] = []
-        for stretch in _best_from_the_left(text, pieces, lowest - _UNKNOWN_PENALTY):
+        for stretch in _best_from_the_left(text, pieces, lowest - UNKNOWN_PENALTY):
             id_ = ids[stretch] if stretch in scores else unknown_id
             if id_ != unknown_id or result[-1:] != [unknown_id]:
                 result.append(id_)

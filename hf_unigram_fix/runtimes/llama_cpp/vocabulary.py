@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass, field
 
 from ...hf.description import SPACE_MARK
+from ...hf.models import numbered
 from ...spm.model import PieceType
 
 NAME = "llama.cpp"
@@ -54,7 +55,7 @@ class Vocabulary:
     model_name: str = ""  # llama.cpp changes its ways for some names.
 
     def ids(self) -> dict[str, int]:
-        return {token: id_ for id_, token in enumerate(self.tokens)}
+        return numbered(self.tokens)
 
     def special_ids(self) -> dict[str, int]:
         """The tokens that llama.cpp takes out of a text before it encodes the rest."""

@@ -1,1 +1,1 @@
-"""Steps that several tasks share, and that are no task of their own."""
+"""Steps of the tasks that are no task of their own. Most serve several tasks."""

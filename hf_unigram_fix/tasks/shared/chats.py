@@ -4,6 +4,8 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
+from ...hf.config import chat_templates
+
 _ROLES = ("system", "user", "assistant", "tool")
 _COMMENT = re.compile(r"\{#.*?#\}", re.DOTALL)
 _STRING = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
@@ -18,8 +20,7 @@ def chat_template_texts(config: Mapping[str, Any], loaded: Any) -> list[str]:
     Prompts that `loaded` renders have them in their real context. The templates' own strings also
     cover the branches that those prompts do not take, and serve where transformers is missing.
     """
-    entries = config.get("chat_template") or []
-    templates = [entries] if isinstance(entries, str) else [entry["template"] for entry in entries]
+    templates = list(chat_templates(config).values())
     if not templates:
         return []
     texts = [text for template in templates for text in literal_texts(template)]

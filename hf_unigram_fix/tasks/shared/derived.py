@@ -13,14 +13,15 @@ from ...bridge.auto_tokenizer import load_with_transformers
 from ...errors import InputError
 from ...files import PathLike, write_folder
 from ...hf.compat import build, custom_parts, describe, has_transformers_5
-from ...hf.description import Description, steps, token_ids
+from ...hf.config import MODEL_CONFIG_FILE
+from ...hf.description import PARTS_AROUND_THE_MODEL, Description, steps, token_ids
 from ...hf.folder import FAITHFUL_CLASSES, PLAIN_CLASS, Folder, TokenizerClass
 from ...hf.location import Location
 from ...hf.models import unknown_token
 from ...hf.references import frame_tokens
 from ...runtimes.llama_cpp.converter import with_companion
 from .derived_check import differences
-from .original import MODEL_CONFIG_FILE, Original
+from .original import Original
 
 # The arguments of a class that are about the original's own files and tokens, or about how it was
 # fetched. Among them is "token", the credential for the Hub.
@@ -141,7 +142,7 @@ def behaviour(description: Description) -> dict[str, Any]:
     model = description["model"]
     settings = ("byte_fallback", "ignore_merges", "continuing_subword_prefix", "end_of_word_suffix")
     return {
-        "steps": [steps(description, part) for part in ("normalizer", "pre_tokenizer", "decoder")],
+        "steps": [steps(description, part) for part in PARTS_AROUND_THE_MODEL],
         "frame": frame_tokens(description),
         "ids": token_ids(description),
         "added": sorted(description["added_tokens"], key=lambda token: token["id"]),

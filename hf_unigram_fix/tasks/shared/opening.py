@@ -10,7 +10,7 @@ from ...bridge.adapter import describe_any, is_adapter, normalize_description
 from ...bridge.published import model_files
 from ...errors import InputError
 from ...hf.compat import custom_parts, unwrapped
-from ...hf.config import read_config, transformers_config
+from ...hf.config import MODEL_CONFIG_FILE, read_config, transformers_config
 from ...hf.description import Description
 from ...hf.folder import TOKENIZER_FILE, Folder
 from ...hf.location import Hub, Location, read_json
@@ -136,7 +136,7 @@ def _roles_in_model_config(source: Location, description: Description) -> dict[s
     specials = {
         token["id"]: token["content"] for token in description["added_tokens"] if token["special"]
     }
-    model_config = source.read_json("config.json")
+    model_config = source.read_json(MODEL_CONFIG_FILE)
     roles = {}
     for role in ("bos_token", "eos_token"):
         id_ = model_config.get(f"{role}_id")

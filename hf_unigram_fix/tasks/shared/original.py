@@ -15,17 +15,14 @@ from ...bridge.auto_tokenizer import load_with_transformers
 from ...bridge.published import model_files
 from ...errors import InputError
 from ...hf.compat import custom_parts, describe, transformers_major
-from ...hf.config import CONFIG_FILE, ROLES, transformers_config
-from ...hf.description import Description, steps, token_ids
+from ...hf.config import CONFIG_FILE, MODEL_CONFIG_FILE, ROLES, transformers_config
+from ...hf.description import PARTS_AROUND_THE_MODEL, Description, steps, token_ids
 from ...hf.folder import FAITHFUL_CLASSES, TOKENIZER_FILE, Folder
 from ...hf.location import Hub, Location
 from ...hf.pipeline import Pipeline
 from ...hf.references import frame_tokens
 from .opening import AnyTokenizer, open_folder
 
-MODEL_CONFIG_FILE = "config.json"
-
-_PARTS_AROUND_THE_MODEL = ("normalizer", "pre_tokenizer", "decoder")
 _NO_LIMIT = 10**20  # transformers gives a larger `model_max_length` to a tokenizer that has none.
 
 
@@ -110,7 +107,7 @@ def _with_parts_of_class(saved: Description, loaded: Any) -> Description:
         return saved  # The class does not suit the files, and must not spoil the new tokenizer.
 
     description = saved | {"added_tokens": built["added_tokens"]}
-    for part in _PARTS_AROUND_THE_MODEL:
+    for part in PARTS_AROUND_THE_MODEL:
         if steps(saved, part) != steps(built, part):
             description[part] = built[part]
     if frame_tokens(saved) != frame_tokens(built):

@@ -9,7 +9,7 @@ from itertools import chain
 
 from ...bridge.adapter import adapter_encoder, is_adapter
 from ...hf.affixes import Affixes
-from ...hf.description import Description
+from ...hf.description import SPACE_MARK, Description
 from ...hf.models import has_affixes
 from ...hf.pipeline import Pipeline
 from ...hf.spelling import Spelling
@@ -51,7 +51,7 @@ def _trial_texts(piece: str, spelling: Spelling) -> list[str]:
     text = spelling.to_text(piece)
     if text is None:
         return []  # It holds a part of a character, which no text gives on its own.
-    with_typed_marks = text.replace(" ", "▁")
+    with_typed_marks = text.replace(" ", SPACE_MARK)
     return [text, f"a{text}", f"{text}a", f"a{text}a", f"a {text} a", with_typed_marks]
 
 
