@@ -117,7 +117,10 @@ class Grow(Recipe):
         # A character has no detour. Without it, each of its uses becomes the unknown token.
         characters = slice(job.alphabet_size)
         losses[characters] = frequency[characters] * (model.scores[characters] - self.unknown_score)
-        worth = losses * reliability(frequency, model.lattice.lengths, self.job)
+        raw_frequency = frequency
+        if job.words.is_weighted:  # A weight does not make a piece more reliable.
+            raw_frequency = viterbi_counts(job.words.without_weights(), model, job.workers)
+        worth = losses * reliability(raw_frequency, model.lattice.lengths, job)
         is_used = frequency > 0
         if self.characters_first:
             worth[characters] = np.inf
@@ -141,6 +144,12 @@ class Grow(Recipe):
         """The seeds of the corpus, without the old pieces and the characters not covered."""
         job = self.job
         old_pieces = {piece for piece, _ in self.old}
+        if job.given_seeds is not None:
+            characters = [chr(point) for point in job.words.alphabet[job.covered]]
+            seeds = [seed for seed in (*characters, *job.given_seeds) if seed not in old_pieces]
+            if len(seeds) >= job.room:
+                return seeds
+
         limit = _SEEDS_PER_PIECE * job.room + min(len(old_pieces), _MAX_EXTRA_SEEDS)
         needed = job.room + min(len(old_pieces), limit // 2)
         lattice = frequent_seeds(job, limit, needed).lattice

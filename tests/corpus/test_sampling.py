@@ -170,9 +170,11 @@ def test_resize_samples_and_still_estimates_the_whole_corpus(model, tmp_path):
     whole = huf.resize(tmp_path, texts=prose(), output=tmp_path / "whole", vocab_size=900)
     with pytest.warns(UserWarning, match="a sample of"):
         sampled = huf.resize(
-            tmp_path, texts=prose(), output=tmp_path / "sampled", vocab_size=900, sample_mb=0.01
+            tmp_path, texts=prose(), output=tmp_path / "sampled", vocab_size=900, sample_mb=0.02
         )
-    assert sampled.tokens_after == pytest.approx(whole.tokens_after, rel=0.02)
+    tokens = sum(map(len, encode_all(huf.load_tokenizer(tmp_path / "sampled"), prose())))
+    assert tokens == pytest.approx(whole.tokens_after, rel=0.02)
+    assert sampled.tokens_after == pytest.approx(tokens, rel=0.02)
     assert "training_sample" in (tmp_path / "sampled" / "tokenizer_config.json").read_text()
 
 

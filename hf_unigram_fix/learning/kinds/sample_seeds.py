@@ -11,23 +11,28 @@ from ...bpe.tables import Doubts
 from ...bpe.text import number_letters
 from ...hf.models import numbered
 from ..bpe_text import PieceLimits, build_text
-from ..jobs import TrainingJob
-from ..layout import whole_word_tokens
+from ..jobs import ResizeJob, TrainingJob
 from .bpe_training import learn_merges
 from .unigram_options import UnigramTraining
 
 _SEEDS_PER_PIECE = 1.5
 
 
-def seeds_by_merging(job: TrainingJob[UnigramTraining], alphabet: Collection[str]) -> list[str]:
-    """Pieces of two or more characters of `alphabet`, which obey the job's rules."""
+def seeds_by_merging(
+    job: TrainingJob[UnigramTraining] | ResizeJob[UnigramTraining],
+    alphabet: Collection[str],
+    room: int,
+    forbidden: Collection[str],
+) -> list[str]:
+    """Seeds for `room` pieces. Each has two or more characters of `alphabet`, within the rules."""
     training = job.training
-    room = training.vocab_size - len(job.layout.reserved)
     count = max(training.seed_size or int(_SEEDS_PER_PIECE * room), room)
 
     limits = PieceLimits(job.rules, job.spelling, training.max_piece_length)
     text = build_text(job.words, limits, training.num_threads)
     number_letters(text, numbered(alphabet))
-    doubts = Doubts(pieces={*job.layout.reserved, *whole_word_tokens(job.layout.added)})
+    doubts = Doubts(pieces=set(forbidden))
     merges = learn_merges(text, list(alphabet), doubts, job.rules, count, training.show_progress)
-    return [merge.piece for merge in merges]
+    # A late merge that only one word has would learn that word by heart.
+    spare_merges = [merge for merge in merges[room:] if merge.places > 1]
+    return [merge.piece for merge in merges[:room] + spare_merges]

@@ -15,6 +15,7 @@ from ...unigram.words import Words, build_words, character_counts
 from ..jobs import Resized, ResizeJob
 from ..layout import whole_word_tokens
 from ..sizes import cannot_shrink
+from .sample_seeds import seeds_by_merging
 from .unigram_options import UnigramTraining
 from .unigram_training import Characters, engine_job, sorted_by_score
 
@@ -44,6 +45,11 @@ def resize_unigram(job: ResizeJob[UnigramTraining]) -> Resized:
     forbidden = whole_word_tokens(added_tokens) | job.forbidden_pieces
     with engine_job(job, words, characters, growth, forbidden) as engine:
         if growth > 0:
+            if job.words.omitted:
+                alphabet = [chr(point) for point in words.alphabet[characters.covered]]
+                room = growth + min(len(learned), growth)  # Some seeds are old pieces.
+                seeds = seeds_by_merging(job, alphabet, room, job.reserved | forbidden)
+                engine = replace(engine, given_seeds=seeds)
             lowest_of_words = min(score for piece, score in learned if piece not in phrases)
             recipe = Grow(engine, learned, not job.model["byte_fallback"], lowest_of_words)
             vocab += sorted_by_score(recipe.train())

@@ -75,7 +75,9 @@ def _learn_from_words(job: TrainingJob[UnigramTraining]) -> Vocabulary:
     if job.words.omitted and not training.imitates_stock:
         from .sample_seeds import seeds_by_merging  # Most runs need no BPE.
 
-        seeds = seeds_by_merging(job, [chr(point) for point in words.alphabet[characters.covered]])
+        alphabet = [chr(point) for point in words.alphabet[characters.covered]]
+        forbidden = {*job.layout.reserved, *whole_word_tokens(job.layout.added)}
+        seeds = seeds_by_merging(job, alphabet, training.vocab_size - reserved, forbidden)
 
     recipe = training.recipe if callable(training.recipe) else _RECIPE_CLASSES[training.recipe]
     with engine_job(job, words, characters, room, whole_word_tokens(job.layout.added)) as engine:
