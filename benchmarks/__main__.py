@@ -15,6 +15,7 @@ from . import (
     scaling,
     spm_train,
     stock_trainers,
+    sweep,
 )
 from .large_text import DEBIAN_LINUX, lines_after, write_prefixes
 from .measure import ROOT, run
@@ -34,6 +35,7 @@ PARTS = (
     "counting",
     "sampling",
     "phrases",
+    "sweep",
     "encoding",
     "parity",
     "model",
@@ -115,7 +117,7 @@ def main(
     """
     if not archive.is_file():
         remedy = f"scaling needs {archive}. Install Debian's linux-source-6.1, or give --archive."
-        if {"scaling", "counting"} & set(parts):
+        if {"scaling", "counting", "sweep"} & set(parts):
             raise click.UsageError(remedy)
         if not parts:
             click.echo(f"Left out: {remedy}", err=True)
@@ -175,6 +177,8 @@ def main(
         if "phrases" in parts:
             source_code = _source_code(archive, folder) if has_code else None
             print(phrases.report([*indic, *corpora], source_code, folder, threads, repeats))
+        if "sweep" in parts:
+            print(sweep.report(archive, max(megabytes), folder, threads))
         if "encoding" in parts:
             print(encoding.encoder(data / "models" / "llama2.model", threads))
             print(encoding.adapter(read_lines(corpora[-1].test)[:15_000], folder))

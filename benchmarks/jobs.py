@@ -147,11 +147,19 @@ def train_gigabpe(path: str, size: int, output: str) -> None:
 
 
 def train_command(choice: list[str], path: str, size: int, output: str) -> None:
+    _run_command(["train", path, "-o", output, *choice, f"--vocab-size={size}"])
+
+
+def sweep_command(name: str, path: str, held_out: str, sizes: str, output: str) -> None:
+    flags = [*COMMANDS[name], f"--held-out={held_out}", f"--vocab-sizes={sizes}"]
+    _run_command(["sweep", path, "-o", output, *flags])
+
+
+def _run_command(arguments: list[str]) -> None:
     from hf_unigram_fix.cli import main
 
-    flags = [*choice, f"--vocab-size={size}", f"--threads={THREADS}"]
     try:
-        main(["train", path, "-o", output, *flags])
+        main([*arguments, f"--threads={THREADS}"])
     except SystemExit as stop:
         if stop.code:
             raise
@@ -185,6 +193,8 @@ if __name__ == "__main__":
     match sys.argv[1:]:
         case ["count", path, pipeline, sample]:
             print(count(path, pipeline, sample))
+        case ["sweep", name, path, held_out, sizes, output]:
+            sweep_command(name, path, held_out, sizes, output)
         case ["drop-in", library, kind, source, path, size, output]:
             train_drop_in(library, kind, source, path, int(size), output)
         case [name, path, size, output] if name in SENTENCEPIECE:

@@ -14,17 +14,18 @@ from .version import __version__ as __version__
 if TYPE_CHECKING:
     from .corpus.counts import WordCounts as WordCounts
     from .errors import InputError as InputError
-    from .spm.encoder import SentencePieceEncoder as SentencePieceEncoder
     from .tasks.compare import compare as compare
     from .tasks.convert import convert as convert
     from .tasks.convert import from_sentencepiece as from_sentencepiece
     from .tasks.count import count_words as count_words
+    from .tasks.encode import SentencePieceEncoder as SentencePieceEncoder
     from .tasks.evaluate import evaluate as evaluate
     from .tasks.export import export as export
     from .tasks.export import to_tiktoken as to_tiktoken
     from .tasks.inspect import inspect_tokenizer as inspect_tokenizer
     from .tasks.load import load_tokenizer as load_tokenizer
     from .tasks.resize import resize as resize
+    from .tasks.sweep import sweep as sweep
     from .tasks.train import train as train
     from .tasks.verify import verify as verify
     from .trainer import FixedUnigramTrainer as FixedUnigramTrainer
@@ -35,7 +36,7 @@ _HOMES = {
     "FixedUnigramTrainer": "trainer",
     "InputError": "errors",
     "SentencePieceBpeTrainer": "trainer",
-    "SentencePieceEncoder": "spm.encoder",
+    "SentencePieceEncoder": "tasks.encode",
     "WordCounts": "corpus.counts",
     "compare": "tasks.compare",
     "convert": "tasks.convert",
@@ -46,6 +47,7 @@ _HOMES = {
     "inspect_tokenizer": "tasks.inspect",
     "load_tokenizer": "tasks.load",
     "resize": "tasks.resize",
+    "sweep": "tasks.sweep",
     "to_tiktoken": "tasks.export",
     "train": "tasks.train",
     "verify": "tasks.verify",

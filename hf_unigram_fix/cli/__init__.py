@@ -12,7 +12,8 @@ import click
 from ..errors import InputError
 from ..reports.text import printable
 from ..version import __version__
-from .training import count, resize, spm_train, train
+from .help import Group
+from .training import count, resize, spm_train, sweep, train
 from .vocabularies import compare, convert, evaluate, export, inspect, verify
 
 # The exit statuses. Status 1 is left to `verify`, which reports a difference with it, as diff does.
@@ -23,7 +24,20 @@ _OBJECTS_BETWEEN_COLLECTIONS = 500_000
 
 
 @click.group(
-    commands=[train, count, convert, verify, evaluate, compare, inspect, resize, export, spm_train],
+    cls=Group,
+    commands=[
+        train,
+        sweep,
+        count,
+        spm_train,
+        resize,
+        evaluate,
+        compare,
+        inspect,
+        convert,
+        export,
+        verify,
+    ],
     context_settings={"help_option_names": ["-h", "--help"], "show_default": True},
 )
 @click.version_option(__version__, prog_name="hf-unigram-fix")

@@ -28,7 +28,7 @@ number = partial(click.option, type=WholeNumber(min=1), metavar="N")
 switch = partial(click.option, is_flag=True)
 
 
-def _all_of(*flags: Flag) -> Flag:
+def all_of(*flags: Flag) -> Flag:
     """One decorator that adds all these flags. `--help` lists them in this order."""
 
     def decorate(command: Command) -> Command:
@@ -39,13 +39,17 @@ def _all_of(*flags: Flag) -> Flag:
     return decorate
 
 
-# Click names these two functions when it refuses a value, as in "not a valid coverage".
+# Click names these functions when it refuses a value, as in "not a valid coverage".
 def coverage(text: str) -> float | str:
     return text if text == AUTO else float(text)
 
 
 def numbers(text: str) -> list[float]:
     return [float(part) for part in text.split(",")]
+
+
+def sizes(text: str) -> list[int]:
+    return [int(part) for part in text.split(",")]
 
 
 def output(metavar: str, help_text: str) -> Flag:
@@ -56,13 +60,18 @@ files = click.argument("files", nargs=-1, required=True)
 output_folder = output("DIR", "The folder for tokenizer.json and tokenizer_config.json.")
 vocab_size = partial(number, "--vocab-size", help="Tokens in all, with the special ones.")
 as_json = switch("--json", "as_json", help="Print the result as JSON.")
+relative_to = click.option(
+    "--relative-to",
+    metavar="SOURCE",
+    help="The sources to evaluate are translations of this one. Compare their tokens with its own.",
+)
 template = click.option(
     "--template",
     metavar="TOKENIZER",
     help="Take the pipeline and special tokens from this file, folder or Hub name.",
 )
 
-preset = _all_of(
+preset = all_of(
     click.option(
         "--preset",
         type=click.Choice(list(PRESETS)),
@@ -83,7 +92,7 @@ preset = _all_of(
         help="Runs of spaces may be pieces, are one ▁ each, or become one.",
     ),
 )
-piece_rules = _all_of(
+piece_rules = all_of(
     switch(
         "--split-scripts/--no-split-scripts",
         "split_by_unicode_script",
@@ -92,12 +101,12 @@ piece_rules = _all_of(
     ),
     switch("--split-digits/--no-split-digits", default=None, help="Each digit is its own piece."),
 )
-hub = _all_of(
+hub = all_of(
     click.option("--revision", metavar="REVISION", help="A branch, tag or commit on the Hub."),
     click.option("--subfolder", metavar="FOLDER", help="Where in the repository the files are."),
     click.option("--token", metavar="TOKEN", help="For the Hub. By default, that of your login."),
 )
-reading = _all_of(
+reading = all_of(
     click.option(
         "--text-field",
         multiple=True,
@@ -124,7 +133,7 @@ reading = _all_of(
     switch("--verbatim", help="Keep CR, BOM and blank lines, as tokenizers does."),
     switch("--skip-bad-records", help="Skip and count damaged records."),
 )
-counting = _all_of(
+counting = all_of(
     reading,
     click.option(
         "--sample-mb",

@@ -16,9 +16,13 @@ from ..reports.text import json_text
 from ..tasks.shared.keywords import VerifyKeywords
 from . import flags
 from .flags import Arguments
+from .help import command
 
 
-@click.command()
+@command(
+    "convert tokenizer.model -o converted",
+    short_help="Convert a SentencePiece model or tiktoken ranks.",
+)
 @click.argument("model")
 @flags.output_folder
 @click.option("--standard", is_flag=True, help="Write a standard file even if it is not exact.")
@@ -66,7 +70,10 @@ def convert(
     click.echo(conversion_text(result, output))
 
 
-@click.command()
+@command(
+    "verify tokenizer.model converted corpus.txt",
+    short_help="Check that a model file gives a tokenizer's ids.",
+)
 @click.argument("model")
 @click.argument("tokenizer")
 @click.argument("files", nargs=-1)
@@ -87,7 +94,10 @@ def verify(
     return 0 if result.exact else 1
 
 
-@click.command()
+@command(
+    "evaluate english.txt hindi.txt -t my-tokenizer -t openai-community/gpt2",
+    short_help="Measure tokenizers on some texts.",
+)
 @flags.files
 @click.option(
     "-t",
@@ -98,12 +108,14 @@ def verify(
     metavar="TOKENIZER",
     help="A file, a folder or a Hub name. Repeat it for each.",
 )
+@flags.relative_to
 @flags.as_json
 @click.option("--html", metavar="REPORT", help="Also write a page with a chart.")
 @flags.reading
 def evaluate(
     files: Arguments,
     tokenizers: Arguments,
+    relative_to: str | None,
     as_json: bool,
     html: str | None,
     **reading: Unpack[ReadingKeywords],
@@ -111,11 +123,14 @@ def evaluate(
     """Measure tokenizers on each of FILES, and name their suspect pieces."""
     from ..tasks.evaluate import evaluate_with_page
 
-    result = evaluate_with_page(tokenizers, files, html, reading)
+    result = evaluate_with_page(tokenizers, files, relative_to, html, reading)
     click.echo(json_text(result) if as_json else evaluation_text(result))
 
 
-@click.command()
+@command(
+    "compare old-tokenizer new-tokenizer test.txt --html report.html",
+    short_help="Show how two tokenizers differ.",
+)
 @click.argument("a")
 @click.argument("b")
 @flags.files
@@ -137,7 +152,9 @@ def compare(
     click.echo(json_text(result) if as_json else comparison_text(result))
 
 
-@click.command()
+@command(
+    "inspect my-tokenizer 'Hello, world'", short_help="Say what a tokenizer is, and where it runs."
+)
 @click.argument("tokenizer")
 @click.argument("texts", nargs=-1)
 @click.option("--pieces", is_flag=True, help="Also list every token.")
@@ -153,7 +170,7 @@ def inspect(
     click.echo(json_text(result) if as_json else inspection_text(result))
 
 
-@click.command()
+@command("export my-tokenizer -o my.gguf", short_help="Write a tokenizer for another runtime.")
 @click.argument("tokenizer")
 @flags.output("FILE", "NAME.gguf for llama.cpp, NAME.tiktoken, or NAME.model for sentencepiece.")
 @click.option("--into", metavar="MODEL.gguf", help="Write a copy of this model with TOKENIZER.")

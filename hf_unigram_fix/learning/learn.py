@@ -5,8 +5,9 @@ the reserved tokens out of them. The kind then learns its pieces and writes its 
 """
 
 from collections.abc import Iterable
-from dataclasses import fields
-from typing import Any
+from copy import copy
+from dataclasses import fields, replace
+from typing import Any, Self
 
 import numpy as np
 from tokenizers import Tokenizer
@@ -89,6 +90,12 @@ class Learner:
         """The runs of words that phrases are learned from. Each source comes with its factor."""
         pipeline = self._template.pipeline.with_added(self._layout.added)
         return count_runs(pipeline, sources, counting, self._training.vocab_size)
+
+    def with_size(self, vocab_size: int) -> Self:
+        """A learner of another size, for the words that this one has counted."""
+        other = copy(self)
+        other._training = replace(self._training, vocab_size=vocab_size)
+        return other
 
     def learn(self, words: Tally, runs: Runs | None = None) -> Description:
         """The template, with a model that is learned from `words`, and phrases from any `runs`."""

@@ -13,15 +13,26 @@ from ..corpus.tally import Tally, add_up
 from ..hf.description import split
 from ..hf.phrases import WORD
 from ..hf.pipeline import Pipeline
-from ..kernels.arrays import without_last_bits
+from ..kernels.arrays import Floats, without_last_bits
 from ..read.texts import Corpus
 
 _BYTES_PER_PIECE = 1000  # The sample of the runs grows with the vocabulary.
 
 
 class Runs(NamedTuple):
-    tally: Tally  # The runs as text. They are not in ByteLevel's letters.
+    """The runs of a corpus, as text. They are not in ByteLevel's letters."""
+
+    samples: list[Tally]  # One for each source. They are unweighed, and can still be cut down.
+    factors: Floats  # Of the sources.
     space: str  # What stands before each word.
+
+    def tally_for(self, vocab_size: int) -> Tally:
+        """The runs with their weights, for a vocabulary up to the size they were counted for."""
+        samples = draw_from_sources(self.samples, self.factors, _BYTES_PER_PIECE * vocab_size)
+        return add_up(
+            _damped(sample).times(factor)
+            for sample, factor in zip(samples, self.factors, strict=True)
+        )
 
 
 def count_runs(
@@ -33,7 +44,7 @@ def count_runs(
     only_runs = split(f"(?:{space}{WORD}){{2,}}", "Removed") | {"invert": True}
     pipeline = Pipeline(pipeline.description | {"pre_tokenizer": only_runs})
 
-    most_megabytes = _BYTES_PER_PIECE * vocab_size / MEGABYTE
+    most_megabytes = (_BYTES_PER_PIECE * vocab_size + 1) / MEGABYTE  # The 1 outweighs rounding.
     megabytes = min(most_megabytes, counting.sample_mb or most_megabytes)
     counting = replace(counting, min_count=1, max_words=None, sample_mb=megabytes)
 
@@ -43,10 +54,7 @@ def count_runs(
         samples.append(gather_unweighed(pipeline, corpus, counting, cut=None))
         factors = np.append(factors, factor)
         samples = draw_from_sources(samples, factors, int(megabytes * MEGABYTE))
-    damped = (
-        _damped(sample).times(factor) for sample, factor in zip(samples, factors, strict=True)
-    )
-    return Runs(add_up(damped), space)
+    return Runs(samples, factors, space)
 
 
 def _damped(sample: Tally) -> Tally:

@@ -5,7 +5,9 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from . import html
-from .text import piece_list, printable
+from .text import aligned, piece_list, printable
+
+RARE_USES = 10
 
 _SUSPECTS_IN_TERMINAL = 12
 _SUSPECTS_ON_PAGE = 60
@@ -28,14 +30,15 @@ class Figures:
     vocabulary_used: float
     renyi_efficiency: float  # It would be 1 if all tokens were used equally often.
     phrase_rate: float = 0.0  # The share of the tokens that join several words.
+    relative_tokens: float | None = None  # Its tokens over those of the source that was chosen.
 
 
 @dataclass(frozen=True)
 class Report:
     """One tokenizer on all sources.
 
-    Its suspect pieces are those that a model would leave untrained: the unreachable and the hardly
-    seen. Special tokens and byte pieces are never among them.
+    Its suspect pieces are those that a model would leave untrained: the unreachable, the never or
+    rarely used, and the hardly seen. Special tokens and byte pieces are never among them.
     """
 
     name: str
@@ -44,6 +47,9 @@ class Report:
     unreachable: list[str]
     hardly_seen: list[tuple[str, int]]  # With their counts over all sources, the rarest first.
     phrases: Sequence[tuple[str, int]] = ()  # With their counts too, the most used first.
+    gini: float = 0.0  # How unequal the costs of the sources are. It is 0 if they are equal.
+    never_used: Sequence[str] = ()
+    rarely_used: Sequence[tuple[str, int]] = ()  # Those used fewer than RARE_USES times.
 
 
 @dataclass(frozen=True)
@@ -70,18 +76,26 @@ _COLUMNS = {
     "Rényi": ("renyi_efficiency", ".3f"),
 }
 _PHRASE_COLUMN = {"Phrases": ("phrase_rate", ".1%")}
+_RELATIVE_COLUMN = {"Relative": ("relative_tokens", ".2f")}
+_GINI_TITLE = "Inequality of the sources (Gini, 0 means equal costs)"
 
 
 def _columns(result: Evaluation) -> dict[str, tuple[str, str]]:
-    has_phrases = any(report.phrases for report in result.tokenizers)
-    return _COLUMNS | _PHRASE_COLUMN if has_phrases else _COLUMNS
+    columns = dict(_COLUMNS)
+    if any(report.phrases for report in result.tokenizers):
+        columns |= _PHRASE_COLUMN
+    if result.tokenizers[0].sources[0].relative_tokens is not None:
+        columns |= _RELATIVE_COLUMN
+    return columns
 
 
 def evaluation_text(result: Evaluation) -> str:
     lines = []
     for table in _tables(result):
         header = ["", *_columns(result)]
-        lines += [table.title, *_aligned([header, *table.rows]), ""]
+        lines += [table.title, *aligned([header, *table.rows]), ""]
+    if len(by_source(result)) > 1:
+        lines += [_GINI_TITLE, *aligned(_gini_rows(result)), ""]
     for report in result.tokenizers:
         lines.append(f"Suspect pieces of {printable(report.name)}")
         for title, pieces in _suspects(report, _SUSPECTS_IN_TERMINAL).items():
@@ -101,11 +115,13 @@ def evaluation_page(result: Evaluation) -> str:
     parts = [
         f"<p>{'<br>'.join(names)}</p>",
         "<h2>Bytes a token (higher means fewer tokens)</h2>",
-        html.side_by_side(_chart(figures) for figures in _by_source(result)),
+        html.side_by_side(_chart(figures) for figures in by_source(result)),
     ]
     for table in _tables(result):
         parts.append(f"<h2>{html.escaped(table.title)}</h2>")
         parts.append(f'<div class="wide">{html.table(_columns(result), table.rows)}</div>')
+    if len(by_source(result)) > 1:
+        parts += [f"<h2>{_GINI_TITLE}</h2>", html.table(["Gini"], _gini_rows(result))]
     for report in result.tokenizers:
         suspects = _suspects(report, _SUSPECTS_ON_PAGE)
         lists = [html.coloured_tokens(title, pieces) for title, pieces in suspects.items()]
@@ -120,7 +136,7 @@ def evaluation_page(result: Evaluation) -> str:
     return html.page("Tokenizer evaluation", parts)
 
 
-def _by_source(result: Evaluation) -> list[tuple[Figures, ...]]:
+def by_source(result: Evaluation) -> list[tuple[Figures, ...]]:
     """For each source, the figures of every tokenizer on it."""
     by_tokenizer = [report.sources for report in result.tokenizers]
     return list(zip(*by_tokenizer, strict=True))
@@ -128,28 +144,23 @@ def _by_source(result: Evaluation) -> list[tuple[Figures, ...]]:
 
 def _tables(result: Evaluation) -> list[_Table]:
     tables = []
-    for all_figures in _by_source(result):
+    for all_figures in by_source(result):
         rows = []
         for report, figures in zip(result.tokenizers, all_figures, strict=True):
             cells = [
                 format(getattr(figures, field), style) for field, style in _columns(result).values()
             ]
             rows.append([printable(report.name), *cells])
-        source = all_figures[0]
-        title = f"{printable(source.name)}: {source.texts:,} texts, {source.bytes:,} bytes"
-        tables.append(_Table(title, rows))
+        tables.append(_Table(source_title(all_figures[0]), rows))
     return tables
 
 
-def _aligned(rows: list[list[str]]) -> list[str]:
-    """The rows as lines, with the first column set to the left and the others to the right."""
-    columns = zip(*rows, strict=True)
-    name_width, *widths = (max(len(cell) for cell in column) for column in columns)
-    lines = []
-    for name, *cells in rows:
-        numbers = [cell.rjust(width) for cell, width in zip(cells, widths, strict=True)]
-        lines.append("  " + "  ".join([name.ljust(name_width), *numbers]))
-    return lines
+def source_title(source: Figures) -> str:
+    return f"{printable(source.name)}: {source.texts:,} texts, {source.bytes:,} bytes"
+
+
+def _gini_rows(result: Evaluation) -> list[list[str]]:
+    return [[printable(report.name), f"{report.gini:.3f}"] for report in result.tokenizers]
 
 
 def _chart(all_figures: tuple[Figures, ...]) -> str:
@@ -163,15 +174,17 @@ def _chart(all_figures: tuple[Figures, ...]) -> str:
 
 def _suspects(report: Report, most: int) -> dict[str, list[str]]:
     """For each list of suspect pieces: a title with its length, and `most` evenly spaced pieces."""
-    lists = {
+    lists: dict[str, Sequence[str]] = {
         "unreachable": report.unreachable,
+        "never used in this text": report.never_used,
+        f"used fewer than {RARE_USES} times": [piece for piece, _ in report.rarely_used],
         "hardly seen in this text": [piece for piece, _ in report.hardly_seen],
     }
     shown = {}
     for reason, pieces in lists.items():
         title = f"{len(pieces):,} of {report.vocab_size:,} {reason}"
         step = max(len(pieces) // most, 1)
-        shown[title] = pieces[::step][:most]
+        shown[title] = list(pieces[::step][:most])
     return shown
 
 

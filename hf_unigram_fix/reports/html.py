@@ -29,6 +29,8 @@ svg { width: 100%; max-width: 34rem; font-size: 13px; }
 .wide { overflow-x: auto; }
 .wide td, .wide th + th { overflow-wrap: normal; }
 .wide th:first-child { min-width: 9rem; }
+.numbers th:first-child { min-width: 0; white-space: nowrap; }
+@media (max-width: 30rem) { .numbers { font-size: 13px; } .numbers * { padding-inline: .2rem; } }
 .pair { display: grid; grid-template-columns: repeat(auto-fit, minmax(18rem, 1fr)); gap: 0 2rem; }
 .sample { border-top: 1px solid #dde2e8; padding: .6rem 0; }
 .tokens bdi { display: inline-block; margin: 1px; padding: 0 2px; border-radius: 3px;
@@ -80,10 +82,10 @@ def coloured_tokens(title: str, pieces: Iterable[str]) -> str:
     return f'<div><h3>{title}</h3><div class="tokens">{spans}</div></div>'
 
 
-def table(header: Iterable[str], rows: Iterable[Sequence[str]]) -> str:
+def table(header: Iterable[str], rows: Iterable[Sequence[str]], corner: str = "") -> str:
     """Each row is a label, which is escaped here, and then a cell for each name in `header`."""
     header_cells = "".join(f"<th>{name}</th>" for name in header)
-    lines = [f"<tr><th></th>{header_cells}</tr>"]
+    lines = [f"<tr><th>{corner}</th>{header_cells}</tr>"]
     for label, *values in rows:
         cells = "".join(f"<td>{value}</td>" for value in values)
         lines.append(f"<tr><th>{escaped(label)}</th>{cells}</tr>")

@@ -1,7 +1,7 @@
 """SentencePiece's ids, from this package's own kernels.
 
 Encoding has three steps: normalize the text, segment it into pieces, and resolve the unknown
-characters. `Encoder` does that for a `Model`, and `SentencePieceEncoder` is its public face.
+characters. `Encoder` does that for a `Model`. Its public face is in `tasks/encode.py`.
 """
 
 from collections.abc import Iterable, Sequence
@@ -10,13 +10,13 @@ from typing import Any
 
 import numpy as np
 
-from ..errors import InputError, check_count
-from ..files import PathLike
+from ..errors import InputError
 from ..kernels.arrays import Packed, offsets_of, pack
 from ..kernels.workers import Workers, slices, usable_cores
+from ..released_names import moved_names
 from .bpe_segmenter import BpeSegmenter
 from .charsmap import Charsmap
-from .model import Model, PieceType, read_model
+from .model import Model, PieceType
 from .normalizer import build_normalizer, normalize
 from .spans import SpannedTokens, add_spans
 from .tokens import Tokens, new_tokens, resolve_unknowns
@@ -129,27 +129,4 @@ def _to_utf8(texts: Iterable[str]) -> list[bytes]:
         raise TypeError(f"encode takes a str, and encode_batch a list of them ({error}).") from None
 
 
-class SentencePieceEncoder:
-    """Encodes text to the ids that sentencepiece gives, for a BPE or Unigram `.model` file.
-
-    It adds no `<s>` or `</s>`. Threads can share one, and it pickles without its file.
-    """
-
-    def __init__(self, path: PathLike) -> None:
-        self._encoder = Encoder(read_model(path))
-
-    def __repr__(self) -> str:
-        model = self._encoder.model
-        return f"<SentencePieceEncoder: {model.algorithm}, {len(model.pieces):,} pieces>"
-
-    def encode(self, text: str) -> list[int]:
-        return self._encoder.encode(text)
-
-    def encode_batch(
-        self, texts: Iterable[str], *, num_threads: int | None = None
-    ) -> list[list[int]]:
-        """The ids of each text. By default it runs on all cores."""
-        if isinstance(texts, str):
-            raise TypeError("encode_batch takes a list of texts. For one text, call encode.")
-        check_count("num_threads", num_threads, optional=True)
-        return self._encoder.encode_batch(texts, num_threads)
+__getattr__ = moved_names(__name__)  # Older pickles look for `SentencePieceEncoder` here.

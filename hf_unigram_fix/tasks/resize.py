@@ -1,7 +1,6 @@
 """Growing or shrinking a tokenizer to suit a corpus."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field
 from typing import Unpack
 
 from ..bridge.adapter import is_adapter
@@ -16,6 +15,7 @@ from ..learning.resize import resize_vocabulary
 from ..read.blocks import Texts
 from ..read.sources import Files
 from ..read.texts import input_paths, open_corpus
+from ..reports.training import Resizing
 from .shared.chats import chat_template_texts
 from .shared.derived import save_derived
 from .shared.keywords import ResizeKeywords
@@ -23,18 +23,6 @@ from .shared.opening import AnyTokenizer
 from .shared.original import open_original
 
 ID_MAP_FORMAT = 1
-
-
-@dataclass(frozen=True)
-class Resizing:
-    """What `resize` did."""
-
-    old_size: int
-    new_size: int
-    old_to_new: dict[int, int]  # The new id of each old token that stays, by its old id.
-    # How many tokens the corpus takes, added tokens aside. For a large corpus these are estimates.
-    tokens_before: int = field(default=0, compare=False)
-    tokens_after: int = field(default=0, compare=False)
 
 
 def resize(

@@ -1,13 +1,13 @@
 """Training a tokenizer on a corpus, and writing its folder."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Unpack
+from collections.abc import Callable, Sequence
+from itertools import product
+from typing import NamedTuple, Unpack
 
 from ..corpus.counts_file import load_counts, pipelines_named_in
 from ..corpus.left_out import warn_of_left_out
 from ..corpus.limits import Limits
-from ..corpus.mixing import Mixing, Share
+from ..corpus.mixing import Mixing
 from ..corpus.options import Counting
 from ..corpus.tally import Tally
 from ..errors import InputError, check_choice, check_keywords, options_from
@@ -27,16 +27,20 @@ from ..read.options import Reading
 from ..read.sources import Files, separate_entries
 from ..read.texts import Corpus, FileCorpus, input_paths, open_corpus
 from ..redaction import without_credentials
+from ..reports.training import Trained
 from .shared.keywords import FOLDER_VOCAB_SIZE, TrainKeywords
 from .shared.templates import OpenedTemplate, open_template
 
 
-@dataclass(frozen=True)
-class Trained:
-    """What `train` did."""
+class Request(NamedTuple):
+    """The arguments of `train`, apart from the size and the output."""
 
-    vocab_size: int  # It is less than was asked for if the corpus is too small.
-    shares: tuple[Share, ...] = ()  # One for each source, if the sources were weighted.
+    files: Files | None
+    texts: Texts | None
+    counts: bool
+    model: str | None
+    template: object
+    keywords: TrainKeywords
 
 
 def train(
@@ -62,23 +66,36 @@ def train(
         keywords: A `preset` and its settings, the options of `FixedUnigramTrainer` and of
             `count_words`, and those for mixing and for a model's tokens. See docs/presets.md.
     """
-    # Every mistake that can be found without reading the corpus is refused first.
     check_keywords("train", keywords, TrainKeywords)
     if output is None:
         raise TypeError("train needs `output`, the folder to write.")
+    request = Request(files, texts, counts, model, template, keywords)
+    (trained,) = train_sizes(request, [(vocab_size, output)], earlier_output_test(output))
+    return trained
+
+
+def train_sizes(
+    request: Request, outputs: Sequence[tuple[int, PathLike]], is_output: Callable[[str], bool]
+) -> list[Trained]:
+    """Count once, and write a folder for each of `outputs`, whose sizes rise.
+
+    `is_output` tells the files of earlier runs, which are no part of the corpus.
+    """
+    files, texts, counts, model, template, keywords = request
+    # Every mistake that can be found without reading the corpus is refused first.
     if not isinstance(counts, bool) or (counts and texts is not None):
         raise TypeError("counts=True says that `files` are counts files. Save counts to a file.")
     check_choice("model", model, KINDS, optional=True)
-    check_output(output, folder=True)
+    for _, output in outputs:
+        check_output(output, folder=True)
 
     mixing = options_from(Mixing, keywords)
     sources = _sources(files, mixing)
-    is_output = earlier_output_test(output)
     corpora = [
         open_corpus(source, texts, keywords, is_output=is_output, counts=counts)
         for source in sources
     ]
-    for corpus in corpora:
+    for (_, output), corpus in product(outputs, corpora):
         check_folder(output, input_paths(corpus))
 
     counted_pipelines = _pipelines_of_counts_files(corpora) if counts else set()
@@ -86,7 +103,8 @@ def train(
     given = with_implied_preset(opened.template, keywords, counted_pipelines)
     kind = KINDS[kind_name(model, opened.template, given)]
     untrained, settings = resolve_settings(opened.template, given, kind)
-    training = kind.options(vocab_size=vocab_size, **own_options(kind, settings))
+    largest_size, _ = outputs[-1]
+    training = kind.options(vocab_size=largest_size, **own_options(kind, settings))
     untrained, training = options_from(ModelTokens, settings).add_to(untrained, training)
     counting = training.counting_options(keywords).with_default_sample()
     reading = options_from(Reading, settings)  # The preset may have decided the text unit.
@@ -102,11 +120,14 @@ def train(
     else:
         counted = count_sources(learner, names, corpora, counting, mixing)
 
-    description = learner.learn(counted.words, counted.runs)
     config = untrained.folder.config | config_record(untrained, training)
     config |= sample_record(counted.words)
-    _save(Folder(description, config), opened, output, keywords)
-    return Trained(len(description["model"]["vocab"]), tuple(counted.shares))
+    results = []
+    for vocab_size, output in outputs:
+        description = learner.with_size(vocab_size).learn(counted.words, counted.runs)
+        _save(Folder(description, config), opened, output, keywords)
+        results.append(Trained(len(description["model"]["vocab"]), tuple(counted.shares)))
+    return results
 
 
 def _save(

@@ -35,6 +35,29 @@ def test_the_figures_of_a_worked_case(tmp_path):
     assert (first.unreachable, first.hardly_seen) == ([], [("a", 0), ("z", 0)])
 
 
+def test_parallel_texts_are_compared_by_their_tokens_and_others_by_the_byte(run, tmp_path):
+    files = [tmp_path / "one.txt", tmp_path / "two.txt"]
+    files[0].write_text("ab" * 3 + "\n")
+    files[1].write_text("a" * 11 + "\n")
+    pieces = [["<unk>", 0], *([name, -1] for name in ("a", "b", "ab"))]
+    tokenizer = make(None, model={"vocab": pieces})
+
+    (parallel,) = evaluate(tokenizer, files, relative_to=files[0]).tokenizers
+    assert [source.relative_tokens for source in parallel.sources] == [1, 3]
+    assert parallel.gini == pytest.approx(1 / 4)
+    assert (parallel.never_used, parallel.rarely_used) == (["b"], [("ab", 3)])
+
+    (unrelated,) = evaluate(tokenizer, files).tokenizers
+    assert [source.relative_tokens for source in unrelated.sources] == [None, None]
+    assert unrelated.gini == pytest.approx(3 / 22)
+
+    tokenizer.save(str(tmp_path / "t.json"))
+    command = ("evaluate", *files, "-t", tmp_path / "t.json", "--relative-to")
+    shown = run(*command, files[0]).out
+    assert all(part in shown for part in ("Relative", "3.00\n", "0.250", "1 of 4 never used"))
+    assert "none of the sources" in run(*command, "three.txt").err
+
+
 def test_pieces_that_no_text_gives_are_named():
     scores = {"▁": -1, "a": -1, "b": -1, "ab": -9, "ba": -1, "a▁b": -1, "B": -1}
     model = {"vocab": [["<unk>", 0], *map(list, scores.items())]}

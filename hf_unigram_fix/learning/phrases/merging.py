@@ -7,6 +7,7 @@ from ...bpe.text import BLOCKED, Text, blank_text
 from ...bpe.training import Merge, best_merges
 from ...corpus.piece_rules import PieceRules
 from ...corpus.scripts import script_numbers
+from ...corpus.tally import Tally
 from ...kernels.arrays import Flags, Ids, code_points, offsets_of, pack_strings, without_last_bits
 from ...kernels.counter import StringCounter
 from ..bpe_text import weight_scale
@@ -40,11 +41,12 @@ def learn_phrases(job: TrainingJob[Training], runs: Runs, word_merges: list[Merg
         for piece, text in zip(pieces, texts, strict=True)
         if text
     }
-    if not words or not runs.tally:
+    tally = runs.tally_for(job.training.vocab_size)
+    if not words or not tally:
         return []
 
-    scale = _WEIGHT_UNITS / float(np.median(runs.tally.weighted))
-    text = _text_of_words(job, runs, list(words.values()), scale)
+    scale = _WEIGHT_UNITS / float(np.median(tally.weighted))
+    text = _text_of_words(job, tally, runs.space, list(words.values()), scale)
     merges = best_merges(text, list(words), len(word_merges), Doubts(), lambda left, right: True)
 
     # The parts of a phrase occur wherever it does, so this drops no part of one that stays.
@@ -57,10 +59,12 @@ def learn_phrases(job: TrainingJob[Training], runs: Runs, word_merges: list[Merg
     ]
 
 
-def _text_of_words(job: TrainingJob[Training], runs: Runs, words: list[str], scale: float) -> Text:
+def _text_of_words(
+    job: TrainingJob[Training], tally: Tally, space: str, words: list[str], scale: float
+) -> Text:
     """The runs with one place for each word. Its symbol is its index in `words`, or BLOCKED."""
-    before_spaces = PieceRules(split_by_whitespace=True, spaces=runs.space)
-    run_words, words_per_run = before_spaces.cut_into_parts(runs.tally.words)
+    before_spaces = PieceRules(split_by_whitespace=True, spaces=space)
+    run_words, words_per_run = before_spaces.cut_into_parts(tally.words)
 
     numbers = np.empty(run_words.size, np.int64)
     numbering = StringCounter()
@@ -69,7 +73,7 @@ def _text_of_words(job: TrainingJob[Training], runs: Runs, words: list[str], sca
     is_piece = numbers < len(words)
     numbers[~is_piece] = 0
 
-    run_weights = without_last_bits(runs.tally.weighted * scale)
+    run_weights = without_last_bits(tally.weighted * scale)
     weights = np.clip(np.round(run_weights), 1, _MOST_WEIGHT).astype(np.int64)
     text = blank_text(len(numbers), np.unique(weights))
     text.letters[:] = numbers

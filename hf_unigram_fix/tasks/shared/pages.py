@@ -1,4 +1,4 @@
-"""Where the HTML page of `evaluate` or `compare` may be written."""
+"""Where the HTML page of `evaluate`, `compare` or `sweep` may be written."""
 
 import os
 from collections.abc import Iterable
