@@ -4,6 +4,7 @@ Code that turns text into pieces, or pieces into text, asks `Pipeline.spelling`.
 for a ByteLevel or Metaspace step itself.
 """
 
+import re
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from itertools import pairwise
@@ -17,6 +18,8 @@ from .byte_level import BYTE_LEVEL_ALPHABET, INVALID_BYTE, bytes_of_letters, in_
 from .description import SPACE_MARK
 
 # "surrogateescape" decodes a stray byte as the code point that is 0xDC00 above it.
+_SPACE_LETTER = in_byte_alphabet(b" ")
+_ASCII_PIECE = re.compile(f"[!-~{_SPACE_LETTER}]*")  # Most pieces are such, and take a shorter way.
 _SHOWN_AS = {ord(" "): SPACE_MARK} | {0xDC00 + byte: BYTE_PIECES[byte] for byte in range(0x80, 256)}
 
 
@@ -132,12 +135,16 @@ class ByteLetters(Spelling):
         return in_byte_alphabet(text.encode())
 
     def to_text(self, piece: str) -> str | None:
+        if _ASCII_PIECE.fullmatch(piece):
+            return piece.replace(_SPACE_LETTER, " ")
         try:
             return bytes_of_letters(piece).decode()
         except UnicodeDecodeError:
             return None
 
     def shown(self, piece: str) -> str:
+        if _ASCII_PIECE.fullmatch(piece):
+            return piece.replace(_SPACE_LETTER, SPACE_MARK)
         data = bytes_of_letters(piece)
         if in_byte_alphabet(data) != piece:
             return piece  # It was placed by hand, and is not in these letters.

@@ -1,10 +1,11 @@
 """What a kind of model is told when it is to be trained or resized, and what it answers."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import chain
 from typing import Generic, NamedTuple, TypeVar
 from unicodedata import category
 
+from ..bpe.training import Merge
 from ..conventions import BYTE_PIECES
 from ..corpus.piece_rules import PieceRules
 from ..corpus.tally import Tally
@@ -31,6 +32,9 @@ class TrainingJob(Generic[Options]):
     keeps_ascii: bool = False  # Whether printable ASCII gets pieces, even where it saves no tokens.
     runs: Runs | None = None  # With these, phrases are learned too.
     max_phrase_length: int = 0  # In characters.
+    # Jobs that differ only in size may share this. It has BPE's merges, by the pieces that were
+    # taken already. Those of a smaller size are the first of a larger one's.
+    known_merges: dict[frozenset[str], list[Merge]] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -12,6 +12,7 @@ from typing import Any, Self
 import numpy as np
 from tokenizers import Tokenizer
 
+from ..bpe.training import Merge
 from ..corpus.bounds import within_bounds
 from ..corpus.counts_compat import as_words_of
 from ..corpus.gather import finish_sample, gather_unweighed, within_budget
@@ -67,6 +68,7 @@ class Learner:
             EarlyCut(self._cutting_rules, self._layout.reserved) if self._cutting_rules else None
         )
         self._has_whole_words = False  # It turns true if any words miss that cut.
+        self._known_merges: dict[frozenset[str], list[Merge]] = {}  # See `TrainingJob`.
 
     def count(self, corpus: Corpus | Tally, counting: Counting) -> Tally:
         """The words of a corpus, or an unweighed sample of them.
@@ -92,7 +94,10 @@ class Learner:
         return count_runs(pipeline, sources, counting, self._training.vocab_size)
 
     def with_size(self, vocab_size: int) -> Self:
-        """A learner of another size, for the words that this one has counted."""
+        """A learner of another size, for the words that this one has counted.
+
+        It may reuse what a larger one has learned, so all must learn from the same words.
+        """
         other = copy(self)
         other._training = replace(self._training, vocab_size=vocab_size)
         return other
@@ -121,6 +126,7 @@ class Learner:
             is_lossless=has_guard(description),
             keeps_ascii=self._keeps_ascii,
             runs=runs,
+            known_merges=self._known_merges,
             max_phrase_length=self._template.settings.get("max_phrase_length", 0),
         )
         return self._kind.train(job, description)

@@ -122,11 +122,15 @@ def train_sizes(
 
     config = untrained.folder.config | config_record(untrained, training)
     config |= sample_record(counted.words)
+    # The largest goes first, since the others reuse its work. All are learned before any is saved.
+    descriptions = {
+        size: learner.with_size(size).learn(counted.words, counted.runs)
+        for size, _ in reversed(outputs)
+    }
     results = []
-    for vocab_size, output in outputs:
-        description = learner.with_size(vocab_size).learn(counted.words, counted.runs)
-        _save(Folder(description, config), opened, output, keywords)
-        results.append(Trained(len(description["model"]["vocab"]), tuple(counted.shares)))
+    for size, output in outputs:
+        _save(Folder(descriptions[size], config), opened, output, keywords)
+        results.append(Trained(len(descriptions[size]["model"]["vocab"]), tuple(counted.shares)))
     return results
 
 

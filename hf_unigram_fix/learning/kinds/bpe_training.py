@@ -70,12 +70,15 @@ def learn_bpe(job: TrainingJob[Training]) -> LearnedBpe:
     # If the characters compete, all of them take part in merging, and are chosen afterwards.
     alphabet = list(counts) if coverage.characters_compete else certain
     number_letters(text, numbered(alphabet))
-    taken = reserved | whole_word_tokens(job.layout.added)
-    doubts = Doubts(pieces=taken)
+    taken = frozenset(reserved | whole_word_tokens(job.layout.added))
+    doubts = Doubts(pieces=set(taken))
     if job.rules.whole_characters:
         # The reach settles where a piece may end, so only its start needs a second look.
         doubts = doubts._replace(starts=job.spelling.later_letters)
-    merges = learn_merges(text, alphabet, doubts, job.rules, room, training.show_progress)
+    merges = job.known_merges.get(taken, [])[:room]
+    if len(merges) < room:
+        merges = learn_merges(text, alphabet, doubts, job.rules, room, training.show_progress)
+        job.known_merges[taken] = merges
     del text  # Phrases need the memory.
 
     gains = (

@@ -18,8 +18,6 @@ from ...learning.kinds import kind_of
 from ...learning.piece_encoding import encode_with_model_alone
 from .usage import OpenedTokenizer
 
-_QUICK_TRIES = 2  # Most unused pieces come out of one of their first trial texts.
-
 
 def unreachable_ids(subject: OpenedTokenizer, unused_ids: list[int]) -> list[int]:
     """Those of the unused pieces that no text gives, in the order of their ids."""
@@ -28,11 +26,16 @@ def unreachable_ids(subject: OpenedTokenizer, unused_ids: list[int]) -> list[int
     affixes = Affixes.of(description["model"])
     pieces = {id_: affixes.removed_from(subject.tokens[id_]) for id_ in unused_ids}
 
-    quick_texts = []
-    for piece in pieces.values():
-        quick_texts += _trial_texts(piece, spelling)[:_QUICK_TRIES]
-    reached = set(chain.from_iterable(subject.encode(quick_texts)))
-    reached.update(token["id"] for token in description["added_tokens"])
+    reached = {token["id"] for token in description["added_tokens"]}
+    # Most unused pieces come out of their own text, and most others out of a word that ends in it.
+    texts_by_id = {id_: spelling.to_text(piece) for id_, piece in pieces.items()}
+    for before in ("", "a"):
+        quick_texts = [
+            before + text
+            for id_, text in texts_by_id.items()
+            if text is not None and id_ not in reached
+        ]
+        reached.update(chain.from_iterable(subject.encode(quick_texts)))
     doubtful = [id_ for id_ in unused_ids if id_ not in reached and subject.tokens[id_]]
 
     unreachable = _encoded_otherwise(subject, doubtful)
