@@ -27,7 +27,7 @@ def follow(name, place, leaving_out=None):
     for kind, block in re.findall(
         r"```(\w+)\n(.*?)```", (ROOT / "docs" / name).read_text("utf-8"), re.DOTALL
     ):
-        if leaving_out and leaving_out in block:
+        if leaving_out and re.search(leaving_out, block):
             continue
         result = (
             subprocess.run(["bash", "-ec", block], **options)
@@ -46,14 +46,42 @@ def test_the_guide_leads_to_a_model_that_learns_and_chats(tmp_path):
         (tmp_path / name).mkdir()
     for path in code()[:20]:
         shutil.copy(path, tmp_path / "code")
-    texts = {"prose/a.txt": "pride.train", "small.txt": "cjk.test", "held-out/a.txt": "pride.test"}
+    texts = {"prose/a.txt": "pride.train", "small.txt": "cjk.test"}
+    texts |= {"held-out/prose.txt": "pride.test", "held-out/small.txt": "indic.test"}
+    shutil.copy(code()[20], tmp_path / "held-out" / "code.txt")
     for name, part in texts.items():
         (tmp_path / name).write_text("\n".join(corpus(part)), "utf-8")
     shown = follow("guide.md", tmp_path)
     losses = list(map(float, re.findall(r"loss (\S+)", shown)))
     assert losses[-1] < losses[0] / 2
     assert "after weighting" in shown and "{'role': 'assistant', 'content':" in shown
-    assert len(real(tmp_path / "my.model")) == 8192
+    assert "Step saves" in shown
+    assert len(vocab(load_tokenizer(tmp_path / "tokenizer"))) == 8192
+    assert (tmp_path / "my.tiktoken").exists()
+
+
+@pytest.mark.slow
+@needs_transformers
+def test_the_readmes_commands_run(tmp_path):
+    hub_file("openai-community/gpt2", "tokenizer.json")
+    for name, part in {"corpus.txt": "pride.train", "held-out.txt": "pride.test"}.items():
+        (tmp_path / name).write_text("\n".join(corpus(part)), "utf-8")
+    follow("../README.md", tmp_path, leaving_out="pip install|make test")
+    assert len(vocab(load_tokenizer(tmp_path / "converted"))) == len(real(tmp_path / "m.model"))
+    assert (tmp_path / "my.tiktoken").exists()
+
+
+def test_every_link_in_the_manual_leads_to_a_file_and_a_heading():
+    for page in [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]:
+        for name, anchor in re.findall(r"\]\(([\w./-]*)(?:#([\w-]+))?\)", page.read_text("utf-8")):
+            target = page.parent / name if name else page
+            assert target.exists(), (page.name, name)
+            if anchor:
+                headings = re.findall(r"^#+ (.*)", target.read_text("utf-8"), re.MULTILINE)
+                anchors = [
+                    re.sub(r"[^\w -]", "", text).lower().replace(" ", "-") for text in headings
+                ]
+                assert anchor in anchors, (page.name, name, anchor)
 
 
 @pytest.mark.slow
@@ -77,3 +105,19 @@ def test_the_guide_to_adapting_grows_and_trims_a_model(tmp_path):
     ]
     assert len(changes) == 2 and all(after < 0.7 * before for before, after in changes)
     assert "'generated_text': 'The weather is " in shown
+
+
+@pytest.mark.slow
+@needs_transformers
+@pytest.mark.parametrize("page", ["presets", "bpe", "byte-level", "phrases", "commands", "api"])
+def test_the_examples_of_a_page_run(page, tmp_path):
+    files = {
+        "corpus.txt": "pride.train",
+        "held-out.txt": "pride.test",
+        "english/a.txt": "pride.train",
+        "basque/a.txt": "cjk.test",
+    }
+    for name, part in files.items():
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).write_text("\n".join(corpus(part)), "utf-8")
+    assert follow(f"{page}.md", tmp_path, leaving_out="train_from_counts")
