@@ -4,7 +4,7 @@ PYTHON ?= python3
 OLD := .venv-0.23
 NEW := .venv
 LOWEST := .venv-lowest
-PYTEST := -m pytest -q -n 2
+PYTEST := -m pytest -q -n 2 --dist worksteal
 # Many tests start a process, which would compile the package anew each time without its bytecode.
 unexport PYTHONDONTWRITEBYTECODE
 
@@ -16,7 +16,8 @@ demo: $(NEW)/ready
 check: lint
 	$(OLD)/bin/python $(PYTEST) -m "not slow"
 
-test: lint $(NEW)/ready $(LOWEST)/ready
+test:
+	$(MAKE) -j 3 lint $(NEW)/ready $(LOWEST)/ready
 	$(OLD)/bin/python $(PYTEST)
 	NUMBA_BOUNDSCHECK=1 $(NEW)/bin/python $(PYTEST) --ignore tests/runtimes/test_llama_cpp.py
 	$(LOWEST)/bin/python $(PYTEST) -m "not slow"

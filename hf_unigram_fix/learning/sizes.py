@@ -32,7 +32,7 @@ def warn_if_short(size: int, vocab_size: int) -> None:
     if size < vocab_size:
         warnings.warn(
             f"The vocabulary has {size} tokens, not vocab_size={vocab_size}: the corpus has too "
-            "few distinct substrings that the options allow, such as max_piece_length, the piece "
-            "rules or min_frequency. Add text, or lower vocab_size.",
+            "few distinct substrings that the options allow, such as the piece rules and the "
+            "limits on a piece's length and frequency. Add text, or lower the size.",
             stacklevel=2,
         )

@@ -156,7 +156,8 @@ def _tables(result: Evaluation) -> list[_Table]:
 
 
 def source_title(source: Figures) -> str:
-    return f"{printable(source.name)}: {source.texts:,} texts, {source.bytes:,} bytes"
+    texts = "1 text" if source.texts == 1 else f"{source.texts:,} texts"
+    return f"{printable(source.name)}: {texts}, {source.bytes:,} bytes"
 
 
 def _gini_rows(result: Evaluation) -> list[list[str]]:

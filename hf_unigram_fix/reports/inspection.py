@@ -55,7 +55,8 @@ def inspection_text(result: Inspection) -> str:
     lines += [f"Warning: {printable(warning)}" for warning in result.warnings]
 
     for cut in result.texts:
-        lines += ["", f"{cut.text!r} has {len(cut.ids):,} tokens:"]
+        aside = ", without those around it" if result.before_text or result.after_text else ""
+        lines += ["", f"{cut.text!r} has {len(cut.ids):,} tokens{aside}:"]
         lines += [f"  {piece_list(cut.pieces)}", f"  {cut.ids}"]
     if result.pieces is not None:
         lines.append("")
@@ -74,7 +75,7 @@ def _facts(result: Inspection) -> dict[str, str]:
     if result.phrases:
         share = len(result.phrases) / result.size
         first = " ".join(result.phrases[:_MOST_TOKENS_SHOWN])
-        facts["Phrases"] = f"{len(result.phrases):,} ({share:.1%} of the tokens), such as {first}"
+        facts["Phrases"] = f"{len(result.phrases):,} ({share:.1%} of the vocabulary), such as {first}"
     roles = [f"{role.removesuffix('_token')} {token}" for role, token in result.roles.items()]
     facts["Roles"] = ", ".join(roles) or "none"
     facts["A text becomes"] = " ".join([*result.before_text, "TEXT", *result.after_text])

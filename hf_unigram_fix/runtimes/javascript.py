@@ -10,7 +10,7 @@ from ..hf.phrases import allows_phrases
 from ..learning.patterns import name_of
 from .byte_level import cutting_patterns, is_byte_level_bpe
 
-_NOT_TESTED = "It may be exact, but this pipeline is untested there. Compare the ids yourself."
+_NOT_TESTED = "We cannot promise it, since this pipeline is untested there. Compare the ids."
 
 
 def javascript_obstacle(folder: Folder) -> str | None:

@@ -12,7 +12,7 @@ from .alphabet import Alphabet
 from .em import expected_counts
 from .engine import Job, Recipe, Vocabulary
 from .lattice import UnigramModel, sublattice, submodel
-from .loss import gather_candidates, prune_loss
+from .loss import Loss, gather_candidates, prune_loss
 from .margins import addition_gains, removal_losses
 from .pruning import (
     best_first,
@@ -49,8 +49,9 @@ class Likelihood(Recipe):
     token_cost = 1.0  # Nats that a token costs on top of its score, while pieces are chosen.
     soft_threshold = 0.0  # Taken off every expected count, so that weak pieces fade sooner.
 
-    def __init__(self, job: Job) -> None:
+    def __init__(self, job: Job, loss: Loss = prune_loss) -> None:
         super().__init__(job)
+        self.loss = loss
         self.discounted_words = _discount_rare_words(job.words)
         self.alphabet = Alphabet(job, self.discounted_words)
         self.last_expected_counts: Floats = np.empty(0)  # Per piece, from the last EM step.
@@ -141,7 +142,7 @@ class Likelihood(Recipe):
         """For each of `pieces`: its prune loss in nats, plus the cost of the tokens it saves."""
         splits = best_splits(self.discounted_words, model, pieces, self.job.workers)
         candidates = gather_candidates(frequency, pieces, splits, vocabulary_size=len(frequency))
-        losses = prune_loss(candidates) * candidates.total
+        losses = self.loss(candidates) * candidates.total
         losses += self.token_cost * candidates.frequency * (candidates.alternatives - 1)
         return losses
 

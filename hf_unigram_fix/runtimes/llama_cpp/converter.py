@@ -58,7 +58,10 @@ def converter_warning(description: Description, companion: Path | None) -> str |
     """
     converter = "llama.cpp's own converter"
     if is_byte_level_bpe(description):
-        return f"Unless it has this vocabulary on its list, {converter} stops at it. {_REMEDY}"
+        return (
+            f"A whole model needs one more step, since {converter} stops at every vocabulary that "
+            f"is not on its list. {_REMEDY}"
+        )
     if _needs_companion(description):
         if companion is None:
             return (

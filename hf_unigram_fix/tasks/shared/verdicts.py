@@ -44,7 +44,8 @@ def _in_tokenizers(folder: Folder) -> Verdict:
 
 def _in_sentencepiece(folder: Folder) -> Verdict:
     if is_byte_level_bpe(folder.description):
-        return Verdict(exact=False, reason="It has no BPE over bytes. Train with --model bpe.")
+        reason = "sentencepiece cannot run byte-level BPE. Train with --preset llm instead."
+        return Verdict(exact=False, reason=reason)
     model, result = tested_model(folder)
     has_ordinary_tokens = any(not token["special"] for token in folder.description["added_tokens"])
     if has_ordinary_tokens and model.add_dummy_prefix:
