@@ -75,7 +75,9 @@ def _facts(result: Inspection) -> dict[str, str]:
     if result.phrases:
         share = len(result.phrases) / result.size
         first = " ".join(result.phrases[:_MOST_TOKENS_SHOWN])
-        facts["Phrases"] = f"{len(result.phrases):,} ({share:.1%} of the vocabulary), such as {first}"
+        facts["Phrases"] = (
+            f"{len(result.phrases):,} ({share:.1%} of the vocabulary), such as {first}"
+        )
     roles = [f"{role.removesuffix('_token')} {token}" for role, token in result.roles.items()]
     facts["Roles"] = ", ".join(roles) or "none"
     facts["A text becomes"] = " ".join([*result.before_text, "TEXT", *result.after_text])

@@ -19,7 +19,17 @@ from hf_unigram_fix import (
     train,
 )
 
-from ..support import FIXTURES, contents, corpus, differing, encode_all, prose, real, runnable
+from ..support import (
+    FIXTURES,
+    contents,
+    corpus,
+    differing,
+    encode_all,
+    needs_transformers,
+    prose,
+    real,
+    runnable,
+)
 
 pytestmark = pytest.mark.compiled
 
@@ -175,6 +185,18 @@ def test_a_template_with_phrases_gives_phrases_unless_they_are_turned_off(folder
     train(output=tmp_path / "b", vocab_size=SIZE, phrases=False, **options)
     assert pieces_with_inner_spaces(tmp_path / "a") == pieces_with_inner_spaces(folder)
     assert not pieces_with_inner_spaces(tmp_path / "b")
+
+
+@needs_transformers
+def test_retraining_in_transformers_gives_phrases_again(folder):
+    from transformers import AutoTokenizer
+
+    from hf_unigram_fix.transformers import train_new_from_iterator
+
+    old = AutoTokenizer.from_pretrained(folder)
+    new = train_new_from_iterator(old, iter(lines()[::2]), SIZE, show_progress=False)
+    assert len(new.tokenize(" of the")) == 1
+    assert new.get_vocab() == old.get_vocab()
 
 
 def test_a_sentencepiece_model_has_the_same_ids_or_is_refused(folder, kind, tmp_path):

@@ -38,8 +38,6 @@ def scored_phrases(phrases: Sequence[str], words: Vocabulary) -> Vocabulary:
 
 def _best_score(word: str, scores: Mapping[str, float], lowest: float) -> float:
     """The score of the word's best path. A character that is no piece counts as the worst piece."""
-    if word in scores:
-        return scores[word]  # No piece scores below its own split.
     best = [0.0]
     for end in range(1, len(word) + 1):
         paths = [
