@@ -1,3 +1,4 @@
+import gc
 from importlib.util import find_spec
 from types import SimpleNamespace
 
@@ -19,6 +20,12 @@ if TRANSFORMERS < 5:
         "test_benchmarks.py",
         "tiny_models.py",
     ]
+
+
+def pytest_collection_finish():
+    # Tests load large JSON files, and the collector would walk all of torch again for each one.
+    gc.freeze()
+    gc.set_threshold(100_000)
 
 
 @pytest.hookimpl(tryfirst=True)

@@ -20,6 +20,8 @@ import base64
 import re
 import unicodedata
 from collections.abc import Mapping
+from copy import deepcopy
+from functools import lru_cache
 
 from ..hf.description import Step, replace
 from ..hf.marks import (
@@ -53,13 +55,16 @@ def convert_charsmap(model: Model) -> tuple[list[Step], str | None]:
 
     If no steps are exact, `Precompiled` alone stands in for them.
     """
-    try:
-        charsmap_steps = _exact_steps(model) if model.charsmap else []
-    except _Inexpressible as error:
-        return [_precompiled_step(model)], str(error)
+    user_defined = tuple(model.pieces_of_type(PieceType.USER_DEFINED))
+    charsmap_steps: list[Step] = []
+    if model.charsmap:
+        try:
+            charsmap_steps = deepcopy(_exact_steps(model.charsmap, user_defined))
+        except _Inexpressible as error:
+            return [_precompiled_step(model.charsmap)], str(error)
     if model.remove_extra_whitespaces:
         # SentencePiece does not squeeze the spaces inside a user-defined piece.
-        for piece in model.pieces_of_type(PieceType.USER_DEFINED):
+        for piece in user_defined:
             if "  " in piece:
                 return charsmap_steps, _changed_piece_obstacle(piece)
     return charsmap_steps, None
@@ -69,18 +74,18 @@ def _changed_piece_obstacle(piece: str) -> str:
     return f"a standard normalizer would change the user-defined piece {piece!r}"
 
 
-def _precompiled_step(model: Model) -> Step:
+def _precompiled_step(charsmap: bytes) -> Step:
     return {
         "type": "Precompiled",
-        "precompiled_charsmap": base64.b64encode(model.charsmap).decode(),
+        "precompiled_charsmap": base64.b64encode(charsmap).decode(),
     }
 
 
-def _exact_steps(model: Model) -> list[Step]:
+@lru_cache(maxsize=4)  # A conversion or an export asks several times.
+def _exact_steps(charsmap: bytes, user_defined: tuple[str, ...]) -> list[Step]:
     """Steps 1 to 5 of the module's docstring. Raises _Inexpressible if they would not be exact."""
-    replacements = replacements_of(model.charsmap)
-    # SentencePiece does not normalize the user-defined pieces.
-    protected = list(model.pieces_of_type(PieceType.USER_DEFINED))
+    replacements = replacements_of(charsmap)
+    protected = list(user_defined)  # SentencePiece does not normalize these pieces.
     long_keys = [key for key in replacements if len(key) > 1]
     if any(" " in key for key in replacements):
         raise _Inexpressible("its normalization rules change spaces")
@@ -92,7 +97,7 @@ def _exact_steps(model: Model) -> list[Step]:
         replace(ESCAPE, QUOTED),  # So that nothing in the text is taken for a mark.
         _soft_marking_step(replacements, long_keys, protected),
         _hardening_step(long_keys, protected),
-        _precompiled_step(model),
+        _precompiled_step(charsmap),
         *_joining_steps(replacements),
         replace(HARD, ""),
         replace(QUOTED, ESCAPE),

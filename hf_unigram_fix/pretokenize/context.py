@@ -10,7 +10,7 @@ import base64
 import re
 import unicodedata
 from collections.abc import Callable
-from functools import cache
+from functools import cache, lru_cache
 from itertools import chain
 
 from ..hf.description import Step
@@ -142,7 +142,12 @@ def charsmap_ties(step: Step, longest_match: bool) -> Callable[[str], Ties]:
     That step replaces a whole grapheme of under six bytes if a key of its charsmap begins it. With
     `longest_match`, it stands between the steps of `hf/marks.py`, and takes the longest key.
     """
-    keys = replacements_of(base64.b64decode(step["precompiled_charsmap"] or ""))
+    return _ties_under(base64.b64decode(step["precompiled_charsmap"] or ""), longest_match)
+
+
+@lru_cache(maxsize=2)  # Each count asks anew, and nmt_nfkc has 225,000 keys to go through.
+def _ties_under(charsmap: bytes, longest_match: bool) -> Callable[[str], Ties]:
+    keys = replacements_of(charsmap)
     beginnings = {key[0] for key in keys}
     followers = followers_in(keys) if longest_match else set()
     followed = set("".join(key[:-1] for key in keys))

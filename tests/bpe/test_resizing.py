@@ -152,7 +152,8 @@ def test_gpt_2_grows_by_one_script_and_shrinks_without_loss(tmp_path):
     assert_all_can_be_produced(tmp_path, names(grown)[50_257::10])
     assert total(grown, corpus("cjk.test")) < 0.85 * total(old, corpus("cjk.test"))
     assert encode_all(grown, corpus("pride.test")) == encode_all(old, corpus("pride.test"))
-    spelled = (runnable(grown).decode([id_]) for id_ in range(50_257, 50_757))
+    decode = runnable(grown).decode
+    spelled = (decode([id_]) for id_ in range(50_257, 50_757))
     characters = set(chain.from_iterable(spelled)) - set(" \ufffd")
     assert all("Hani" in script_extension(character) for character in characters)
 
