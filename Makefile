@@ -4,26 +4,44 @@ PYTHON ?= python3
 OLD := .venv-0.23
 NEW := .venv
 LOWEST := .venv-lowest
-PYTEST := -m pytest -q -n 2 --dist worksteal
+PYTEST := -m pytest -q
+TWO_WORKERS := -n 2 --dist worksteal
 # Many tests start a process, which would compile the package anew each time without its bytecode.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo check test coverage lint benchmark
+.PHONY: demo check test test-all test-setup test-1.x test-lowest coverage lint benchmark
 
 demo: $(NEW)/ready
 	$(NEW)/bin/python examples/demo.py
 
 check: lint
-	$(OLD)/bin/python $(PYTEST) -m "not slow"
+	$(OLD)/bin/python $(PYTEST) $(TWO_WORKERS) -m "not slow"
 
-test:
+# The last two environments get one process each, so that each compiles the kernels only once.
+test: test-setup
+	$(OLD)/bin/python $(PYTEST) $(TWO_WORKERS) -m "not thorough"
+	$(MAKE) -j 2 test-1.x test-lowest
+
+test-all: test-setup
+	$(OLD)/bin/python $(PYTEST) $(TWO_WORKERS)
+	NUMBA_BOUNDSCHECK=1 $(NEW)/bin/python $(PYTEST) $(TWO_WORKERS) \
+		--ignore tests/runtimes/test_llama_cpp.py
+	$(LOWEST)/bin/python $(PYTEST) $(TWO_WORKERS) -m "not slow"
+
+# With the tests on every core, threads of torch would only get in each other's way.
+test test-all: export OMP_NUM_THREADS := 1
+
+test-setup:
 	$(MAKE) -j 3 lint $(NEW)/ready $(LOWEST)/ready
-	$(OLD)/bin/python $(PYTEST)
-	NUMBA_BOUNDSCHECK=1 $(NEW)/bin/python $(PYTEST) --ignore tests/runtimes/test_llama_cpp.py
+
+test-1.x: $(NEW)/ready
+	NUMBA_BOUNDSCHECK=1 $(NEW)/bin/python $(PYTEST) -m "not slow or (also_on_1x and not thorough)"
+
+test-lowest: $(LOWEST)/ready
 	$(LOWEST)/bin/python $(PYTEST) -m "not slow"
 
 coverage: $(OLD)/ready
-	NUMBA_DISABLE_JIT=1 $(OLD)/bin/python $(PYTEST) -m "not slow and not compiled" \
+	NUMBA_DISABLE_JIT=1 $(OLD)/bin/python $(PYTEST) $(TWO_WORKERS) -m "not slow and not compiled" \
 		--cov --cov-report=term-missing:skip-covered
 
 lint: $(OLD)/ready

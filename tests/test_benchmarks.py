@@ -10,6 +10,7 @@ from .support import make, prose, python
 pytestmark = pytest.mark.slow
 
 
+@pytest.mark.thorough
 def test_the_benchmark_runs_on_any_files(tmp_path):
     texts = [" ".join(line.split()) for line in prose()[:3000]]
     for name, part in (("own.txt", texts[::2]), ("test.txt", texts[1::2])):

@@ -57,6 +57,7 @@ def assert_same_in_javascript(tmp_path_factory):
 
 
 @pytest.mark.slow
+@pytest.mark.also_on_1x
 @needs_1x  # Once is enough.
 class TestJavaScript:
     @pytest.mark.parametrize("name", ["chinese_llama2", "mistral_v3"])

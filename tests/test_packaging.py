@@ -16,6 +16,7 @@ def pip(*arguments):
 
 
 @pytest.mark.slow
+@pytest.mark.also_on_1x
 @needs_1x  # Once is enough, and 1.x is what a plain install brings.
 @pytest.mark.parametrize("route", ["wheel", "git"])
 def test_the_installed_command_trains(route, tmp_path, prose_file):

@@ -43,6 +43,7 @@ def test_t5_translates_as_with_its_own_tokenizer(tmp_path):
 
 
 @needs_transformers
+@pytest.mark.thorough
 def test_xlm_roberta_fills_a_mask_as_with_its_own_tokenizer(tmp_path):
     from transformers import AutoModelForMaskedLM, pipeline
 

@@ -74,7 +74,7 @@ def test_other_trainers_pass_through():
 @needs_1x
 def test_version_1_has_no_other_trainer():
     trainer(10)
-    with pytest.raises(TypeError, match="Pass one of hf_unigram_fix.trainers"):
+    with pytest.raises(TypeError, match=r"Pass one of hf_unigram_fix\.trainers"):
         make().train_from_iterator(W)
 
 

@@ -88,6 +88,7 @@ def test_added_tokens_keep_their_ids_and_no_piece_repeats_one(tmp_path):
 
 
 @pytest.mark.slow
+@pytest.mark.thorough
 def test_llama_2_grown_beats_a_second_vocabulary_and_stays_exact(tmp_path):
     path, texts, held_out = shared("models/llama2.model"), corpus("cjk.train"), corpus("cjk.test")
     grown, _ = resized(path, texts, 35_000, tmp_path)
@@ -129,7 +130,7 @@ def test_llama_2_grown_beats_a_second_vocabulary_and_stays_exact(tmp_path):
         ("chinese_llama2", 20_000),
         ("chinese_llama2", 55_500),
         ("mistral_v3", 9000),
-        ("internlm2", 92_700),
+        pytest.param("internlm2", 92_700, marks=pytest.mark.thorough),
     ],
 )
 def test_models_with_splits_stay_exact_and_keep_their_symbols(name, size, tmp_path):
@@ -146,6 +147,7 @@ def test_models_with_splits_stay_exact_and_keep_their_symbols(name, size, tmp_pa
 
 
 @pytest.mark.slow
+@pytest.mark.thorough
 def test_gpt_2_grows_by_one_script_and_shrinks_without_loss(tmp_path):
     old, text = huf.load_tokenizer(hub_file(GPT2, "tokenizer.json")), "café 語\0😀 the"
     grown, _ = resized(GPT2, corpus("cjk.train"), 50_757, tmp_path, only_script="Han")

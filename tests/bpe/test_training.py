@@ -117,7 +117,13 @@ def test_so_are_those_that_fill_a_vocabulary_too_large_for_its_corpus():
 @pytest.mark.slow
 @pytest.mark.parametrize("coverage", [0.9995, "auto"])
 @pytest.mark.parametrize(
-    ("name", "size"), [("pride", 1000), ("cjk", 8000), ("multi", 16_000), ("docs", 32_000)]
+    ("name", "size"),
+    [
+        ("pride", 1000),
+        ("cjk", 8000),
+        ("multi", 16_000),
+        pytest.param("docs", 32_000, marks=pytest.mark.thorough),
+    ],
 )
 def test_on_the_shared_corpora_too(name, size, coverage):
     flags = {"byte_fallback": True, "split_digits": True} if coverage == "auto" else {}

@@ -266,7 +266,12 @@ def test_growing_gpt2_finishes_the_characters_that_its_pieces_cut(tmp_path):
 @pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "size", "most"),
-    [("indic", 8000, 0.93), ("cjk", 8000, 1.0), ("pride", 1000, 1.005), ("multi", 16_000, 1.005)],
+    [
+        ("indic", 8000, 0.93),
+        ("cjk", 8000, 1.0),
+        ("pride", 1000, 1.005),
+        pytest.param("multi", 16_000, 1.005, marks=pytest.mark.thorough),
+    ],
 )
 def test_held_out_tokens_beside_the_stock_trainer(name, size, most, tmp_path):
     texts, held_out = (

@@ -47,7 +47,13 @@ def grown_llama_2(folder):
     )
 
 
-@pytest.mark.parametrize("make", [lambda folder: trained(folder, model="bpe"), grown_llama_2])
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda folder: trained(folder, model="bpe"),
+        pytest.param(grown_llama_2, marks=pytest.mark.thorough),
+    ],
+)
 def test_a_bpe_folder_comes_out_right_as_it_is(make, tmp_path):
     make(tmp_path)
     path = converted_vocabulary(tmp_path)

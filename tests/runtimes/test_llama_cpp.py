@@ -120,6 +120,7 @@ def test_the_nearest_to_unigram_with_bytes_is_lossless_and_has_the_same_pieces(t
 
 
 @needs_023
+@pytest.mark.thorough
 def test_t5_differs_only_in_ties(tmp_path):
     folder = tmp_path / "tokenizer"
     convert(hub_file("google-t5/t5-small", "spiece.model"), folder)

@@ -75,6 +75,7 @@ def test_each_pattern_goes_there_and_back_with_the_same_ids(pattern, tmp_path):
 
 
 @pytest.mark.slow
+@pytest.mark.thorough
 def test_llama_3_converts_and_comes_back_as_the_same_ranks(tmp_path):
     result = convert(llama_3_ranks(), tmp_path / "llama", pattern="llama3")
     assert result.exact

@@ -56,7 +56,9 @@ def assert_round_trip(path, folder, texts, **options):
     assert back.id_to_piece(ids) == model.id_to_piece(ids)
 
 
-@pytest.mark.parametrize("name", ["mistral_v3", "internlm2", "chinese_llama2"])
+@pytest.mark.parametrize(
+    "name", ["mistral_v3", pytest.param("internlm2", marks=pytest.mark.thorough), "chinese_llama2"]
+)
 @pytest.mark.slow
 def test_published_models_come_back(name, tmp_path):
     path = shared(f"models/{name}.model")

@@ -29,17 +29,19 @@ from ..support import (
     write_model,
 )
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.also_on_1x]
 
-FORMS = {
-    "llama2": "merges",
-    "mistral_v3": "merges",
-    "internlm2": "merges",
-    "chinese_llama2": "merges and a Split",
-    "yuan2": "adapter",
-    "google-t5/t5-small:spiece.model": "adapter",
-    "FacebookAI/xlm-roberta-base:sentencepiece.bpe.model": "adapter",
-}
+FORMS = [
+    ("llama2", "merges"),
+    ("mistral_v3", "merges"),
+    ("internlm2", "merges"),
+    ("chinese_llama2", "merges and a Split"),
+    ("yuan2", "adapter"),
+    ("google-t5/t5-small:spiece.model", "adapter"),
+    pytest.param(
+        "FacebookAI/xlm-roberta-base:sentencepiece.bpe.model", "adapter", marks=pytest.mark.thorough
+    ),
+]
 
 
 @cache
@@ -70,12 +72,12 @@ def assert_exact(path, texts, folder, form):
     assert not differing(texts, encode_all(plain, texts, split=True), expected)
 
 
-@pytest.mark.parametrize("name", FORMS)
-def test_published_models(name, tmp_path):
+@pytest.mark.parametrize(("name", "form"), FORMS)
+def test_published_models(name, form, tmp_path):
     path = hub_file(*name.split(":")) if ":" in name else shared(f"models/{name}.model")
     corpora = parity_texts.corpus_texts(shared("corpora"), 0.03).values()
     texts = texts_for(path) + [text for some in corpora for text in some]
-    assert_exact(path, texts, folder := tmp_path / "out", FORMS[name])
+    assert_exact(path, texts, folder := tmp_path / "out", form)
     if not IS_VERSION_1:
         from transformers import AutoTokenizer
 

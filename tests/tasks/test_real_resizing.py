@@ -109,6 +109,7 @@ def transcribe(model, tokenizer, **options):
     return recognizer(np.sin(900 * seconds**2), generate_kwargs=settings, **options)
 
 
+@pytest.mark.thorough
 def test_whisper_transcribes_as_before_when_trimmed_or_grown(tmp_path):
     hub_file(WHISPER, "model.safetensors")
     original = tf.AutoModelForSpeechSeq2Seq.from_pretrained(WHISPER)

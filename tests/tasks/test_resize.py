@@ -41,6 +41,7 @@ def assert_loads_in_transformers(folder, size):
 
 
 @pytest.mark.slow
+@pytest.mark.thorough
 def test_t5_grows_for_a_new_domain(tmp_path):
     old = Tokenizer.from_file(str(hub_file(T5, "tokenizer.json")))
     # The translations in this corpus have enough new characters to take all the room.
@@ -126,6 +127,7 @@ def test_an_added_token_does_not_start_to_match_inside_words(tmp_path):
 
 
 @pytest.mark.slow
+@pytest.mark.thorough
 def test_xlm_roberta_keeps_its_roles(tmp_path):
     hub_file("FacebookAI/xlm-roberta-base", "tokenizer.json")
     resize("FacebookAI/xlm-roberta-base", texts=W, output=tmp_path, vocab_size=300)

@@ -158,6 +158,7 @@ def adapted(name, auto, texts, size, folder):
 
 
 @pytest.mark.slow
+@pytest.mark.thorough
 def test_distilgpt2_shrunk_to_one_book_loses_little(tmp_path):
     losses = []
     for model, tokenizer in adapted(

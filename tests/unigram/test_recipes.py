@@ -150,8 +150,8 @@ def test_counts_are_64_bit():
     # Held-out tokens of the peers, without piece rules. They take minutes to train.
     [
         ("pride", 1000, 19_804, 19_722),
-        ("multi", 16_000, 286_393, 282_125),
-        ("docs", 32_000, 695_645, 658_333),
+        pytest.param("multi", 16_000, 286_393, 282_125, marks=pytest.mark.thorough),
+        pytest.param("docs", 32_000, 695_645, 658_333, marks=pytest.mark.thorough),
     ],
 )
 @pytest.mark.slow
