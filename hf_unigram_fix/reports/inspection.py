@@ -12,6 +12,7 @@ class Verdict:
 
     exact: bool
     reason: str  # How to get there, or why not.
+    tested: bool = True  # If not, the ids may be equal although `exact` is False.
 
 
 @dataclass(frozen=True)
@@ -50,8 +51,7 @@ def inspection_text(result: Inspection) -> str:
 
     lines += ["", "Where it runs with the same ids:"]
     for runtime, verdict in result.runs_in.items():
-        answer = "yes" if verdict.exact else "no"
-        lines.append(f"  {runtime:<15}{answer:<5}{printable(verdict.reason)}")
+        lines.append(f"  {runtime:<15}{_answer(verdict):<5}{printable(verdict.reason)}")
     lines += [f"Warning: {printable(warning)}" for warning in result.warnings]
 
     for cut in result.texts:
@@ -62,6 +62,12 @@ def inspection_text(result: Inspection) -> str:
         lines.append("")
         lines += [f"{id_}\t{printable(piece)}" for id_, piece in result.pieces.items()]
     return "\n".join(lines)
+
+
+def _answer(verdict: Verdict) -> str:
+    if not verdict.tested:
+        return "?"
+    return "yes" if verdict.exact else "no"
 
 
 def _facts(result: Inspection) -> dict[str, str]:

@@ -10,7 +10,7 @@ from ..hf.phrases import allows_phrases
 from ..learning.patterns import name_of
 from .byte_level import cutting_patterns, is_byte_level_bpe
 
-_NOT_TESTED = "We cannot promise it, since this pipeline is untested there. Compare the ids."
+NOT_TESTED = "We cannot promise it, since this pipeline is untested there. Compare the ids."
 
 
 def javascript_obstacle(folder: Folder) -> str | None:
@@ -20,7 +20,7 @@ def javascript_obstacle(folder: Folder) -> str | None:
     if is_byte_level_bpe(description):
         patterns = cutting_patterns(description) or ()
         has_named_pattern = len(patterns) == 1 and name_of(patterns[0]) is not None
-        return None if has_named_pattern and not steps(description, "normalizer") else _NOT_TESTED
+        return None if has_named_pattern and not steps(description, "normalizer") else NOT_TESTED
 
     model = description["model"]
     if is_unigram(model) and model.get("byte_fallback"):
@@ -29,9 +29,9 @@ def javascript_obstacle(folder: Folder) -> str | None:
             "--model bpe."
         )
     if allows_phrases(description):
-        return _NOT_TESTED
+        return NOT_TESTED
     try:
         has_our_pipeline_for_bpe = model_of(folder).is_bpe
     except InputError:
-        return _NOT_TESTED
-    return None if has_our_pipeline_for_bpe else _NOT_TESTED
+        return NOT_TESTED
+    return None if has_our_pipeline_for_bpe else NOT_TESTED

@@ -29,6 +29,17 @@ def test_it_says_what_a_tokenizer_is_and_where_it_runs(options, model, exact_in,
     assert bool(report["warnings"]) == (options != {"model": "bpe"})
 
 
+def test_an_untested_runtime_gets_neither_a_yes_nor_a_no(run, trained_folder, tmp_path):
+    options = {"preset": "byte-level", "normalize": "nfc", "show_progress": False}
+    train(texts=prose()[:2000], output=tmp_path, vocab_size=400, **options)
+
+    assert "  javascript     ?  " in run("inspect", tmp_path).out
+    verdict = inspect_tokenizer(tmp_path).runs_in["javascript"]
+    assert (verdict.exact, verdict.tested) == (False, False)
+    # Unigram with byte fallback is known to differ there.
+    assert "  javascript     no " in run("inspect", trained_folder).out
+
+
 def test_pieces_and_texts_stay_text_in_a_terminal(run, tmp_path):
     train(texts=prose()[:2000], output=tmp_path, vocab_size=400, preset="byte-level")
     result = run("inspect", tmp_path, "a\x1b[2J", "--pieces")

@@ -9,7 +9,7 @@ from ...hf.folder import Folder
 from ...reports.audit import RuntimeAudit
 from ...reports.inspection import Verdict
 from ...runtimes.byte_level import is_byte_level_bpe
-from ...runtimes.javascript import javascript_obstacle
+from ...runtimes.javascript import NOT_TESTED, javascript_obstacle
 from ...runtimes.llama_cpp.export import nearest_vocabulary
 from ...runtimes.tiktoken.export import to_ranks
 from .runtime_audit import audit_ranks, audit_vocabulary
@@ -72,7 +72,7 @@ def _in_llama_cpp(folder: Folder) -> Verdict:
 def _in_javascript(folder: Folder) -> Verdict:
     obstacle = javascript_obstacle(folder)
     reason = obstacle or "npm's @huggingface/tokenizers loads the folder."
-    return Verdict(exact=obstacle is None, reason=reason)
+    return Verdict(exact=obstacle is None, reason=reason, tested=obstacle != NOT_TESTED)
 
 
 def _of_export(result: RuntimeAudit, suffix: str) -> Verdict:
