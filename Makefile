@@ -6,10 +6,12 @@ NEW := .venv
 LOWEST := .venv-lowest
 PYTEST := -m pytest -q
 TWO_WORKERS := -n 2 --dist worksteal
+# Most modules of torch and transformers are never imported, so compiling them all is a waste.
+INSTALL := -m pip install -q --no-compile
 # Many tests start a process, which would compile the package anew each time without its bytecode.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo check test test-all test-setup test-1.x test-lowest coverage lint benchmark
+.PHONY: demo check test test-all test-setup check-1.x check-lowest coverage lint benchmark
 
 demo: $(NEW)/ready
 	$(NEW)/bin/python examples/demo.py
@@ -17,10 +19,12 @@ demo: $(NEW)/ready
 check: lint
 	$(OLD)/bin/python $(PYTEST) $(TWO_WORKERS) -m "not slow"
 
-# The last two environments get one process each, so that each compiles the kernels only once.
+# For their quick tests, 1.x and the lowest versions get one process each, side by side. Each then
+# compiles the kernels only once.
 test: test-setup
 	$(OLD)/bin/python $(PYTEST) $(TWO_WORKERS) -m "not thorough"
-	$(MAKE) -j 2 test-1.x test-lowest
+	$(MAKE) -j 2 check-1.x check-lowest
+	NUMBA_BOUNDSCHECK=1 $(NEW)/bin/python $(PYTEST) $(TWO_WORKERS) -m "also_on_1x and not thorough"
 
 test-all: test-setup
 	$(OLD)/bin/python $(PYTEST) $(TWO_WORKERS)
@@ -34,10 +38,10 @@ test test-all: export OMP_NUM_THREADS := 1
 test-setup:
 	$(MAKE) -j 3 lint $(NEW)/ready $(LOWEST)/ready
 
-test-1.x: $(NEW)/ready
-	NUMBA_BOUNDSCHECK=1 $(NEW)/bin/python $(PYTEST) -m "not slow or (also_on_1x and not thorough)"
+check-1.x: $(NEW)/ready
+	NUMBA_BOUNDSCHECK=1 $(NEW)/bin/python $(PYTEST) -m "not slow"
 
-test-lowest: $(LOWEST)/ready
+check-lowest: $(LOWEST)/ready
 	$(LOWEST)/bin/python $(PYTEST) -m "not slow"
 
 coverage: $(OLD)/ready
@@ -55,16 +59,16 @@ benchmark: $(OLD)/ready
 
 $(NEW)/ready: pyproject.toml
 	$(PYTHON) -m venv $(NEW)
-	$(NEW)/bin/python -m pip install -q -e ".[test]" "tokenizers>=1"
+	$(NEW)/bin/python $(INSTALL) -e ".[test]" "tokenizers>=1"
 	touch $@
 
 $(OLD)/ready: pyproject.toml
 	$(PYTHON) -m venv $(OLD)
-	$(OLD)/bin/python -m pip install -q -e ".[dev]" "tokenizers<1" "torch==2.13.0"
+	$(OLD)/bin/python $(INSTALL) -e ".[dev]" "tokenizers<1" "torch==2.13.0"
 	touch $@
 
 $(LOWEST)/ready: pyproject.toml
 	$(PYTHON) -m venv $(LOWEST)
 	$(PYTHON) .ci/lowest.py > $(LOWEST)/lowest.txt
-	$(LOWEST)/bin/python -m pip install -q -e ".[test]" -r $(LOWEST)/lowest.txt "transformers==4.57.*" jinja2
+	$(LOWEST)/bin/python $(INSTALL) -e ".[test]" -r $(LOWEST)/lowest.txt "transformers==4.57.*" jinja2
 	touch $@
