@@ -19,7 +19,7 @@ marks between them. Step 4 turns each draft into the value of the whole match.
 import base64
 import re
 import unicodedata
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from copy import deepcopy
 from functools import lru_cache
 
@@ -59,6 +59,7 @@ def convert_charsmap(model: Model) -> tuple[list[Step], str | None]:
     charsmap_steps: list[Step] = []
     if model.charsmap:
         try:
+            # The copy keeps callers from changing the cached steps.
             charsmap_steps = deepcopy(_exact_steps(model.charsmap, user_defined))
         except _Inexpressible as error:
             return [_precompiled_step(model.charsmap)], str(error)
@@ -82,10 +83,12 @@ def _precompiled_step(charsmap: bytes) -> Step:
 
 
 @lru_cache(maxsize=4)  # A conversion or an export asks several times.
-def _exact_steps(charsmap: bytes, user_defined: tuple[str, ...]) -> list[Step]:
-    """Steps 1 to 5 of the module's docstring. Raises _Inexpressible if they would not be exact."""
+def _exact_steps(charsmap: bytes, protected: tuple[str, ...]) -> list[Step]:
+    """Steps 1 to 5 of the module's docstring. Raises _Inexpressible if they would not be exact.
+
+    `protected` are the user-defined pieces, which SentencePiece does not normalize.
+    """
     replacements = replacements_of(charsmap)
-    protected = list(user_defined)  # SentencePiece does not normalize these pieces.
     long_keys = [key for key in replacements if len(key) > 1]
     if any(" " in key for key in replacements):
         raise _Inexpressible("its normalization rules change spaces")
@@ -105,7 +108,7 @@ def _exact_steps(charsmap: bytes, user_defined: tuple[str, ...]) -> list[Step]:
 
 
 def _soft_marking_step(
-    replacements: Mapping[str, str], long_keys: list[str], protected: list[str]
+    replacements: Mapping[str, str], long_keys: list[str], protected: Sequence[str]
 ) -> Step:
     """Step 1. A soft mark also goes after each character that can end a protected piece."""
     single_keys = {key for key in replacements if len(key) == 1}
@@ -116,7 +119,7 @@ def _soft_marking_step(
     return replace(f"{after_character}|{before_character}", SOFT, "Regex")
 
 
-def _hardening_step(long_keys: list[str], protected: list[str]) -> Step:
+def _hardening_step(long_keys: list[str], protected: Sequence[str]) -> Step:
     """Step 2, where possible with a pattern that JavaScript reads too."""
     if long_keys and not protected:
         portable_step = harden_outside_matches(long_keys)
