@@ -7,70 +7,25 @@ import subprocess
 import sys
 import threading
 import time
-import traceback
 from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
 
-from hf_unigram_fix import InputError, count_words, evaluate
-from hf_unigram_fix.corpus import gather
-from hf_unigram_fix.read import ranges
+from hf_unigram_fix import InputError
 from hf_unigram_fix.read.remote import web
-from hf_unigram_fix.sentencepiece import SentencePieceTrainer
 
-from ..servers import NoSizes, Ranges, WholeFiles, serving
-from ..support import ROOT, make, prose, python
+from ...servers import NoSizes, Ranges, WholeFiles, serving
+from ...support import ROOT, python
+from .support import TEXT, answer, count, with_paths
 
-TEXT = ("\n".join(prose()[:600]) + "\n").encode()
 LOGIN_PAGE = "<!DOCTYPE html><html><form>Log in</form></html>"
-
-
-@pytest.fixture
-def folder(tmp_path, monkeypatch):
-    monkeypatch.setattr(gather, "_RANGE_BYTES", 7000)
-    monkeypatch.setattr(ranges, "MIN_COSTLY_RANGE_BYTES", 7000)
-    monkeypatch.setattr(web, "BLOCK_BYTES", 7000)
-    monkeypatch.setattr(web, "RETRIES", web.RETRIES.new(backoff_factor=0))
-    (tmp_path / "corpus" / "inner").mkdir(parents=True)
-    (tmp_path / "corpus" / "a.txt").write_bytes(TEXT)
-    (tmp_path / "corpus" / "inner" / "b c.txt").write_text("from the subfolder\n")
-    return tmp_path
-
-
-def count(files):
-    return count_words(make(), files)
-
-
-def answer(handler, status, body=b"", **headers):
-    handler.send_response(status)
-    for name, value in ({"Content_Length": len(body)} | headers).items():
-        if value is not None:
-            handler.send_header(name.replace("_", "-"), str(value))
-    handler.end_headers()
-    if handler.command == "GET":
-        handler.wfile.write(body)
 
 
 def announcing(size, base):
     class Handler(base):
         def do_HEAD(self):
             self.wfile.write(b"HTTP/1.0 200 OK\r\nContent-Length: %d\r\n\r\n" % size)
-
-    return Handler
-
-
-def with_paths(respond, base=Ranges):
-    """A server that is `base`, except where `respond` has answered and returns True."""
-
-    class Handler(base):
-        def do_GET(self):
-            if not respond(self):
-                super().do_GET()
-
-        def do_HEAD(self):
-            if not respond(self):
-                super().do_HEAD()
 
     return Handler
 
@@ -271,42 +226,6 @@ def test_a_gated_dataset_gets_the_hubs_explanation(folder, monkeypatch):
     assert "Access to dataset o/x is restricted" in result.stderr
 
 
-def with_secrets(url, path):
-    return url.replace("//", "//me:SEC@RET@") + f"{path}?token=SECRET"
-
-
-def needs_login(handler):
-    if handler.headers.get("Authorization") != "Basic bWU6U0VDQFJFVA==":
-        answer(handler, 401)
-        return True
-
-
-@pytest.mark.compiled
-def test_credentials_are_used_and_never_saved_or_shown(folder, run):
-    with serving(folder, with_paths(needs_login, WholeFiles)) as url:
-        secret_url = with_secrets(url, "/corpus/a.txt")
-        assert count(with_secrets(url, "/corpus")) == count(folder / "corpus")
-        SentencePieceTrainer.train(input=secret_url, model_prefix=folder / "m", vocab_size=300)
-        output = folder / "trained"
-        result = run("train", secret_url, "-o", output, "--vocab-size", 500, "--weights", 2)
-        evaluation = evaluate(output, secret_url)
-    model = (folder / "m.model").read_bytes()
-    assert f"{url}/corpus/a.txt".encode() in model
-    assert result.status == 0
-    assert "SEC" not in f"{model}{result}{evaluation}"
-
-
-@pytest.mark.parametrize("path", ["/missing.txt", "/corpus/*.csv", "/bad.jsonl", "/hangs-up"])
-def test_no_error_holds_a_credential(folder, path):
-    (folder / "bad.jsonl").write_text("{ broken")
-    with (
-        serving(folder, with_paths(lambda handler: "hangs-up" in handler.path, WholeFiles)) as url,
-        pytest.raises((InputError, FileNotFoundError)) as caught,
-    ):
-        count(with_secrets(url, path))
-    assert "SEC" not in "".join(traceback.format_exception(caught.value))
-
-
 def answering(path, status, body, **headers):
     def respond(handler):
         if handler.path == path:
@@ -344,16 +263,3 @@ def test_an_answer_that_is_not_the_file_is_no_corpus(folder, path, status, body,
 def test_a_file_that_is_served_oddly_is_still_read(folder, path, headers):
     with serving(folder, answering(path, 200, b"<doc>", **headers)) as url:
         assert count(url + path) == {"▁<doc>\n": 1}
-
-
-def test_the_login_in_a_url_wins_over_netrc(folder, monkeypatch):
-    (folder / "netrc").write_text("machine 127.0.0.1 login other password wrong")
-    monkeypatch.setenv("NETRC", str(folder / "netrc"))
-    with serving(folder, with_paths(needs_login, WholeFiles)) as url:
-        assert count(with_secrets(url, "/corpus/a.txt")) == count(folder / "corpus" / "a.txt")
-
-
-def test_the_rest_of_a_query_with_a_comma_is_not_shown():
-    with pytest.raises(InputError, match="%2C") as caught:
-        SentencePieceTrainer.train(input="http://127.0.0.1/a?b=c,d&token=SECRET", model_prefix="m")
-    assert "SECRET" not in str(caught.value)
