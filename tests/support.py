@@ -18,7 +18,7 @@ import tokenizers
 from tokenizers import Tokenizer
 
 from benchmarks.parity_texts import read_lines
-from hf_unigram_fix import FixedUnigramTrainer
+from hf_unigram_fix import FixedUnigramTrainer, count_words
 
 try:
     from sentencepiece.sentencepiece_model_pb2 import ModelProto
@@ -85,6 +85,10 @@ NO_UNKNOWN = {"unk_id": None, "vocab": [["x", 0.0]]}
 def added(content, id_=1, **flags):
     off = dict.fromkeys(("single_word", "lstrip", "rstrip", "normalized"), False)
     return {"id": id_, "content": content, "special": True, **off, **flags}
+
+
+def count(files=None, **options):
+    return count_words(make(), files, **options)
 
 
 def trainer(vocab_size, **options):

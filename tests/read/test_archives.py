@@ -10,15 +10,11 @@ import zipfile
 
 import pytest
 
-from hf_unigram_fix import InputError, WordCounts, count_words
+from hf_unigram_fix import InputError, WordCounts
 
-from ..support import make, prose
+from ..support import count, prose
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*plain files among")
-
-
-def count(files, **options):
-    return count_words(make(), files, **options)
 
 
 @pytest.fixture

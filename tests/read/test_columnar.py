@@ -7,7 +7,7 @@ import pytest
 from hf_unigram_fix import InputError, count_words
 from hf_unigram_fix.read.columnar import batches
 
-from ..support import make, prose
+from ..support import count, make, prose
 
 pyarrow = pytest.importorskip("pyarrow")
 parquet = pytest.importorskip("pyarrow.parquet")
@@ -15,10 +15,6 @@ pytestmark = pytest.mark.filterwarnings("error::UserWarning")
 
 TEXTS = prose()[:500]
 TABLE = pyarrow.table({"id": range(len(TEXTS)), "text": TEXTS})
-
-
-def count(files=None, **options):
-    return count_words(make(), files, **options)
 
 
 def check_folder_and_its_archives(folder, expected):

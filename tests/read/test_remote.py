@@ -11,10 +11,8 @@ import fsspec
 import pytest
 
 from hf_unigram_fix import InputError, count_words
-from hf_unigram_fix.corpus import gather
 from hf_unigram_fix.read import ranges, streams
 from hf_unigram_fix.read.options import Reading
-from hf_unigram_fix.read.remote import web
 from hf_unigram_fix.read.sources import find_sources
 
 from ..servers import BreaksOff, NoSizes, Ranges, WholeFiles, serving
@@ -24,10 +22,7 @@ pytestmark = pytest.mark.filterwarnings("ignore:.*plain files among")
 
 
 @pytest.fixture
-def folder(tmp_path, monkeypatch):
-    monkeypatch.setattr(gather, "_RANGE_BYTES", 7000)
-    monkeypatch.setattr(ranges, "MIN_COSTLY_RANGE_BYTES", 7000)
-    monkeypatch.setattr(web, "BLOCK_BYTES", 7000)
+def folder(tmp_path, small_ranges):
     (folder := tmp_path / "corpus" / "inner").mkdir(parents=True)
     texts = prose()[:600]
     (folder.parent / "a.txt").write_text("\n".join(texts), "utf-8")

@@ -1,15 +1,9 @@
 """The text that these tests serve, and the parts that their servers are made of."""
 
-from hf_unigram_fix import count_words
-
 from ...servers import Ranges
-from ...support import make, prose
+from ...support import prose
 
 TEXT = ("\n".join(prose()[:600]) + "\n").encode()
-
-
-def count(files):
-    return count_words(make(), files)
 
 
 def answer(handler, status, body=b"", **headers):

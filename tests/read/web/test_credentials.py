@@ -8,7 +8,8 @@ from hf_unigram_fix import InputError, evaluate
 from hf_unigram_fix.sentencepiece import SentencePieceTrainer
 
 from ...servers import WholeFiles, serving
-from .support import answer, count, with_paths
+from ...support import count
+from .support import answer, with_paths
 
 
 def with_secrets(url, path):

@@ -16,8 +16,8 @@ from hf_unigram_fix import InputError
 from hf_unigram_fix.read.remote import web
 
 from ...servers import NoSizes, Ranges, WholeFiles, serving
-from ...support import ROOT, python
-from .support import TEXT, answer, count, with_paths
+from ...support import ROOT, count, python
+from .support import TEXT, answer, with_paths
 
 LOGIN_PAGE = "<!DOCTYPE html><html><form>Log in</form></html>"
 
