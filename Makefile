@@ -11,7 +11,15 @@ INSTALL := -m pip install -q --no-compile
 # Many tests start a process, which would compile the package anew each time without its bytecode.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo check test test-all test-setup check-1.x check-lowest coverage lint benchmark
+# Every test runs on 0.23. The other two environments repeat those in which they could differ.
+NOT_ABOUT_TOKENIZERS := read kernels spm bpe/test_proof.py interop/test_merge_proof.py test_imports.py
+LOWEST_TESTS := hf_unigram_fix $(addprefix tests/, \
+	kernels unigram bpe spm read corpus pretokenize hf cli stock released \
+	interop/test_adapter.py interop/test_gguf_files.py tasks/test_convert.py tasks/test_sweep.py \
+	tasks/test_resize_outcomes.py defaults/test_originals.py \
+	test_drop_in.py test_other_loaders.py test_trainer.py)
+
+.PHONY: demo check test test-0.23 test-others coverage lint benchmark
 
 demo: $(NEW)/ready
 	$(NEW)/bin/python examples/demo.py
@@ -19,30 +27,20 @@ demo: $(NEW)/ready
 check: lint
 	$(OLD)/bin/python $(PYTEST) $(TWO_WORKERS) -m "not slow"
 
-# For their quick tests, 1.x and the lowest versions get one process each, side by side. Each then
-# compiles the kernels only once.
-test: test-setup
-	$(OLD)/bin/python $(PYTEST) $(TWO_WORKERS) -m "not thorough"
-	$(MAKE) -j 2 check-1.x check-lowest
-	NUMBA_BOUNDSCHECK=1 $(NEW)/bin/python $(PYTEST) $(TWO_WORKERS) -m "also_on_1x and not thorough"
-
-test-all: test-setup
-	$(OLD)/bin/python $(PYTEST) $(TWO_WORKERS)
-	NUMBA_BOUNDSCHECK=1 $(NEW)/bin/python $(PYTEST) $(TWO_WORKERS) \
-		--ignore tests/runtimes/test_llama_cpp.py
-	$(LOWEST)/bin/python $(PYTEST) $(TWO_WORKERS) -m "not slow"
+# The environments run side by side, so that no core waits.
+test:
+	$(MAKE) -j 3 lint $(NEW)/ready $(LOWEST)/ready
+	$(MAKE) -j 2 --output-sync test-0.23 test-others
 
 # With the tests on every core, threads of torch would only get in each other's way.
-test test-all: export OMP_NUM_THREADS := 1
+test: export OMP_NUM_THREADS := 1
 
-test-setup:
-	$(MAKE) -j 3 lint $(NEW)/ready $(LOWEST)/ready
+test-0.23: $(OLD)/ready
+	$(OLD)/bin/python $(PYTEST) $(TWO_WORKERS)
 
-check-1.x: $(NEW)/ready
-	NUMBA_BOUNDSCHECK=1 $(NEW)/bin/python $(PYTEST) -m "not slow"
-
-check-lowest: $(LOWEST)/ready
-	$(LOWEST)/bin/python $(PYTEST) -m "not slow"
+test-others: $(NEW)/ready $(LOWEST)/ready $(OLD)/ready
+	NUMBA_BOUNDSCHECK=1 $(LOWEST)/bin/python $(PYTEST) -m "not slow" $(LOWEST_TESTS)
+	$(NEW)/bin/python $(PYTEST) -m "not slow or also_on_1x" $(NOT_ABOUT_TOKENIZERS:%=--ignore tests/%)
 
 coverage: $(OLD)/ready
 	NUMBA_DISABLE_JIT=1 $(OLD)/bin/python $(PYTEST) $(TWO_WORKERS) -m "not slow and not compiled" \
@@ -70,5 +68,5 @@ $(OLD)/ready: pyproject.toml
 $(LOWEST)/ready: pyproject.toml
 	$(PYTHON) -m venv $(LOWEST)
 	$(PYTHON) .ci/lowest.py > $(LOWEST)/lowest.txt
-	$(LOWEST)/bin/python $(INSTALL) -e ".[test]" -r $(LOWEST)/lowest.txt "transformers==4.57.*" jinja2
+	$(LOWEST)/bin/python $(INSTALL) -e ".[test]" -r $(LOWEST)/lowest.txt "transformers==4.57.*"
 	touch $@

@@ -4,10 +4,14 @@ from hf_unigram_fix.hf.compat import has_transformers_5
 
 _NEED_TRANSFORMERS = [
     "transformers.py",
-    "bridge/transformers_adapter.py",
+    "interop/adapter/for_transformers.py",
     "tasks/retrain.py",
     "tasks/resize_model.py",
-    "tasks/weights",
+    "tasks/adapt_model.py",
+    "adapting/model_files.py",
+    "adapting/weights",
+    "measuring/model_quality.py",
+    "measuring/model_report.py",
 ]
 collect_ignore = [
     f"hf_unigram_fix/{name}" for name in _NEED_TRANSFORMERS if not has_transformers_5()

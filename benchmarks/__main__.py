@@ -6,9 +6,11 @@ from pathlib import Path
 import click
 
 from . import (
+    balance,
     byte_level,
     counting,
     encoding,
+    evaluating,
     peers,
     phrases,
     sampling,
@@ -25,7 +27,7 @@ FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
 SIZES = {"pride": 1000, "cjk": 8000, "multi": 16_000, "docs": 32_000, "indic": 8000}
 USUAL_CORPORA = ("pride", "cjk", "multi", "docs")  # Some parts add indic.
-CODE_MEGABYTES = 300  # Of the archive's text, for the parts `trainers` and `phrases`.
+CODE_MEGABYTES = 300  # Of the archive's text, for `trainers`, `phrases` and `evaluating`.
 PARTS = (
     "peers",
     "byte-level",
@@ -36,6 +38,8 @@ PARTS = (
     "sampling",
     "phrases",
     "sweep",
+    "balance",
+    "evaluating",
     "encoding",
     "parity",
     "model",
@@ -117,7 +121,7 @@ def main(
     """
     if not archive.is_file():
         remedy = f"scaling needs {archive}. Install Debian's linux-source-6.1, or give --archive."
-        if {"scaling", "counting", "sweep"} & set(parts):
+        if {"scaling", "counting", "sweep", "evaluating"} & set(parts):
             raise click.UsageError(remedy)
         if not parts:
             click.echo(f"Left out: {remedy}", err=True)
@@ -128,7 +132,7 @@ def main(
         peers.Corpus(train.name.split(".")[0], train, test, size) for train, test, size in given
     ]
     if not data.is_dir() and (
-        not corpora or {"parity", "encoding", "scaling", "counting"} & set(parts)
+        not corpora or {"parity", "encoding", "scaling", "counting", "balance"} & set(parts)
     ):
         raise click.UsageError(f"{data} does not exist. Give --corpus, or --data.")
     corpora = corpora or [_named_corpus(data, name) for name in USUAL_CORPORA]
@@ -179,8 +183,13 @@ def main(
             print(phrases.report([*indic, *corpora], source_code, folder, threads, repeats))
         if "sweep" in parts:
             print(sweep.report(archive, max(megabytes), folder, threads))
+        if "balance" in parts:
+            print(balance.report(data / "corpora" / "parallel.tar.xz", folder, threads))
+        if "evaluating" in parts:
+            (text,) = write_prefixes(archive, [CODE_MEGABYTES], folder)
+            print(evaluating.report(text, folder, threads, repeats))
         if "encoding" in parts:
-            print(encoding.encoder(data / "models" / "llama2.model", threads))
+            print(encoding.encoders(data))
             print(encoding.adapter(read_lines(corpora[-1].test)[:15_000], folder))
         for part in ("model", "phrase-model"):
             if part in parts:

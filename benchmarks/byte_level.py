@@ -18,7 +18,8 @@ def report(corpora: Iterable[Corpus], folder: Path) -> str:
         print(f"{corpus.name}: byte-level", file=sys.stderr)
         text = plain_copy(corpus.train, folder)
         output = folder / f"byte-level-{corpus.name}"
-        train(text, output, corpus.size, preset="byte-level", show_progress=False)
+        # The stock trainer reads a file by lines.
+        train(text, output, corpus.size, preset="byte-level", text_unit="line", show_progress=False)
         ours = Tokenizer.from_file(str(output / "tokenizer.json"))
         stock = _train_stock_like(ours, text)
 

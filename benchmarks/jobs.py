@@ -28,9 +28,11 @@ COMMANDS = {
     "command": ["--model=unigram"],
     "bpe-command": ["--model=bpe"],
     "byte-level": ["--preset=byte-level"],
-    "byte-level-gpt2": ["--preset=byte-level", "--pattern=gpt2"],  # gigabpe cuts words in this way.
+    # gigabpe cuts words by this pattern, and reads a file by lines.
+    "byte-level-gpt2": ["--preset=byte-level", "--pattern=gpt2", "--text-unit=line"],
 }
 COMMANDS |= {f"{name}-phrases": [*flags, "--phrases"] for name, flags in COMMANDS.items()}
+COMMANDS |= {f"{name}-by-lines": [*flags, "--text-unit=line"] for name, flags in COMMANDS.items()}
 # The pattern of Qwen's Split. The tests use it too.
 QWEN = (
     r"(?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\r\n\p{L}\p{N}]?\p{L}+|\p{N}| ?[^\s\p{L}\p{N}]+[\r\n]*"
@@ -158,8 +160,9 @@ def sweep_command(name: str, path: str, held_out: str, sizes: str, output: str) 
 def _run_command(arguments: list[str]) -> None:
     from hf_unigram_fix.cli import main
 
+    threads = [] if arguments[0] == "evaluate" else [f"--threads={THREADS}"]
     try:
-        main([*arguments, f"--threads={THREADS}"])
+        main([*arguments, *threads])
     except SystemExit as stop:
         if stop.code:
             raise
@@ -191,6 +194,8 @@ def count(path: str, pipeline: str, sample: str) -> float:
 
 if __name__ == "__main__":
     match sys.argv[1:]:
+        case ["cli", *arguments]:
+            _run_command(arguments)
         case ["count", path, pipeline, sample]:
             print(count(path, pipeline, sample))
         case ["sweep", name, path, held_out, sizes, output]:

@@ -17,11 +17,11 @@ from .peers import TRAINERS, Corpus, encoded
 # For each part of the benchmark: the jobs that train its tokenizers, and the labels of their rows.
 TRAINERS_OF_PART = {
     "model": {name: TRAINERS[name] for name in ("likelihood", "compression", *SENTENCEPIECE)},
-    "phrase-model": {
-        "command": "`train`",
-        "command-phrases": "`train --phrases`",
-        "byte-level": "`train --preset byte-level`",
-        "byte-level-phrases": "`train --preset byte-level --phrases`",
+    "phrase-model": {  # The model sees each line as a text, so its tokenizers do too.
+        "command-by-lines": "`train`",
+        "command-phrases-by-lines": "`train --phrases`",
+        "byte-level-by-lines": "`train --preset byte-level`",
+        "byte-level-phrases-by-lines": "`train --preset byte-level --phrases`",
     },
 }
 WIDTH, LAYERS, HEADS, CONTEXT, BATCH = 96, 2, 4, 64, 16

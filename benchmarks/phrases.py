@@ -59,9 +59,10 @@ def _tokenizers(folder: Path, name: str) -> list[Tokenizer]:
 
 
 def _savings(folder: Path, held_out: list[str]) -> list[str]:
+    text = "".join(held_out)
     cells = []
     for name in _TRAINERS:
-        plain, phrases = (count_tokens(one, held_out) for one in _tokenizers(folder, name))
+        plain, phrases = (count_tokens(one, [text]) for one in _tokenizers(folder, name))
         cells.append(f"{phrases / plain - 1:+.1%}")
     return cells
 

@@ -23,14 +23,14 @@ _TINY_SAMPLE_MB = 0.01
 def report(corpora: Sequence[Corpus], folder: Path) -> str:
     """The corpora are trained on together, and each is judged by its own held-out text."""
     files = [plain_copy(corpus.train, folder) for corpus in corpora]
-    held_out = [[f"{line}\n" for line in read_lines(corpus.test)] for corpus in corpora]
+    held_out = ["\n".join(read_lines(corpus.test)) + "\n" for corpus in corpora]
     output = folder / "sampled"
 
     def tokens(size: int, sample_mb: float | None, options: dict[str, str]) -> list[int]:
         with warnings.catch_warnings(action="ignore"):
             train(files, output, size, sample_mb=sample_mb, show_progress=False, **options)
         tokenizer = Tokenizer.from_file(str(output / "tokenizer.json"))
-        return [count_tokens(tokenizer, lines) for lines in held_out]
+        return [count_tokens(tokenizer, [text]) for text in held_out]
 
     rows = []
     for name, options in _TRAINERS.items():

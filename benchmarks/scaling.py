@@ -16,7 +16,7 @@ _LARGE_SIZE = 131_072
 _HELD_OUT_MEGABYTES = 10
 _BYTE_LEVEL = {  # The first two cut words alike, so their tokens are like for like.
     "gigabpe": TRAINERS["gigabpe"],
-    "byte-level-gpt2": "`train --preset byte-level --pattern gpt2`",
+    "byte-level-gpt2": "`train --preset byte-level --pattern gpt2 --text-unit line`",
     "byte-level": "`train --preset byte-level`",
 }
 _TRAINERS = _BYTE_LEVEL | {name: TRAINERS[name] for name in ("command", "bpe-command", "bpe")}
@@ -37,7 +37,7 @@ def report(
     *paths, with_held_out = write_prefixes(
         archive, [*megabytes, megabytes[-1] + _HELD_OUT_MEGABYTES], folder
     )
-    held_out = lines_after(paths[-1], with_held_out)
+    held_out = ["".join(lines_after(paths[-1], with_held_out))]
     code_table, code_runs = _on_code(paths, held_out, folder, threads, repeats)
     cjk_table, cjk_runs = _without_spaces(cjk, megabytes, folder, threads, repeats)
 

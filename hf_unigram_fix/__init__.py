@@ -25,17 +25,18 @@ if TYPE_CHECKING:
     from .tasks.inspect import inspect_tokenizer as inspect_tokenizer
     from .tasks.load import load_tokenizer as load_tokenizer
     from .tasks.resize import resize as resize
+    from .tasks.save import save_tokenizer as save_tokenizer
     from .tasks.sweep import sweep as sweep
     from .tasks.train import train as train
     from .tasks.verify import verify as verify
-    from .trainer import FixedUnigramTrainer as FixedUnigramTrainer
-    from .trainer import SentencePieceBpeTrainer as SentencePieceBpeTrainer
+    from .trainers.own import FixedUnigramTrainer as FixedUnigramTrainer
+    from .trainers.own import SentencePieceBpeTrainer as SentencePieceBpeTrainer
 
 # The module that defines each public name.
 _HOMES = {
-    "FixedUnigramTrainer": "trainer",
+    "FixedUnigramTrainer": "trainers.own",
     "InputError": "errors",
-    "SentencePieceBpeTrainer": "trainer",
+    "SentencePieceBpeTrainer": "trainers.own",
     "SentencePieceEncoder": "tasks.encode",
     "WordCounts": "corpus.counts",
     "compare": "tasks.compare",
@@ -47,6 +48,7 @@ _HOMES = {
     "inspect_tokenizer": "tasks.inspect",
     "load_tokenizer": "tasks.load",
     "resize": "tasks.resize",
+    "save_tokenizer": "tasks.save",
     "sweep": "tasks.sweep",
     "to_tiktoken": "tasks.export",
     "train": "tasks.train",

@@ -1,4 +1,4 @@
-"""The error that means "the input is wrong", and the checks of what a caller gives us.
+"""How the user is told: the error for wrong input, the one function that warns, and the checks.
 
 Each check takes the `name` of the option, for its message.
 """
@@ -6,23 +6,51 @@ Each check takes the `name` of the option, for its message.
 import importlib
 import re
 import sys
-from collections.abc import Collection, Iterable, Mapping
-from dataclasses import fields
+import warnings
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from difflib import get_close_matches
 from numbers import Integral, Real
-from types import ModuleType, UnionType
-from typing import TYPE_CHECKING, Any, TypeVar
+from types import FrameType, ModuleType, UnionType
+from typing import Any
 
-if TYPE_CHECKING:
-    from _typeshed import DataclassInstance
-
-Options = TypeVar("Options", bound="DataclassInstance")
-
+_OUR_CALLERS = (__package__, "contextlib")  # Its decorators stand between our own calls.
 _SURROGATE = re.compile("[\ud800-\udfff]")
+_held_warnings = ContextVar[list[str] | None]("held_warnings", default=None)
 
 
 class InputError(ValueError):
     """A file, option or tokenizer cannot be used. The message names the cause and the remedy."""
+
+
+def warn(message: str) -> None:
+    """Give a `UserWarning` that points at the line of the user's program which called us."""
+    if (held := _held_warnings.get()) is not None:
+        held.append(message)
+        return
+    level = 1
+    caller: FrameType | None = sys._getframe()
+    while caller is not None and caller.f_globals.get("__name__", "").startswith(_OUR_CALLERS):
+        caller = caller.f_back
+        level += 1
+    warnings.warn(message, stacklevel=level)
+
+
+@contextmanager
+def warnings_held() -> Iterator[list[str]]:
+    """Yields a list that gets this thread's warnings, for work whose result may be thrown away."""
+    held: list[str] = []
+    token = _held_warnings.set(held)
+    try:
+        yield held
+    finally:
+        _held_warnings.reset(token)
+
+
+def first_line(error: BaseException) -> str:
+    """What another library's error says, short enough to stand in one of ours."""
+    return (str(error).strip() or type(error).__name__).splitlines()[0]
 
 
 def empty_corpus(name: str = "The corpus") -> InputError:
@@ -88,21 +116,6 @@ def check_text(name: str, values: Iterable[object]) -> None:
             raise InputError(f"{name} holds {value!a}, which is not UTF-8. Spell it in UTF-8.")
 
 
-def check_keywords(function: str, given: Iterable[str], allowed: type) -> None:
-    """Refuse a keyword that the TypedDict `allowed` lacks. `Unpack` checks nothing at run time."""
-    known = allowed.__annotations__
-    for name in given:
-        if name not in known:
-            hint = suggestion(name, known)
-            raise TypeError(f"{function}() got an unexpected keyword argument {name!r}.{hint}")
-
-
-def options_from(options_class: type[Options], keywords: Mapping[str, object]) -> Options:
-    """An instance of the dataclass, made of those keywords that are its fields."""
-    names = {field.name for field in fields(options_class)}
-    return options_class(**{name: value for name, value in keywords.items() if name in names})
-
-
 def require(module: str, extra: str) -> ModuleType:
     """Import an optional dependency, or say which extra brings it."""
     try:
@@ -112,3 +125,7 @@ def require(module: str, extra: str) -> ModuleType:
             f"{extra.capitalize()} needs {error.name}, which is not installed. Install "
             f'hf-unigram-fix with its extra: pip install ".[{extra}]" in its checkout.'
         ) from error
+
+
+class NoShortcut(Exception):
+    """A step or pattern is left to `tokenizers`. It never gets past `pretokenize/` to a user."""

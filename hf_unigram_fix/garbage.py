@@ -1,4 +1,4 @@
-"""Keeping the memory that a training run no longer needs out of its way."""
+"""Keeping the memory that a run no longer needs out of its way."""
 
 import ctypes
 import gc

@@ -6,7 +6,8 @@ import re
 _LOGIN = re.compile(r"(?<=://)([^/]*@|[^/:@]*:(?!\d*/)[^@]*@)")
 _WEB_QUERY = re.compile(r"(https?://[^?]*)\?.*", re.IGNORECASE | re.DOTALL)
 # Outside the web, "?" is also a wildcard. So only a query with a named value counts there.
-_OTHER_QUERY = re.compile(r"(://[^?]*)\?.*=.*", re.DOTALL)
+# In the path of a local file, it is a part of the name.
+_OTHER_QUERY = re.compile(r"(?<!file)(://[^?]*)\?.*=.*", re.DOTALL)
 _QUERY_IN_MESSAGE = re.compile(r"\?[^\s'\")]+")
 
 

@@ -10,14 +10,33 @@ from importlib import import_module
 from types import ModuleType
 from typing import Any
 
+_AUDITS = {"Verification": "reports.audit:Audit", "RuntimeAudit": "reports.audit:Audit"}
 # For each module that has lost names: those that pickles use, and where each is today.
 _MOVED = {
-    "hf.adapter": {"build_any": "bridge.adapter"},
-    "spm.encoder": {"SentencePieceEncoder": "tasks.encode"},
-    "tasks.audit": {"Audit": "reports.audit", "Difference": "reports.audit"},
-    "tasks.sizes": {"TooSmall": "learning.sizes"},
+    "bridge": {},
+    "bridge.adapter": {"build_any": "interop.adapter.tokenizer:build_any"},
+    "bridge.transformers_adapter": {
+        "SentencePieceAdapterTokenizer": "transformers:SentencePieceAdapterTokenizer"
+    },
+    "hf.adapter": {"build_any": "interop.adapter.tokenizer:build_any"},
+    "learning": {},
+    "learning.sizes": {"TooSmall": "training.kind:TooSmall"},
+    "reports.audit": _AUDITS,
+    "spm.encoder": {"SentencePieceEncoder": "tasks.encode:SentencePieceEncoder"},
+    "tasks.audit": {"Audit": "reports.audit:Audit", "Difference": "reports.audit:Difference"},
+    "tasks.evaluate": {
+        "Figures": "reports.evaluation:Figures",
+        "Report": "reports.evaluation:Report",
+    },
+    "tasks.sizes": {"TooSmall": "training.kind:TooSmall"},
+    "tasks.verify": _AUDITS,
+    "trainer": {
+        "FixedUnigramTrainer": "trainers.own:FixedUnigramTrainer",
+        "SentencePieceBpeTrainer": "trainers.own:SentencePieceBpeTrainer",
+    },
 }
-_FORMER_MODULES = ("hf.adapter", "tasks.audit", "tasks.sizes")  # These no longer exist.
+# These still exist, and take their `__getattr__` from `moved_names`.
+_PRESENT_MODULES = ("reports.audit", "spm.encoder", "tasks.evaluate", "tasks.verify")
 
 
 def moved_names(module: str) -> Callable[[str], Any]:
@@ -27,14 +46,15 @@ def moved_names(module: str) -> Callable[[str], Any]:
     def find(name: str) -> Any:
         if name not in homes:
             raise AttributeError(f"module {module!r} has no attribute {name!r}")
-        return getattr(import_module(f".{homes[name]}", __package__), name)
+        home, new_name = homes[name].split(":")
+        return getattr(import_module(f".{home}", __package__), new_name)
 
     return find
 
 
 def install() -> None:
     """Register the former modules. Unpickling imports the package first, and then finds them."""
-    for former in _FORMER_MODULES:
+    for former in _MOVED.keys() - _PRESENT_MODULES:
         name = f"{__package__}.{former}"
         sys.modules[name] = ModuleType(name)
         vars(sys.modules[name])["__getattr__"] = moved_names(name)

@@ -50,7 +50,8 @@ class SentencePieceTrainer:
 
         sentences = sentence_reader if sentence_iterator is None else sentence_iterator
         try:
-            flags_in_arg = split_arguments((arg or "").split(), first_wins=True)
+            arguments = filter(None, (arg or "").split(" "))  # Other whitespace is part of a value.
+            flags_in_arg = split_arguments(arguments, first_wins=True)
             given = {"quiet": logstream is not None, **flags_in_arg, **flags}
             spm_train(given, sentences, model_writer, normalizer)
         except InputError as error:

@@ -14,8 +14,12 @@ collect_ignore = [] if find_spec("distributed") else ["corpus/test_cluster.py"]
 if TRANSFORMERS < 5:
     collect_ignore += [
         "test_transformers.py",
-        "runtimes/test_converter.py",
+        "interop/test_converter.py",
+        "interop/test_whole_models.py",
         "stock/test_retraining.py",
+        "tasks/test_adapt.py",
+        "tasks/test_other_families.py",
+        "tasks/test_real_adapting.py",
         "test_examples.py",
         "test_benchmarks.py",
         "tiny_models.py",

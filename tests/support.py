@@ -151,14 +151,17 @@ def train_sentencepiece(texts, **options):
     return ModelProto.FromString(model.getvalue())
 
 
-def write_model(path, scores, kinds=None, **normalizer):
-    """A BPE model of {piece: score}, with <unk>, <s> and </s> in front."""
+def write_model(path, scores, kinds=None, *, unigram=False, byte_fallback=False, **normalizer):
+    """A model of {piece: score}, with <unk>, <s> and </s> in front."""
     proto = ModelProto()
     for piece, kind in (("<unk>", 2), ("<s>", 3), ("</s>", 3)):
         proto.pieces.add(piece=piece, type=kind)
     for piece, score in scores.items():
         proto.pieces.add(piece=piece, score=score, type=(kinds or {}).get(piece, 1))
-    proto.trainer_spec.model_type = 2
+    for byte in range(256 if byte_fallback else 0):
+        proto.pieces.add(piece=f"<0x{byte:02X}>", type=6)
+    proto.trainer_spec.model_type = 1 if unigram else 2
+    proto.trainer_spec.byte_fallback = byte_fallback
     for name, value in (
         {"add_dummy_prefix": False, "remove_extra_whitespaces": False} | normalizer
     ).items():
@@ -170,6 +173,17 @@ def write_model(path, scores, kinds=None, **normalizer):
 def python(*arguments, **options):
     options = {"capture_output": True, "text": True, "timeout": 600, "cwd": ROOT} | options
     return subprocess.run([sys.executable, *map(str, arguments)], **options)
+
+
+def python_with_023(*arguments, **options):
+    """What Python prints in the environment that has tokenizers 0.23 and transformers."""
+    interpreter = ROOT / ".venv-0.23" / "bin" / "python"
+    if not interpreter.exists():
+        missing("needs .venv-0.23, which `make test` sets up")
+    command = [interpreter, *map(str, arguments)]
+    result = subprocess.run(command, capture_output=True, text=True, cwd=ROOT, **options)
+    assert result.returncode == 0, result.stderr
+    return result.stdout
 
 
 def copy_of_the_package(place):

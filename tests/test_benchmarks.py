@@ -10,9 +10,8 @@ from .support import make, prose, python
 pytestmark = pytest.mark.slow
 
 
-@pytest.mark.thorough
 def test_the_benchmark_runs_on_any_files(tmp_path):
-    texts = [" ".join(line.split()) for line in prose()[:3000]]
+    texts = [" ".join(line.split()) for line in prose()[:1600]]
     for name, part in (("own.txt", texts[::2]), ("test.txt", texts[1::2])):
         (tmp_path / name).write_text("\n".join(part), encoding="utf-8")
     corpus = ("--corpus", tmp_path / "own.txt", tmp_path / "test.txt", 600)

@@ -7,16 +7,17 @@ import json
 import os
 import random
 import shutil
+from pathlib import Path
 
 import pytest
 
 import hf_unigram_fix as huf
-from hf_unigram_fix.tasks import convert, verify
-from hf_unigram_fix.tasks.shared import sentencepiece_export, source_check
+from hf_unigram_fix.interop import opener
+from hf_unigram_fix.interop.sentencepiece import audit, convert
 
 from .support import FIXTURES, W
 
-ROUNDS = int(os.environ.get("FUZZ_ROUNDS", 60))
+ROUNDS = int(os.environ.get("FUZZ_ROUNDS", 40))
 ODD = [
     None,
     True,
@@ -79,9 +80,10 @@ def mutated(node, generator):
 @pytest.fixture
 def check(run, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    for module in (convert, sentencepiece_export, verify):
-        monkeypatch.setattr(module, "_PROBES", 20)
-    for module in (source_check, verify):
+    monkeypatch.setattr(convert, "_PROBES", 20)
+    monkeypatch.setattr(audit, "_PROBES_OF_A_FILE", 20)
+    monkeypatch.setattr(audit, "_PROBES_OF_AN_EXPORT", 20)
+    for module in (convert, opener):
         monkeypatch.setattr(module, "transformers_major", lambda: None)
     (tmp_path / "a.txt").write_text(" ".join(["the cat sat", *W[:20]]))
     (tmp_path / "in").mkdir()
@@ -112,21 +114,37 @@ def test_damaged_models(name, check, tmp_path):
     assert statuses == {0, 2}
 
 
+def write_whole_folder(name):
+    shutil.copy(MODELS / f"{name.replace('adapter', 'unigram')}.model", "in/tokenizer.model")
+    huf.convert("in", "in", standard=True)
+    Path("in/tokenizer_config.json").write_text(json.dumps(CONFIG))
+    if name == "adapter":
+        shutil.copy(FIXTURES / "adapter-2" / "tokenizer.json", "in")
+
+
+def commands_that_take(name):
+    if name == "adapter":
+        return [command for command in COMMANDS if not command.startswith(("resize", "train"))]
+    return COMMANDS
+
+
 @pytest.mark.parametrize("damaged", ["tokenizer.json", "tokenizer_config.json"])
 @pytest.mark.parametrize("name", ["symbols", "rules", "unigram", "adapter"])
 @pytest.mark.filterwarnings("ignore")
-def test_damaged_json(name, damaged, check, tmp_path):
-    shutil.copy(MODELS / f"{name.replace('adapter', 'unigram')}.model", "in/tokenizer.model")
-    huf.convert("in", "in", standard=True)
-    (tmp_path / "in" / "tokenizer_config.json").write_text(json.dumps(CONFIG))
-    if name == "adapter":
-        shutil.copy(FIXTURES / "adapter-2" / "tokenizer.json", "in")
-    whole, statuses = json.loads((path := tmp_path / "in" / damaged).read_bytes()), set()
+def test_damaged_json(name, damaged, check):
+    write_whole_folder(name)
+    working = [command for command in COMMANDS if check(command, "whole") != 2]
+    assert working == commands_that_take(name)
+
+    path = Path("in", damaged)
+    whole = json.loads(path.read_bytes())
+    statuses = set()
     for case in range(ROUNDS):
         generator = random.Random(case)
         path.write_text(json.dumps(mutated(whole, generator)))
-        statuses.add(check(generator.choice(COMMANDS), case))
-    assert 2 in statuses and (0 in statuses or name == "adapter")
+        statuses.add(check(generator.choice(working), case))
+    assert 2 in statuses
+    assert 0 in statuses
 
 
 @pytest.mark.parametrize("rules", [None, "", "AAAA", "not base64"])

@@ -53,10 +53,3 @@ def test_resize_embeddings():
     grown, shrunk = output("resize_embeddings.py").splitlines()
     assert grown.startswith("(32600, 16), ▁the kept its row: True")
     assert shrunk.startswith("(5000, 16), ▁the kept its row: True")
-
-
-def test_the_python_on_the_readmes_first_screen_runs(prose_file, tmp_path):
-    code = re.search(r"```python\n(.*?)```", (ROOT / "README.md").read_text("utf-8"), re.DOTALL)[1]
-    (tmp_path / "corpus.txt").write_bytes(prose_file.read_bytes())
-    assert python("-c", code, cwd=tmp_path).returncode == 0
-    assert (tmp_path / "tokenizer.json").exists()

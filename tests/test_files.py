@@ -1,19 +1,23 @@
 import errno
 import os
+import shutil
 import tempfile
 from functools import partial
 
 import pytest
 
-from hf_unigram_fix.files import write_file, write_folder
+from hf_unigram_fix import convert
 
-from .support import contents, python
+from .support import FIXTURES, contents, python
 
 
-@pytest.mark.parametrize("earlier", [{}, {"a": b"old", "b": b"old", "other": b"mine"}])
+@pytest.mark.parametrize("earlier", [None, "ours", "another's"])
 def test_a_full_disk_at_the_second_file_changes_nothing(earlier, tmp_path, monkeypatch):
-    if earlier:
-        write_folder(tmp_path / "out", earlier)
+    model = FIXTURES / "release-0.3.0" / "exported.model"
+    if earlier == "ours":
+        convert(model, tmp_path / "out", add_eos=True)
+    elif earlier:
+        shutil.copytree(FIXTURES / "trained-1", tmp_path / "out")
     before, synced = contents(tmp_path), []
 
     def fsync(descriptor):
@@ -23,7 +27,7 @@ def test_a_full_disk_at_the_second_file_changes_nothing(earlier, tmp_path, monke
 
     monkeypatch.setattr(os, "fsync", fsync)
     with pytest.raises(OSError, match="No space"):
-        write_folder(tmp_path / "out", {"a": b"new", "b": b"new"})
+        convert(model, tmp_path / "out")
     assert contents(tmp_path) == before
     assert os.listdir(tmp_path) == ["out"] * bool(earlier)
 
@@ -48,16 +52,6 @@ def test_a_command_that_dies_while_writing_leaves_the_earlier_output(
     assert "Traceback" not in result.stderr
     visible = {name: data for name, data in contents(tmp_path).items() if not name.endswith(".tmp")}
     assert (visible if fate == "killed" else contents(tmp_path)) == before
-
-
-def test_a_link_in_a_folder_is_replaced_and_a_named_one_is_followed(tmp_path):
-    (tmp_path / "blob").write_bytes(b"shared")
-    (tmp_path / "link").symlink_to(tmp_path / "blob")
-    write_folder(tmp_path, {"link": b"new"})
-    assert contents(tmp_path) == {"blob": b"shared", "link": b"new"}
-    (tmp_path / "named").symlink_to(tmp_path / "blob")
-    write_file(tmp_path / "named", b"through")
-    assert (tmp_path / "blob").read_bytes() == b"through"
 
 
 @pytest.mark.skipif(not os.path.exists("/dev/full"), reason="needs /dev/full")

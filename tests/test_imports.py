@@ -21,11 +21,11 @@ def lint(place):
     ("module", "line", "contract"),
     [
         ("hf/folder.py", "import hf_unigram_fix.spm.model", "Imports go down the layers"),
-        ("tasks/load.py", "from ..transformers import AutoTokenizer", "Imports go down the layers"),
+        ("tasks/load.py", "from ..transformers import resize_model", "Imports go down the layers"),
         ("unigram/loss.py", "from ..hf import folder", "knows no files, tokenizers or models"),
-        ("pretokenize/cuts.py", "from ..bpe import proof", "through spm, learning or runtimes"),
+        ("pretokenize/cuts.py", "from ..bpe import proof", "training, adapting or interop"),
         ("spm/model.py", "import tokenizers", "know no tokenizers"),
-        ("bridge/export.py", "from ..read import options", "reads no corpus"),
+        ("interop/opener.py", "from ..training import plan", "Imports go down the layers"),
         ("corpus/tally.py", "from .counts import WordCounts", "No circles"),
         ("stray.py", "pass", "Imports go down the layers"),
     ],
@@ -46,6 +46,15 @@ def test_the_package_passes(tmp_path):
     assert lint(tmp_path).returncode == 0
 
 
-def test_help_loads_neither_numba_nor_numpy():
-    script = "import sys, hf_unigram_fix.cli; assert not {'numba', 'numpy'} & set(sys.modules)"
-    assert python("-c", script).returncode == 0
+def test_help_and_making_a_trainer_load_neither_numba_nor_numpy():
+    script = """
+import sys
+from hf_unigram_fix import cli, trainers
+for name in ["", *cli.commands.commands]:
+    cli.commands.main([*name.split(), "--help"], standalone_mode=False)
+trainers.UnigramTrainer(), trainers.BpeTrainer()
+print("Loaded:", {"numba", "numpy"} & set(sys.modules))
+"""
+    shown = python("-c", script).stdout
+    assert shown.count("Usage:") == 13
+    assert shown.endswith("Loaded: set()\n")

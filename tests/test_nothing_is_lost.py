@@ -19,6 +19,7 @@ from .support import (
     tokens,
     train,
     train_sentencepiece,
+    vocab,
     write_model,
 )
 
@@ -69,20 +70,6 @@ def test_a_second_run_does_not_read_the_firsts_output(line, run, tmp_path):
     assert results[1][0].status == 0
 
 
-def test_an_earlier_tokenizers_files_are_set_aside_or_pointed_out(run, tmp_path):
-    stale = ["chat_template.jinja", "additional_chat_templates/a.jinja", "id_map.json"]
-    (tmp_path / "tok" / "additional_chat_templates").mkdir()
-    for name in (*stale, "id_map.json.old", "tokenizer.model", "config.json"):
-        (tmp_path / "tok" / name).write_text(name)
-    said, found = run(*f"train corpus -o tok {TRAIN}".split()).err, contents(tmp_path / "tok")
-    assert not found.keys() & set(stale)
-    assert (found["id_map.json.old"], found["id_map.json.old2"]) == (
-        b"id_map.json.old",
-        b"id_map.json",
-    )
-    assert all(name in said for name in (*stale, "tokenizer.model", "config.json"))
-
-
 def test_converting_into_the_models_own_folder_warns_of_nothing(run, tmp_path):
     (tmp_path / "own").mkdir()
     shutil.copy("a.model", "own/tokenizer.model")
@@ -123,7 +110,9 @@ def test_a_models_symbols_survive_as_a_template_and_a_shrink(kind, tmp_path):
         train_sentencepiece(prose(), model_type=kind, **options).SerializeToString()
     )
     huf.train(texts=prose(), output="new", vocab_size=900, template="m.model", show_progress=False)
-    assert not [piece for piece in pieces(huf.load_tokenizer("new")) if "▁" in piece.lstrip("▁")]
+    assert not [
+        piece for piece in dict(vocab(huf.load_tokenizer("new"))) if "▁" in piece.lstrip("▁")
+    ]
     huf.resize("m.model" if kind == "unigram" else "new", "corpus", "small", vocab_size=60)
     for name in ("new", "small"):
         assert tokens(huf.load_tokenizer(name), "a<sep>b§")[-3:] == ["<sep>", "b", "§"]

@@ -7,10 +7,10 @@ import subprocess
 import pytest
 
 from hf_unigram_fix import convert, export, load_tokenizer, train
-from hf_unigram_fix.learning.patterns import PATTERNS
+from hf_unigram_fix.hf.patterns import PATTERNS
 
-from .bridge.test_published import LIKE_LLAMA, chat_folder, folder_of
-from .runtimes.texts import held_out, training_texts
+from .interop.test_published import LIKE_LLAMA, chat_folder, folder_of
+from .interop.texts import held_out, training_texts
 from .support import (
     FIXTURES,
     TRANSFORMERS,

@@ -20,7 +20,9 @@ SENTENCES = [
 
 
 def own_and_converted(name, folder, **options):
-    from hf_unigram_fix.transformers import AutoTokenizer
+    from transformers import AutoTokenizer
+
+    import hf_unigram_fix.transformers  # noqa: F401
 
     hub_file(name, "model.safetensors")
     assert convert(name, folder, **options).notes == []
@@ -43,11 +45,10 @@ def test_t5_translates_as_with_its_own_tokenizer(tmp_path):
 
 
 @needs_transformers
-@pytest.mark.thorough
 def test_xlm_roberta_fills_a_mask_as_with_its_own_tokenizer(tmp_path):
     from transformers import AutoModelForMaskedLM, pipeline
 
-    own, ours = own_and_converted(XLMR, tmp_path, ids="folder")
+    own, ours = own_and_converted(XLMR, tmp_path)  # The folder's ids are the default.
     model, text = AutoModelForMaskedLM.from_pretrained(XLMR), "The capital of France is <mask>."
     answers = [pipeline("fill-mask", model, tokenizer=one)(text) for one in (own, ours)]
     scored = [[(found["token"], found["score"]) for found in some] for some in answers]

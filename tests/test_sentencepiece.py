@@ -12,7 +12,7 @@ from hf_unigram_fix import InputError, convert, verify
 from hf_unigram_fix.sentencepiece import SentencePieceTrainer
 from hf_unigram_fix.spm import flags
 
-from .support import IS_VERSION_1, ROOT, ModelProto, W, corpus, prose, python, real
+from .support import ROOT, ModelProto, W, corpus, prose, python, real
 
 pytestmark = [pytest.mark.compiled, pytest.mark.filterwarnings("ignore:Skipped")]
 # The flags that these toolkits' recipes give, at a smaller size.
@@ -69,7 +69,7 @@ def both(line):
 
 @pytest.mark.parametrize("kind", ["unigram", "bpe", "char"])
 @pytest.mark.parametrize("line", [*RECIPES.values(), *MORE], ids=[*RECIPES, *range(len(MORE))])
-def test_the_same_flags_give_the_same_frame_and_for_bpe_the_same_pieces(line, kind):
+def test_the_same_flags_give_the_same_layout_and_for_bpe_the_same_pieces(line, kind):
     if kind == "char":  # It has few pieces, and no words.
         line = line.replace("599", "40").replace("--pretokenization_delimiter=_", "")
     ours, theirs = both(f"--input=a.txt --vocab_size=600 --model_type={kind} {line}")
@@ -199,9 +199,8 @@ def test_the_model_samples_and_converts(kind):
         assert model.nbest_encode_as_pieces(text, 3)[0] == model.encode_as_pieces(text)
         assert 0.95 < sum(2.718282 ** model.get_score(id_) for id_ in range(3, 600)) <= 1.01
     assert len({tuple(model.sample_encode_as_pieces(text, -1, 0.2)) for _ in range(50)}) > 1
-    if kind == "bpe" or not IS_VERSION_1:
-        convert("m.model", "out")
-        assert verify("m.model", "out", "a.txt").differing == 0
+    convert("m.model", "out")
+    assert verify("m.model", "out", "a.txt").differing == 0
 
 
 @pytest.mark.parametrize(
@@ -320,3 +319,12 @@ def test_a_line_beyond_the_limit_of_a_word_is_skipped_as_any_long_one(input_form
             input="long.txt", input_format=input_format, model_prefix="m", model_type="char"
         )
     assert "z" not in Path("m.vocab").read_text("utf-8")
+
+
+@pytest.mark.parametrize("symbol", ["\n", "a\tb"])
+def test_the_string_of_flags_is_split_at_spaces_only(symbol):
+    line = f"--input=a.txt --vocab_size=300 --user_defined_symbols=<sep>,{symbol} --model_prefix="
+    SentencePieceTrainer.train(f"{line}ours")
+    sentencepiece.SentencePieceTrainer.train(f"{line}theirs")
+    for name in ("ours.model", "theirs.model"):
+        assert real(name).id_to_piece([3, 4]) == ["<sep>", symbol]

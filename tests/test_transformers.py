@@ -126,7 +126,8 @@ def test_the_adapter_works_in_worker_processes(adapter, start):
 def test_threads_with_different_lengths_do_not_deadlock():
     script = f"""
 from concurrent.futures import ThreadPoolExecutor
-from hf_unigram_fix.transformers import AutoTokenizer
+from transformers import AutoTokenizer
+import hf_unigram_fix.transformers
 tokenizer = AutoTokenizer.from_pretrained({str(FIXTURES / "adapter-1")!r})
 def length(most):
     return len(tokenizer(["aba " * 40] * 4, truncation=True, max_length=most)["input_ids"][0])
@@ -172,3 +173,43 @@ def test_retraining_follows_and_records_a_folders_rules(trained_folder, tmp_path
     assert new.tokenize(" file. 12")[-4:] == [".", "▁", "1", "2"]
     new.save_pretrained(tmp_path)
     assert AutoTokenizer.from_pretrained(tmp_path).init_kwargs["piece_rules"]["split_digits"]
+
+
+def varies(tokenizer):
+    """Whether single texts and batches get random segmentations, which decode as they should."""
+    singles = [tokenizer(TEXT)["input_ids"] for _ in range(60)]
+    batch = tokenizer([TEXT] * 60)["input_ids"]
+    assert set(tokenizer.batch_decode(singles + batch, skip_special_tokens=True)) == {TEXT}
+    (answer,) = {len(set(map(tuple, found))) > 1 for found in (singles, batch)}
+    return answer
+
+
+def test_the_adapter_follows_sp_model_kwargs(tmp_path):
+    keywords = {"enable_sampling": True, "alpha": 0.4, "nbest_size": -1, "add_bos": False}
+    tokenizer = AutoTokenizer.from_pretrained(FIXTURES / "adapter-1", sp_model_kwargs=keywords)
+    tokenizer.save_pretrained(tmp_path)
+    copies = [pickle.loads(pickle.dumps(tokenizer)), copy.deepcopy(tokenizer)]
+    assert all(map(varies, [tokenizer, *copies, AutoTokenizer.from_pretrained(tmp_path)]))
+    assert not varies(AutoTokenizer.from_pretrained(tmp_path, sp_model_kwargs={}))
+
+    tokenizer.sp_model_kwargs = {"enable_sampling": False, "alpha": 0.4}
+    assert (varies(tokenizer), varies(copies[1])) == (False, True)
+    tokenizer.sp_model_kwargs = {"enable_sampling": True, "alpha": 1}
+    assert tokenizer.tokenize("aba") == [*"▁aba"]
+    tokenizer.sp_model_kwargs["enable_sampling"] = False
+    tokenizer.save_pretrained(tmp_path)
+    assert not varies(tokenizer)
+    assert not varies(AutoTokenizer.from_pretrained(tmp_path))
+
+
+@pytest.mark.parametrize(
+    ("keywords", "cause"),
+    [
+        ({"enable_sampeling": True}, "Did you mean 'enable_sampling'"),
+        ({"reverse": True}, "cannot follow 'reverse'"),
+        ({"enable_sampling": True, "alpha": -1}, "alpha must be"),
+    ],
+)
+def test_sp_model_kwargs_that_it_cannot_follow_are_refused(keywords, cause):
+    with pytest.raises(InputError, match=cause):
+        AutoTokenizer.from_pretrained(FIXTURES / "adapter-1", sp_model_kwargs=keywords)

@@ -13,11 +13,12 @@ from typing import NamedTuple
 import numpy as np
 
 from ..kernels.arrays import Bytes, Ids, Ints
-from ..kernels.hashing import low_bytes
+from ..kernels.hashing import draw, low_bytes
 from ..kernels.intrinsics import index, load8, wide
 from ..kernels.jit import helper
-from ..kernels.lookup import Trie, build_map, longest_match, look_up
+from ..kernels.lookup import build_map, look_up
 from ..kernels.strings import character_length
+from ..kernels.trie import Trie, longest_match
 
 LOW_HALF = (1 << 32) - 1  # The mask that takes `low` out of `high << 32 | low`.
 _NO_OFFER = -1  # As `look_up` answers for a pair that has no merge.
@@ -61,6 +62,7 @@ class Work(NamedTuple):
     # A min-heap of `rank << 32 | place`. An entry is stale if the offer there has another rank.
     heap: Ints
     history: Ints  # The heap entries that were merged, in order.
+    random_state: Ints  # What dropout draws from.
 
 
 def new_work(size: int) -> Work:
@@ -76,6 +78,7 @@ def new_work(size: int) -> Work:
         offers=offers,
         heap=heap,
         history=history,
+        random_state=np.zeros(1, np.int64),
     )
 
 
@@ -147,8 +150,11 @@ def _renew_offer(pairs: Ints, work: Work, place: int, count: int, heap_size: int
 
 
 @helper
-def merge_all(pairs: Ints, work: Work, count: int) -> int:
-    """Merge the `count` symbols in `work` until no pair is left. Return the number of merges."""
+def merge_all(pairs: Ints, work: Work, count: int, dropout: float = 0.0) -> int:
+    """Merge the `count` symbols in `work` until no pair is left. Return the number of merges.
+
+    `dropout` is the chance that a merge is skipped when its turn has come.
+    """
     heap_size = 0
     for place in range(count):
         heap_size = _renew_offer(pairs, work, place, count, heap_size)
@@ -162,6 +168,9 @@ def merge_all(pairs: Ints, work: Work, count: int) -> int:
         place = entry & LOW_HALF
         if work.offers[place] >> 32 != rank:
             continue  # The entry is stale: another merge has taken one of its symbols.
+        if dropout > 0 and draw(work.random_state) < dropout:
+            work.offers[place] = _NO_OFFER
+            continue
 
         # The symbol at `place` becomes the merged one, and its right part leaves the list.
         right_place = work.after[place]

@@ -15,8 +15,8 @@ from .tables import (
     AT_END,
     AT_START,
     BY_TEXT,
+    CHECKED_ABOVE,
     CHOSEN,
-    DOUBTED_ABOVE,
     GIVEN_SYMBOL,
     HEAP_SIZE,
     LEFT,
@@ -29,7 +29,7 @@ from .tables import (
     RETIRED,
     RIGHT,
     TIES,
-    Doubts,
+    PiecesToCheck,
     Tables,
     add_pair,
     count_place,
@@ -39,7 +39,7 @@ from .tables import (
     piece_hash,
     reserve_lists,
 )
-from .text import BLOCKED, PAIR, REACH, SYMBOL, WEIGHT, Text
+from .text import BLOCKED, LENGTH_LIMIT, PAIR, SYMBOL, WEIGHT, Text
 
 _USES, _MERGED, _PLACES = (
     2,
@@ -111,7 +111,7 @@ def _merge(tables: Tables, pair: int, symbol: int) -> int:
             if side == LEFT:  # The pair that ended with the left part loses this place.
                 tables.counts[index(cells[index(start), PAIR])] -= weight
                 cells[index(start), PAIR] = NO_PAIR
-            if pair_length > cells[index(start + pair_length - 1), REACH]:
+            if pair_length > cells[index(start + pair_length - 1), LENGTH_LIMIT]:
                 continue
             new_pair = _pair_with_neighbour(tables, symbol, neighbour, side, first_new_pair)
             cells[index(start), PAIR] = new_pair
@@ -143,7 +143,7 @@ def _take_symbol(state: Ints) -> int:
 def _merge_best(tables: Tables, merges: Ints) -> int:
     """Merge the best pairs, write a row of `merges` for each, and return the number of rows.
 
-    The kernel stops at a doubted pair, and leaves it CHOSEN. If that pair is still chosen in the
+    The kernel stops at a pair to check, and leaves it CHOSEN. If that pair is still chosen in the
     next call, the caller has approved it.
     """
     pairs = tables.pairs
@@ -164,11 +164,11 @@ def _merge_best(tables: Tables, merges: Ints) -> int:
         start, length = letters_of_pair(tables, pair)
         stop = start + length
         hashed = piece_hash(tables.points, start, stop)
-        doubted_start = tables.doubted_edges[tables.points[start]] & AT_START
-        doubted_end = tables.doubted_edges[tables.points[stop - 1]] & AT_END
-        has_doubted_form = doubted_start != 0 or doubted_end != 0 or length > state[DOUBTED_ABOVE]
-        is_doubted = has_doubted_form or tables.doubted_hashes[hashed]
-        if is_doubted and not is_approved:
+        checks_start = tables.checked_edges[tables.points[start]] & AT_START
+        checks_end = tables.checked_edges[tables.points[stop - 1]] & AT_END
+        checks_form = checks_start != 0 or checks_end != 0 or length > state[CHECKED_ABOVE]
+        needs_check = checks_form or tables.checked_hashes[hashed]
+        if needs_check and not is_approved:
             break
 
         symbol = _take_symbol(state)
@@ -179,7 +179,7 @@ def _merge_best(tables: Tables, merges: Ints) -> int:
         merges[merge_count, _PLACES] = _merge(tables, pair, symbol)
         merge_count += 1
         if state[TIES] == BY_TEXT:  # SentencePiece never lets another pair make this piece again.
-            tables.doubted_hashes[hashed] = True
+            tables.checked_hashes[hashed] = True
         state[CHOSEN] = NO_PAIR
         places_visited += pairs[pair, LIST_SIZE]
     return merge_count
@@ -188,17 +188,17 @@ def _merge_best(tables: Tables, merges: Ints) -> int:
 class PairCounts:
     """A corpus in training, with the count of each pair of adjacent symbols."""
 
-    def __init__(self, text: Text, symbol_count: int, doubts: Doubts, ties: int) -> None:
+    def __init__(self, text: Text, symbol_count: int, to_check: PiecesToCheck, ties: int) -> None:
         """The symbols of `text` are below `symbol_count`. New symbols count on from there.
 
         `ties` is BY_TEXT or BY_SYMBOLS. Training changes the cells of `text`.
         """
-        self._tables = new_tables(text, symbol_count, doubts, ties)
+        self._tables = new_tables(text, symbol_count, to_check, ties)
 
     def merge_best(self, most: int) -> Ints:
         """Make up to `most` merges, and return a row (left, right, uses, merged, places) for each.
 
-        It may stop earlier, and always does so before a `doubted` pair.
+        It may stop earlier, and always does so before a `pair_to_check`.
         """
         self._make_room(most)
         merges = np.empty((most, 5), np.int64)
@@ -206,7 +206,7 @@ class PairCounts:
         return merges[:merge_count].copy()
 
     @property
-    def doubted(self) -> tuple[int, int] | None:
+    def pair_to_check(self) -> tuple[int, int] | None:
         """The symbols of the pair that waits for approval, if any.
 
         That pair is merged next, unless the caller calls `refuse`.
@@ -218,12 +218,12 @@ class PairCounts:
         return int(pairs[pair, LEFT]), int(pairs[pair, RIGHT])
 
     def merge_into(self, symbol: int) -> None:
-        """Let the `doubted` pair become `symbol`, unless the text has had that symbol already."""
+        """Let the `pair_to_check` become `symbol`, unless the text has had that symbol already."""
         if self._tables.lengths[symbol] == 0:
             self._tables.state[GIVEN_SYMBOL] = symbol
 
     def refuse(self) -> None:
-        """Never merge the `doubted` pair."""
+        """Never merge the `pair_to_check`."""
         pair = self._tables.state[CHOSEN]
         self._tables.counts[pair] = RETIRED
         self._tables.state[CHOSEN] = NO_PAIR

@@ -8,7 +8,8 @@ tokens *crosses* them.
 Each merge has two ranks here: its *score* rank in SentencePiece, where merges can tie, and its
 *list* rank. docs/architecture.md derives `_crosses`, and traces this example:
 
->>> from ..kernels.lookup import build_map, build_trie
+>>> from ..kernels.lookup import build_map
+>>> from ..kernels.trie import build_trie
 >>> tokens = ["a", "b", "c", "ab", "bc"]
 >>> a, b, c, ab, bc = range(5)
 >>> characters = build_map(np.array([*b"abc"]), np.array([a, b, c]))

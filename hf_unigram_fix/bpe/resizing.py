@@ -8,7 +8,7 @@ import numpy as np
 
 from ..kernels.arrays import Ids, Ints, Packed
 from ..kernels.jit import kernel
-from ..kernels.lookup import build_trie
+from ..kernels.trie import build_trie
 from .merging import MergeTable, Work, character_map, merge_all, new_work, pair_map, start_symbols
 from .text import INSIDE
 

@@ -9,7 +9,7 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple, Protocol
 
 from .pairs import PairCounts
-from .tables import BY_SYMBOLS, Doubts
+from .tables import BY_SYMBOLS, PiecesToCheck
 from .text import Text
 from .training import MERGES_PER_BATCH
 
@@ -58,8 +58,8 @@ def stock_merges(
 
     # A merge may make one of these again.
     long_tokens = {token: id_ for id_, token in enumerate(first_tokens) if len(token) > 1}
-    doubts = Doubts(pieces=[affixes.removed_from(token) for token in long_tokens])
-    pair_counts = PairCounts(text, len(pieces), doubts, BY_SYMBOLS)
+    to_check = PiecesToCheck(pieces=[affixes.removed_from(token) for token in long_tokens])
+    pair_counts = PairCounts(text, len(pieces), to_check, BY_SYMBOLS)
     while len(tokens) < goal.vocab_size:
         batch = pair_counts.merge_best(min(goal.vocab_size - len(tokens), MERGES_PER_BATCH))
         for left, right, uses, symbol, _ in batch.tolist():
@@ -72,9 +72,9 @@ def stock_merges(
             merges[pieces[left], pieces[right]] = None
         report(len(tokens))
 
-        doubted = pair_counts.doubted
-        if doubted is not None:
-            left, right = doubted
+        pair = pair_counts.pair_to_check
+        if pair is not None:
+            left, right = pair
             piece = affixes.join(pieces[left], pieces[right])
             if piece in long_tokens:  # Its low id decides later ties.
                 pair_counts.merge_into(long_tokens[piece])

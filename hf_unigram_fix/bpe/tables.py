@@ -14,7 +14,7 @@ from ..kernels.arrays import CODE_POINT_COUNT, Bytes, Flags, Ids, Ints, code_poi
 from ..kernels.hashing import first_slot
 from ..kernels.intrinsics import index, wide
 from ..kernels.jit import helper, kernel
-from .text import BLOCKED, INSIDE, PAIR, REACH, SYMBOL, WEIGHT, Text
+from .text import BLOCKED, INSIDE, LENGTH_LIMIT, PAIR, SYMBOL, WEIGHT, Text
 
 NO_PAIR = 0  # This pair's row absorbs the changes at the places where no pair begins.
 FIRST_PAIR = 1
@@ -32,7 +32,7 @@ HEAP_SIZE = 3
 NEXT_TO_RANK = 4  # The pairs from this one on have not been considered for the heap.
 FLOOR = 5  # A pair with a lower count stays off the heap.
 CHOSEN = 6  # The pair that is merged next, or NO_PAIR.
-DOUBTED_ABOVE = 7  # A piece with more letters than this is doubted.
+CHECKED_ABOVE = 7  # A piece with more letters than this is checked.
 TIES = 8  # The rule for ties.
 GIVEN_SYMBOL = 9  # The symbol that the CHOSEN pair becomes, or NEW_SYMBOL.
 _STATE_SIZE = 10
@@ -43,17 +43,17 @@ NEW_SYMBOL = -1
 BY_TEXT = 0  # SentencePiece's: the shorter piece, and then the smaller string.
 BY_SYMBOLS = 1  # That of `tokenizers`: the lower left symbol, and then the lower right one.
 
-AT_START, AT_END = 1, 2  # The bits of `doubted_edges`.
+AT_START, AT_END = 1, 2  # The bits of `checked_edges`.
 
 _PIECE_HASHES = 1 << 21
 _FNV_PRIME = 0x100000001B3
 
 
-class Doubts(NamedTuple):
-    """The *doubted* pieces: those that the caller wants to approve before they are made."""
+class PiecesToCheck(NamedTuple):
+    """The pieces that the caller wants to approve before they are made."""
 
     pieces: Collection[str] = ()
-    starts: str = ""  # A piece that begins with one of these characters is doubted too.
+    starts: str = ""  # A piece that begins with one of these characters is checked too.
     ends: str = ""  # So is a piece that ends with one of these.
     longer_than: int = sys.maxsize  # And so is a piece with more characters than this.
 
@@ -75,14 +75,14 @@ class Tables(NamedTuple):
     # that symbol as the neighbour on that side. So a merge finds its new pairs without hashing.
     latest_pairs: Ids
     heap: Ints  # Rows of (count, tie key, pair), for the pairs whose count is at least the floor.
-    doubted_hashes: Flags  # Per `piece_hash`: whether such a piece is doubted, or made already.
-    doubted_edges: Bytes  # Per code point: AT_START and AT_END, if it is doubted there.
+    checked_hashes: Flags  # Per `piece_hash`: whether such a piece is checked, or made already.
+    checked_edges: Bytes  # Per code point: AT_START and AT_END, if it is checked there.
     state: Ints
 
 
 @helper
 def piece_hash(points: Ids, start: int, stop: int) -> int:
-    """The index into `doubted_hashes` of the piece `points[start:stop]`."""
+    """The index into `checked_hashes` of the piece `points[start:stop]`."""
     key = 0
     for at in range(start, stop):
         key = wide(key * _FNV_PRIME + points[index(at)])
@@ -90,9 +90,9 @@ def piece_hash(points: Ids, start: int, stop: int) -> int:
 
 
 @kernel
-def _mark_doubted(points: Ids, offsets: Ints, doubted_hashes: Flags) -> None:
+def _mark_for_check(points: Ids, offsets: Ints, checked_hashes: Flags) -> None:
     for piece in range(len(offsets) - 1):
-        doubted_hashes[piece_hash(points, offsets[piece], offsets[piece + 1])] = True
+        checked_hashes[piece_hash(points, offsets[piece], offsets[piece + 1])] = True
 
 
 @helper
@@ -168,7 +168,7 @@ def _count_first_pairs(tables: Tables, slots: Ids) -> None:
             cells[index(last), SYMBOL] = right
             tables.lengths[index(right)] = last + 1 - place
 
-        may_merge = last + 1 - before <= cells[index(last), REACH]
+        may_merge = last + 1 - before <= cells[index(last), LENGTH_LIMIT]
         if left != BLOCKED and right != BLOCKED and may_merge:
             slot = _find_slot(slots, tables.pairs, left, right)
             if slots[slot] == NO_PAIR:
@@ -188,7 +188,7 @@ def _count_first_pairs(tables: Tables, slots: Ids) -> None:
             list_place(tables, pair, place)
 
 
-def new_tables(text: Text, symbol_count: int, doubts: Doubts, ties: int) -> Tables:
+def new_tables(text: Text, symbol_count: int, to_check: PiecesToCheck, ties: int) -> Tables:
     """The tables before any merge. `PairCounts` makes room in the ones that grow."""
     size = len(text.letters)
     most_pairs = FIRST_PAIR + min(size, symbol_count**2)
@@ -205,8 +205,8 @@ def new_tables(text: Text, symbol_count: int, doubts: Doubts, ties: int) -> Tabl
         pending=np.empty((size + 1, 2), np.int32),
         latest_pairs=np.zeros((0, 2), np.int32),
         heap=np.empty((pair_rows, 3), np.int64),
-        doubted_hashes=np.zeros(_PIECE_HASHES, np.bool_),
-        doubted_edges=np.zeros(CODE_POINT_COUNT, np.uint8),
+        checked_hashes=np.zeros(_PIECE_HASHES, np.bool_),
+        checked_edges=np.zeros(CODE_POINT_COUNT, np.uint8),
         state=np.zeros(_STATE_SIZE, np.int64),
     )
     state = tables.state
@@ -222,14 +222,14 @@ def new_tables(text: Text, symbol_count: int, doubts: Doubts, ties: int) -> Tabl
     _count_first_pairs(tables, np.zeros(slot_count, np.int32))
     highest_count = tables.counts[: state[NEXT_PAIR]].max()
     state[FLOOR] = max(highest_count, 0)
-    _record_doubts(tables, doubts)
+    _record_pieces_to_check(tables, to_check)
     return tables
 
 
-def _record_doubts(tables: Tables, doubts: Doubts) -> None:
-    points = code_points("".join(doubts.pieces))
-    offsets = offsets_of([len(piece) for piece in doubts.pieces])
-    _mark_doubted(points, offsets, tables.doubted_hashes)
-    tables.doubted_edges[code_points(doubts.starts)] |= AT_START
-    tables.doubted_edges[code_points(doubts.ends)] |= AT_END
-    tables.state[DOUBTED_ABOVE] = doubts.longer_than
+def _record_pieces_to_check(tables: Tables, to_check: PiecesToCheck) -> None:
+    points = code_points("".join(to_check.pieces))
+    offsets = offsets_of([len(piece) for piece in to_check.pieces])
+    _mark_for_check(points, offsets, tables.checked_hashes)
+    tables.checked_edges[code_points(to_check.starts)] |= AT_START
+    tables.checked_edges[code_points(to_check.ends)] |= AT_END
+    tables.state[CHECKED_ABOVE] = to_check.longer_than

@@ -18,7 +18,7 @@ INSIDE = -2  # What stands at the other places of a symbol, before training begi
 # The columns of `cells`. A merge reads all of them, so they share a cache line.
 SYMBOL = 0  # The symbol that begins here. In training, it stands in its last cell too.
 PAIR = 1  # In training: the pair that begins here.
-REACH = 2  # The longest piece that may end here. It also keeps pieces inside their words.
+LENGTH_LIMIT = 2  # The longest piece that may end here. It also keeps pieces inside their words.
 WEIGHT = 3  # Where the count of the word stands in `weights`.
 _COLUMNS = 4
 
@@ -42,8 +42,8 @@ class Text(NamedTuple):
         return self.cells[1:-1, SYMBOL]
 
     @property
-    def reach(self) -> Ids:
-        return self.cells[1:-1, REACH]
+    def length_limits(self) -> Ids:
+        return self.cells[1:-1, LENGTH_LIMIT]
 
     @property
     def weight_numbers(self) -> Ids:
@@ -63,7 +63,7 @@ def text_of_one_word(word: str, symbols: list[int], count: int) -> Text:
     text = blank_text(len(word), np.array([count]))
     text.letters[:] = code_points(word)
     text.symbols[:] = symbols
-    text.reach[:] = np.arange(1, len(word) + 1)
+    text.length_limits[:] = np.arange(1, len(word) + 1)
     return text
 
 

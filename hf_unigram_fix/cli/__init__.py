@@ -12,8 +12,9 @@ import click
 from ..errors import InputError
 from ..reports.text import printable
 from ..version import __version__
+from .adapting import adapt, resize
 from .help import Group
-from .training import count, resize, spm_train, sweep, train
+from .training import count, spm_train, sweep, train
 from .vocabularies import compare, convert, evaluate, export, inspect, verify
 
 # The exit statuses. Status 1 is left to `verify`, which reports a difference with it, as diff does.
@@ -30,6 +31,7 @@ _OBJECTS_BETWEEN_COLLECTIONS = 500_000
         sweep,
         count,
         spm_train,
+        adapt,
         resize,
         evaluate,
         compare,
@@ -42,7 +44,7 @@ _OBJECTS_BETWEEN_COLLECTIONS = 500_000
 )
 @click.version_option(__version__, prog_name="hf-unigram-fix")
 def commands() -> None:
-    """Train and resize tokenizers, and move them between runtimes with the same ids."""
+    """Train tokenizers, adapt models to them, and move them between runtimes with the same ids."""
 
 
 def _say(label: str, message: object) -> None:

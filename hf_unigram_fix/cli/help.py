@@ -1,34 +1,32 @@
 """The layout of `--help`: an example first, and then the flags by their purpose."""
 
 from collections.abc import Callable
+from enum import StrEnum
 from typing import Any
 
 import click
 
-# Under each heading: its flags, without their dashes. The other flags come first.
-_HEADINGS = {
-    "The kind of tokenizer": "model preset template pattern normalize prefix-space spaces",
-    "Which pieces are learned": (
-        "phrases split-scripts split-digits max-piece-length character-coverage initial-alphabet "
-        "byte-fallback only-script"
-    ),
-    "What shrinking keeps": "keep keep-token",
-    "Special tokens": (
-        "special-token unk-token bos-token eos-token pad-token add-bos add-eos user-symbol "
-        "reserved chat-template"
-    ),
-    "Mixing sources": "weights temperature",
-    "Unigram's training": "recipe shrinking-factor n-sub-iterations seed-size",
-    "Reports": "relative-to pieces json html",
-    "Reading files": "counts text-field text-unit header format encoding verbatim skip-bad-records",
-    "Rare words and memory": "sample-mb min-count max-words",
-    "Threads and progress": "threads scheduler progress",
-    "The Hub": "revision subfolder token",
-}
-_MAIN_HEADING = "Main options"
-_HEADING_OF_FLAG = {
-    f"--{flag}": heading for heading, flags in _HEADINGS.items() for flag in flags.split()
-}
+
+class Heading(StrEnum):
+    MAIN = "Main options"
+    KIND = "The kind of tokenizer"
+    EDITS = "Edits that need no corpus"
+    PIECES = "Which pieces are learned"
+    KEPT = "What is kept"
+    SPECIAL = "Special tokens"
+    MIXING = "Mixing sources"
+    UNIGRAM = "Unigram's training"
+    REPORTS = "Reports"
+    READING = "Reading files"
+    MEMORY = "Rare words and memory"
+    RUNNING = "Threads and progress"
+    HUB = "The Hub"
+
+
+class Option(click.Option):
+    def __init__(self, *arguments: Any, heading: Heading, **settings: Any) -> None:
+        super().__init__(*arguments, **settings)
+        self.heading = heading
 
 
 def _write_example(example: str, formatter: click.HelpFormatter) -> None:
@@ -47,14 +45,12 @@ class Command(click.Command):
         super().format_help(ctx, formatter)
 
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        sections: dict[str, list[tuple[str, str]]] = {
-            name: [] for name in (_MAIN_HEADING, *_HEADINGS)
-        }
+        sections: dict[Heading, list[tuple[str, str]]] = {heading: [] for heading in Heading}
         for parameter in self.get_params(ctx):
             entry = parameter.get_help_record(ctx)
             if entry is not None and isinstance(parameter, click.Option):
-                flag = max(parameter.opts, key=len)
-                sections[_HEADING_OF_FLAG.get(flag, _MAIN_HEADING)].append(entry)
+                heading = parameter.heading if isinstance(parameter, Option) else Heading.MAIN
+                sections[heading].append(entry)
         for heading, entries in sections.items():
             if entries:
                 with formatter.section(heading):

@@ -1,17 +1,22 @@
-"""The commands that count a corpus: train, sweep, count, resize and spm-train."""
+"""The commands that count a corpus: train, sweep, count and spm-train."""
 
-from typing import Any, Unpack
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Unpack
 
 import click
 
 from ..reports.sweep import sweep_text
 from ..reports.text import json_text
-from ..reports.training import resizing_text, training_text
-from ..tasks.shared.keywords import FOLDER_VOCAB_SIZE, CountKeywords, ResizeKeywords, TrainKeywords
+from ..reports.training import training_text
+from ..settings import FOLDER_VOCAB_SIZE
 from . import flags
 from .flags import Arguments
-from .help import command
-from .training_flags import training
+from .help import Heading, command
+
+if TYPE_CHECKING:
+    from ..tasks.count import CountKeywords
+    from ..tasks.train import TrainKeywords
 
 
 @command(
@@ -21,7 +26,7 @@ from .training_flags import training
 @flags.files
 @flags.output_folder
 @flags.vocab_size(default=FOLDER_VOCAB_SIZE)
-@training
+@flags.training
 def train(
     files: Arguments,
     output: str,
@@ -46,10 +51,16 @@ def train(
 )
 @flags.files
 @flags.output("DIR", "It gets a tokenizer's folder for each size, named after the size.")
-@click.option(
-    "--vocab-sizes", type=flags.sizes, required=True, metavar="N,N,...", help="The sizes to train."
+@flags.option(
+    Heading.MAIN,
+    "--vocab-sizes",
+    type=flags.sizes,
+    required=True,
+    metavar="N,N,...",
+    help="The sizes to train.",
 )
-@click.option(
+@flags.option(
+    Heading.MAIN,
     "--held-out",
     multiple=True,
     required=True,
@@ -58,15 +69,41 @@ def train(
 )
 @flags.relative_to
 @flags.as_json
-@click.option("--html", metavar="REPORT", help="Also write a page with a chart for each source.")
-@training
+@flags.option(
+    Heading.REPORTS,
+    "--html",
+    metavar="REPORT",
+    help="Also write a page with a chart for each source.",
+)
+@flags.training
 def sweep(
-    files: Arguments, held_out: Arguments, as_json: bool, html: str | None, **arguments: Any
+    files: Arguments,
+    output: str,
+    vocab_sizes: list[int],
+    held_out: Arguments,
+    relative_to: str | None,
+    as_json: bool,
+    html: str | None,
+    model: str | None,
+    template: str | None,
+    counts: bool,
+    **keywords: Unpack[TrainKeywords],
 ) -> None:
     """Read FILES once, train a tokenizer of each size, and measure each on held-out text."""
-    from ..tasks.sweep import sweep_with_page
+    from ..tasks.sweep import sweep
 
-    result = sweep_with_page(files, held_out, html, **arguments)
+    result = sweep(
+        files,
+        output,
+        vocab_sizes,
+        held_out=held_out,
+        relative_to=relative_to,
+        html=html,
+        model=model,
+        template=template,
+        counts=counts,
+        **keywords,
+    )
     click.echo(json_text(result) if as_json else sweep_text(result))
 
 
@@ -82,47 +119,8 @@ def count(
     """Count the words of FILES, for `train --counts`."""
     from ..tasks.count import count_to_file
 
-    words = count_to_file(files, output, template, keywords)
+    words = count_to_file(files, output, template, **keywords)
     click.echo(f"Wrote {words:,} distinct words to {output}.")
-
-
-@command(
-    "resize openai-community/gpt2 corpus.txt -o grown --vocab-size 52000",
-    short_help="Grow or shrink a tokenizer.",
-)
-@click.argument("tokenizer")
-@flags.files
-@flags.output("DIR", "The folder for the new tokenizer and id_map.json.")
-@flags.vocab_size(required=True)
-@flags.piece_rules
-@click.option(
-    "--only-script",
-    multiple=True,
-    metavar="NAME",
-    help="New pieces are of this script, such as Cyrillic. Repeat it for more.",
-)
-@click.option("--keep", default="", metavar="CHARACTERS", help="Shrinking leaves these alone.")
-@click.option(
-    "--keep-token",
-    "keep_tokens",
-    multiple=True,
-    metavar="TEXT",
-    help="This text keeps its tokens, as that of a chat template does. Repeat it for more.",
-)
-@flags.counting
-@flags.hub
-def resize(
-    tokenizer: str,
-    files: Arguments,
-    output: str,
-    vocab_size: int,
-    **keywords: Unpack[ResizeKeywords],
-) -> None:
-    """Grow or shrink a Unigram or BPE TOKENIZER to suit FILES."""
-    from ..tasks.resize import resize
-
-    result = resize(tokenizer, files, output, vocab_size=vocab_size, **keywords)
-    click.echo(resizing_text(result, output))
 
 
 @command(

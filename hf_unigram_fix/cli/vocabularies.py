@@ -1,11 +1,13 @@
 """The commands on finished vocabularies: convert, verify, evaluate, compare, inspect and export."""
 
-from typing import Unpack
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Unpack
 
 import click
 
 from ..hf.location import IDS, HubKeywords
-from ..learning.patterns import PATTERNS
+from ..hf.patterns import PATTERNS
 from ..read.options import ReadingKeywords
 from ..reports.audit import export_text, verification_json, verification_text
 from ..reports.comparison import comparison_text
@@ -13,10 +15,12 @@ from ..reports.conversion import conversion_text
 from ..reports.evaluation import evaluation_text
 from ..reports.inspection import inspection_text
 from ..reports.text import json_text
-from ..tasks.shared.keywords import VerifyKeywords
 from . import flags
 from .flags import Arguments
-from .help import command
+from .help import Heading, command
+
+if TYPE_CHECKING:
+    from ..tasks.verify import VerifyKeywords
 
 
 @command(
@@ -25,20 +29,32 @@ from .help import command
 )
 @click.argument("model")
 @flags.output_folder
-@click.option("--standard", is_flag=True, help="Write a standard file even if it is not exact.")
+@flags.option(
+    Heading.MAIN, "--standard", is_flag=True, help="Write a standard file even if it is not exact."
+)
 @flags.switch(
+    Heading.SPECIAL,
     "--add-bos/--no-add-bos",
     default=None,
     help="Begin each text with <s>. By default as the folder says, or yes.",
 )
 @flags.switch(
+    Heading.SPECIAL,
     "--add-eos/--no-add-eos",
     default=None,
     help="End each text with </s>. By default as the folder says, or no.",
 )
-@click.option("--ids", type=click.Choice(IDS), default=IDS[0], help="Whose ids the pieces get.")
-@click.option(
-    "--pattern", metavar="NAME|REGEX", help=f"How tiktoken ranks cut words: {', '.join(PATTERNS)}."
+@flags.option(
+    Heading.MAIN,
+    "--ids",
+    type=click.Choice(IDS),
+    help="Whose ids the pieces get. By default the folder's, unless MODEL is a file.",
+)
+@flags.option(
+    Heading.KIND,
+    "--pattern",
+    metavar="NAME|REGEX",
+    help=f"How tiktoken ranks cut words: {', '.join(PATTERNS)}.",
 )
 @flags.hub
 def convert(
@@ -47,7 +63,7 @@ def convert(
     standard: bool,
     add_bos: bool | None,
     add_eos: bool | None,
-    ids: str,
+    ids: str | None,
     pattern: str | None,
     **hub: Unpack[HubKeywords],
 ) -> None:
@@ -99,7 +115,8 @@ def verify(
     short_help="Measure tokenizers on some texts.",
 )
 @flags.files
-@click.option(
+@flags.option(
+    Heading.MAIN,
     "-t",
     "--tokenizer",
     "tokenizers",
@@ -110,7 +127,7 @@ def verify(
 )
 @flags.relative_to
 @flags.as_json
-@click.option("--html", metavar="REPORT", help="Also write a page with a chart.")
+@flags.option(Heading.REPORTS, "--html", metavar="REPORT", help="Also write a page with a chart.")
 @flags.reading
 def evaluate(
     files: Arguments,
@@ -121,9 +138,10 @@ def evaluate(
     **reading: Unpack[ReadingKeywords],
 ) -> None:
     """Measure tokenizers on each of FILES, and name their suspect pieces."""
-    from ..tasks.evaluate import evaluate_with_page
 
-    result = evaluate_with_page(tokenizers, files, relative_to, html, reading)
+    from ..tasks.evaluate import evaluate
+
+    result = evaluate(tokenizers, files, relative_to=relative_to, html=html, **reading)
     click.echo(json_text(result) if as_json else evaluation_text(result))
 
 
@@ -135,7 +153,9 @@ def evaluate(
 @click.argument("b")
 @flags.files
 @flags.as_json
-@click.option("--html", metavar="REPORT", help="Also write a page with coloured tokens.")
+@flags.option(
+    Heading.REPORTS, "--html", metavar="REPORT", help="Also write a page with coloured tokens."
+)
 @flags.reading
 def compare(
     a: str,
@@ -146,9 +166,10 @@ def compare(
     **reading: Unpack[ReadingKeywords],
 ) -> None:
     """Show what would change on FILES between the tokenizers A and B."""
-    from ..tasks.compare import compare_with_page
 
-    result = compare_with_page(a, b, files, html, reading)
+    from ..tasks.compare import compare
+
+    result = compare(a, b, files, html=html, **reading)
     click.echo(json_text(result) if as_json else comparison_text(result))
 
 
@@ -157,7 +178,7 @@ def compare(
 )
 @click.argument("tokenizer")
 @click.argument("texts", nargs=-1)
-@click.option("--pieces", is_flag=True, help="Also list every token.")
+@flags.option(Heading.REPORTS, "--pieces", is_flag=True, help="Also list every token.")
 @flags.as_json
 @flags.hub
 def inspect(
@@ -173,14 +194,29 @@ def inspect(
 @command("export my-tokenizer -o my.gguf", short_help="Write a tokenizer for another runtime.")
 @click.argument("tokenizer")
 @flags.output("FILE", "NAME.gguf for llama.cpp, NAME.tiktoken, or NAME.model for sentencepiece.")
-@click.option("--into", metavar="MODEL.gguf", help="Write a copy of this model with TOKENIZER.")
-@click.option("--inexact", is_flag=True, help="Write the nearest file even if it is not exact.")
+@flags.option(
+    Heading.MAIN,
+    "--converter",
+    metavar="DIR",
+    help="A clone of llama.cpp. TOKENIZER is then a model's folder, and FILE gets its weights too.",
+)
+@flags.option(
+    Heading.MAIN, "--into", metavar="MODEL.gguf", help="Write a copy of this model with TOKENIZER."
+)
+@flags.option(
+    Heading.MAIN, "--inexact", is_flag=True, help="Write the nearest file even if it is not exact."
+)
 @flags.hub
 def export(
-    tokenizer: str, output: str, into: str | None, inexact: bool, **hub: Unpack[HubKeywords]
+    tokenizer: str,
+    output: str,
+    converter: str | None,
+    into: str | None,
+    inexact: bool,
+    **hub: Unpack[HubKeywords],
 ) -> None:
     """Write TOKENIZER for another runtime, with the same ids."""
     from ..tasks.export import export
 
-    result = export(tokenizer, output, into=into, inexact=inexact, **hub)
+    result = export(tokenizer, output, converter=converter, into=into, inexact=inexact, **hub)
     click.echo(export_text(result, output))

@@ -20,7 +20,7 @@ On its way to a trainer, a tally can be changed in five ways.
 - `sampling.py` keeps a sample of the rare words, if all would take too much memory.
 - `mixing.py` weighs the sources of a corpus against each other.
 - `piece_rules.py` says which strings may be pieces, and cuts words where no piece may cross. Its
-  kernels are in `reach.py`, and its tables of Unicode scripts come from `scripts.py`.
+  kernels are in `length_limits.py`, and its tables of Unicode scripts come from `scripts.py`.
 - `bounds.py` cuts up giant words and caps giant counts.
 
 This file imports nothing, because `--help` imports `options.py` and must load neither NumPy nor

@@ -4,11 +4,11 @@ The training engine needs some 60 bytes for each byte of a word, and adds up in 
 long word is cut into *sections*, which are trained on as words, and a very large count is capped.
 """
 
-import warnings
 from itertools import chain, pairwise
 
 import numpy as np
 
+from ..errors import warn
 from ..kernels.arrays import pack, pack_strings
 from .tally import Tally, add_up
 
@@ -57,11 +57,10 @@ def _cut_into_sections(long_word: Tally) -> Tally:
     if len(sections) <= MOST_SECTIONS:
         return sections
 
-    warnings.warn(
+    warn(
         f"One word has {len(word):,} bytes and begins {word[:20].decode(errors='ignore')!r}. "
         f"Training takes its characters, and {MOST_SECTIONS * SECTION_BYTES:,} bytes from evenly "
-        "spaced places. If it is real text, break it into lines.",
-        stacklevel=2,
+        "spaced places. If it is real text, break it into lines."
     )
     evenly_spaced = np.arange(MOST_SECTIONS) * len(sections) // MOST_SECTIONS
     sample = sections.subset(evenly_spaced)

@@ -25,7 +25,7 @@ from ..read.ranges import cut_into_ranges
 from ..read.sources import Source
 from ..read.texts import FileCorpus
 from .limits import Limits
-from .local import Plan, count_blocks, count_sources
+from .local import CountingPlan, count_blocks, count_sources
 from .options import Counting
 from .partitions import split_into_partitions
 from .tally import Tally, add_up
@@ -73,7 +73,7 @@ def connect(options: Counting, pipeline: Pipeline) -> Iterator[Any]:
 
 
 def count_sources_on(
-    client: Any, plan: Plan, corpus: FileCorpus, advance: Callable[[int], None]
+    client: Any, plan: CountingPlan, corpus: FileCorpus, advance: Callable[[int], None]
 ) -> Result:
     """Count files, which the workers read themselves. `advance` is told each task's bytes."""
     total_bytes = 0
@@ -88,13 +88,13 @@ def count_sources_on(
     return _run_tasks(client, _file_tasks(plan, corpus, task_bytes), plan.limits, advance)
 
 
-def count_blocks_on(client: Any, plan: Plan, blocks: Iterator[Bytes]) -> Tally:
+def count_blocks_on(client: Any, plan: CountingPlan, blocks: Iterator[Bytes]) -> Tally:
     """Count blocks of text, which this process sends to the workers."""
     tally, _ = _run_tasks(client, _block_tasks(plan, blocks), plan.limits, lambda size: None)
     return tally
 
 
-def _file_tasks(plan: Plan, corpus: FileCorpus, task_bytes: int) -> Iterator[_Task]:
+def _file_tasks(plan: CountingPlan, corpus: FileCorpus, task_bytes: int) -> Iterator[_Task]:
     """Tasks of about `task_bytes`: a large file is cut into ranges, and small ones are batched."""
     sources = [_with_absolute_path(source) for source in corpus.sources]
     ranges = cut_into_ranges(sources, corpus.reading, task_bytes)
@@ -112,7 +112,7 @@ def _file_tasks(plan: Plan, corpus: FileCorpus, task_bytes: int) -> Iterator[_Ta
             batch_bytes = 0
 
 
-def _block_tasks(plan: Plan, blocks: Iterator[Bytes]) -> Iterator[_Task]:
+def _block_tasks(plan: CountingPlan, blocks: Iterator[Bytes]) -> Iterator[_Task]:
     """Tasks of some blocks each. They have no size, because reading the blocks moves the bar."""
     task_plan = _without_limits(plan)
     while batch := list(islice(blocks, _BLOCKS_PER_TASK)):
@@ -126,7 +126,7 @@ def _with_absolute_path(source: Source) -> Source:
     return replace(source, path=os.path.abspath(source.path))
 
 
-def _without_limits(plan: Plan) -> Plan:
+def _without_limits(plan: CountingPlan) -> CountingPlan:
     """The plan for one task. A word that is rare in the task may be frequent in the corpus."""
     return plan._replace(limits=Limits())
 
@@ -230,7 +230,7 @@ class _SumTree:
 # The functions below run on the workers.
 
 
-def _count_sent_blocks(plan: Plan, blocks: list[Bytes]) -> Result:
+def _count_sent_blocks(plan: CountingPlan, blocks: list[Bytes]) -> Result:
     # The blocks may arrive read-only, for which Numba would compile every kernel again.
     writable_blocks = (block.copy() for block in blocks)
     return count_blocks(plan, threads=1, files=[writable_blocks]), 0

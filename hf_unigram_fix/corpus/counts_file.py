@@ -7,7 +7,6 @@ holds the sums of those lines, so that a file that was cut off is never taken fo
 
 import json
 import math
-import os
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -18,20 +17,23 @@ from typing import IO, Any, NamedTuple
 import numpy as np
 
 from ..errors import InputError
-from ..files import PathLike, check_output, replacing
+from ..files import PathLike
 from ..hf.pipeline import Pipeline
 from ..kernels.arrays import pack
+from ..outputs import formats
+from ..outputs.file import FileOutput
 from ..read.archives.members import file_readers
-from ..read.compression import COMPRESSIONS, compression_module
+from ..read.compression import COMPRESSIONS, compressing
 from ..read.heads import COUNTS_MAGIC
 from ..read.joining import TEXT_START
-from ..read.options import Reading
-from ..read.sources import COUNTS, Source
+from ..read.options import FILE, TEXT_UNITS, Reading
+from ..read.sources import Source
 from ..read.streams import Lines, Reader
 from .counts_compat import as_words_of
 from .limits import Limits
 from .piece_rules import EarlyCut
 from .tally import COUNT_LIMIT, Omitted, Tally, add_up
+from .text_units import in_lines
 from .word_list import load_word_list
 
 # The versions of the format. Only weighted counts need the second.
@@ -48,7 +50,7 @@ _WORDS_PER_WRITE = 1 << 16
 _ADVICE = "Copy the file again, or count again"
 
 
-class _Header(NamedTuple):
+class Header(NamedTuple):
     version: int
     pipeline: str | None  # The name of the pipeline that made the words, if it was known.
     words: int  # The number of lines that follow.
@@ -56,12 +58,12 @@ class _Header(NamedTuple):
     left_out_bytes: int  # How much of the text `min_count` and `max_words` left out.
     weight: float | None  # The sum of the weights, which only version 2 has.
     omitted: Omitted  # Only a sample has this. A release that does not know it takes the weights.
+    text_unit: str | None  # The unit that the text was read in, if the user chose it.
 
 
-def save_counts(counts: Tally, path: PathLike) -> None:
+def save_counts(counts: Tally, path: PathLike, text_unit: str | None = None) -> None:
     """Write a counts file, which is compressed if its name says so."""
-    check_output(path, folder=False)
-    header = _format_header(counts)
+    header = _format_header(counts, text_unit)
     order = counts.ranking()
     with _open_for_writing(path) as file:
         file.write(header)
@@ -73,16 +75,15 @@ def save_counts(counts: Tally, path: PathLike) -> None:
 @contextmanager
 def _open_for_writing(path: PathLike) -> Iterator[IO[bytes]]:
     compression = COMPRESSIONS.get(Path(path).suffix.lower())
-    if compression:
-        module = compression_module(compression)
-        with replacing(path) as file, module.open(file, "wb") as compressed_file:
-            yield compressed_file
-    else:
-        with replacing(path) as file:
+    with FileOutput({path: formats.COUNTS}).streams() as (file,):
+        if compression is None:
             yield file
+            return
+        with compressing(file, compression) as compressed_file:
+            yield compressed_file
 
 
-def _format_header(tally: Tally) -> bytes:
+def _format_header(tally: Tally, text_unit: str | None) -> bytes:
     version = _PLAIN_VERSION
     fields: dict[str, Any] = {
         "pipeline": tally.pipeline,
@@ -90,6 +91,8 @@ def _format_header(tally: Tally) -> bytes:
         "total": _total_count(tally),
         "left_out_bytes": tally.left_out_bytes,
     }
+    if text_unit is not None:
+        fields["text_unit"] = text_unit
     if tally.weights is not None:
         version = _WEIGHTED_VERSION
         fields["weight"] = math.fsum(tally.weights)
@@ -119,15 +122,8 @@ def _total_count(tally: Tally) -> int:
     return sum(tally.counts.tolist())
 
 
-def is_counts_file(path: str) -> bool:
-    """Whether a local file, once it is decompressed, begins as a counts file does."""
-    source = Source(path, COUNTS, os.path.getsize(path))
-    reader = Reader(source, Reading())
-    return reader.binary().read(len(COUNTS_MAGIC)) == COUNTS_MAGIC
-
-
-def pipelines_named_in(source: Source, reading: Reading) -> Iterator[str]:
-    """The pipeline of a counts file, or of each in an archive.
+def headers_in(source: Source, reading: Reading) -> Iterator[Header]:
+    """The header of a counts file, or of each in an archive.
 
     A word list has none, and a pipe cannot be looked into.
     """
@@ -136,9 +132,7 @@ def pipelines_named_in(source: Source, reading: Reading) -> Iterator[str]:
     for reader in file_readers(Reader(source, reading)):
         first_block = next(reader.lines(), None)
         if first_block is not None and first_block.data.startswith(COUNTS_MAGIC):
-            pipeline = _parse_header(reader, first_block).pipeline
-            if pipeline:
-                yield pipeline
+            yield _parse_header(reader, first_block)
 
 
 def load_counts(
@@ -151,6 +145,8 @@ def load_counts(
     """The sum of counts files, and of plain lists of raw words. `cut` comes before the limits."""
     readers = chain.from_iterable(file_readers(Reader(source, reading)) for source in sources)
     tallies = (_load_file(reader, pipeline) for reader in readers)
+    if reading.text_unit == FILE and limits.need_whole_words:
+        tallies = (in_lines(tally) for tally in tallies)
     return limits.apply_to_sum(tallies if cut is None else map(cut.of_tally, tallies))
 
 
@@ -180,7 +176,7 @@ def _load_file(reader: Reader, pipeline: Pipeline | None) -> Tally:
     return as_words_of(pipeline, tally, f"The counts in {source.name}")
 
 
-def _parse_header(reader: Reader, first_block: Lines) -> _Header:
+def _parse_header(reader: Reader, first_block: Lines) -> Header:
     line = first_block.data.splitlines()[0]
     _, _, after_magic = line.partition(b"\t")
     version, _, json_text = after_magic.partition(b"\t")
@@ -192,7 +188,7 @@ def _parse_header(reader: Reader, first_block: Lines) -> _Header:
         )
     with suppress(ValueError, KeyError, TypeError, RecursionError):
         fields: dict[str, Any] = json.loads(json_text)
-        header = _Header(
+        header = Header(
             version=int(version),
             pipeline=fields["pipeline"],
             words=fields["words"],
@@ -202,20 +198,21 @@ def _parse_header(reader: Reader, first_block: Lines) -> _Header:
             omitted=Omitted(
                 fields.get("omitted_bytes", 0), dict(fields.get("omitted_characters", {}))
             ),
+            text_unit=fields.get("text_unit"),
         )
         if _is_well_formed(header):
             return header
     raise reader.error(1, f"the header is damaged. {_ADVICE}")
 
 
-def _is_well_formed(header: _Header) -> bool:
+def _is_well_formed(header: Header) -> bool:
     for number in (header.words, header.total, header.left_out_bytes, header.omitted.word_bytes):
         if type(number) is not int or number < 0:
             return False
     for character, lack in header.omitted.characters.items():
         if len(character) != 1 or type(lack) is not float or not math.isfinite(lack):
             return False
-    return isinstance(header.pipeline, str | None)
+    return isinstance(header.pipeline, str | None) and header.text_unit in (None, *TEXT_UNITS)
 
 
 def _parse_lines(reader: Reader, block: Lines, has_weights: bool) -> Tally:
@@ -274,7 +271,7 @@ def _parse_weight(field: bytes) -> float | None:
     return weight if 0 < weight < math.inf else None
 
 
-def _check_sums(tally: Tally, header: _Header, file_name: str) -> None:
+def _check_sums(tally: Tally, header: Header, file_name: str) -> None:
     """Raise InputError if the lines of a file do not add up to what its header says."""
     total = _total_count(tally)
     if len(tally) != header.words or total != header.total:

@@ -10,18 +10,18 @@ from ..garbage import return_freed_memory
 from ..hf.pipeline import Pipeline
 from ..progress import progress_bar
 from ..read.blocks import iterator_blocks
-from ..read.ranges import cut_into_ranges
+from ..read.options import FILE
+from ..read.ranges import RANGE_BYTES, cut_into_ranges
 from ..read.texts import Corpus, FileCorpus, TextCorpus, warn_of_skipped
 from . import cluster
 from .left_out import losses_by_source, warn_of_left_out
 from .limits import Limits
-from .local import Plan, count_blocks, count_sources
+from .local import CountingPlan, count_blocks, count_sources
 from .options import Counting
 from .piece_rules import EarlyCut
 from .sampling import draw_sample, warn_of_sample, weighed
 from .tally import Tally
-
-_RANGE_BYTES = 2 << 20  # How much of a large plain file one thread takes at a time.
+from .text_units import longest_uncut_word
 
 
 def gather_words(
@@ -40,11 +40,13 @@ def gather_unweighed(
 ) -> Tally:
     """As `gather_words`, but a sample is left for `finish_sample`, and can still be cut down."""
     limits = Limits.of(options)
-    plan = Plan(pipeline, limits, early_cut=None if limits.need_whole_words else cut)
+    plan = CountingPlan(pipeline, limits, early_cut=None if limits.need_whole_words else cut)
     with cluster.connect(options, pipeline) as client:
         if isinstance(corpus, FileCorpus):
+            if corpus.reading.text_unit == FILE:
+                plan = plan._replace(longest_uncut_word=longest_uncut_word(limits))
             tally = _count_files(plan, corpus, options, client)
-            warn_of_left_out(tally, losses_by_source(tally, pipeline, corpus))
+            warn_of_left_out(tally, losses_by_source(tally, plan, corpus.for_second_pass()))
         else:
             tally = _count_texts(plan, corpus, options, client)
             warn_of_left_out(tally)
@@ -66,19 +68,19 @@ def finish_sample(tally: Tally) -> Tally:
     return weighed(tally)
 
 
-def _count_files(plan: Plan, corpus: FileCorpus, options: Counting, client: Any) -> Tally:
+def _count_files(plan: CountingPlan, corpus: FileCorpus, options: Counting, client: Any) -> Tally:
     with progress_bar(options.show_progress, "Counting", _total_bytes(corpus), unit="B") as advance:
         if client is None:
-            ranges = cut_into_ranges(corpus.sources, corpus.reading, _RANGE_BYTES)
+            ranges = cut_into_ranges(corpus.sources, corpus.reading, RANGE_BYTES)
             corpus_in_ranges = FileCorpus(ranges, corpus.reading)
             tally, skipped = count_sources(plan, corpus_in_ranges, options.num_threads, advance)
         else:
             tally, skipped = cluster.count_sources_on(client, plan, corpus, advance)
-    warn_of_skipped(skipped)
+    warn_of_skipped(skipped, corpus.reading)
     return tally
 
 
-def _count_texts(plan: Plan, corpus: TextCorpus, options: Counting, client: Any) -> Tally:
+def _count_texts(plan: CountingPlan, corpus: TextCorpus, options: Counting, client: Any) -> Tally:
     with progress_bar(options.show_progress, "Counting", _total_items(corpus)) as advance:
         blocks = iterator_blocks(corpus.texts, advance)
         if client is None:

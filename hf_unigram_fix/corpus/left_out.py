@@ -4,14 +4,13 @@ A few percent of a corpus can be most of one language. The words of all sources 
 together, so each source's loss is estimated afterwards, from a few blocks of its text.
 """
 
-import warnings
 from collections.abc import Iterable, Iterator
 from itertools import groupby, islice
 from operator import attrgetter
 
 import numpy as np
 
-from ..hf.pipeline import Pipeline
+from ..errors import warn
 from ..kernels.arrays import Bytes
 from ..kernels.counter import StringCounter
 from ..read.blocks import file_blocks
@@ -20,7 +19,8 @@ from ..read.ranges import cut_into_ranges
 from ..read.sources import Source
 from ..read.streams import BLOCK_SIZE, Reader
 from ..read.texts import FileCorpus
-from .local import Plan, count_blocks
+from .limits import Limits
+from .local import CountingPlan, count_blocks
 from .tally import Tally
 
 _MUCH = 0.1  # A source that loses this share of its text is trained on badly.
@@ -47,11 +47,11 @@ def warn_of_left_out(tally: Tally, losses: Iterable[tuple[str, float]] = ()) -> 
         message += f" That is about {', and '.join(heavy)}."
     if heavy or tally.left_out >= _MUCH:
         message += f" {_ADVICE}"
-    warnings.warn(message, stacklevel=4)
+    warn(message)
 
 
 def losses_by_source(
-    kept: Tally, pipeline: Pipeline, corpus: FileCorpus
+    kept: Tally, plan: CountingPlan, corpus: FileCorpus
 ) -> Iterator[tuple[str, float]]:
     """For each file, folder or glob that can be read again: the share of its text that is lost."""
     known_words = StringCounter()
@@ -59,8 +59,9 @@ def losses_by_source(
     readable = [source for source in corpus.sources if source.size and not source.remote]
     groups = [(name, list(group)) for name, group in groupby(readable, attrgetter("entry"))]
     for name, sources in groups[:: len(groups) // _MOST_SOURCES + 1]:
-        with warnings.catch_warnings(action="ignore"):  # The first reading has given them all.
-            words = count_blocks(Plan(pipeline), 1, [_some_blocks(sources, corpus.reading)])
+        words = count_blocks(
+            plan._replace(limits=Limits()), 1, [_some_blocks(sources, corpus.reading)]
+        )
         entries = np.empty(len(words), np.int64)
         known_words.add(words.words, entries=entries)
         lost = words.subset(np.flatnonzero(entries >= len(kept)))

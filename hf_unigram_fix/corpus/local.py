@@ -23,24 +23,26 @@ from .limits import Limits
 from .partitions import Spill
 from .piece_rules import EarlyCut
 from .tally import Tally
+from .text_units import cut_into_lines
 
 # A counter with more strings or more bytes than this is full. Its chunks are then turned into
 # words. A full counter of words is moved to the disk if the limits may leave some out.
 FULL_ENTRIES = 750_000
 FULL_BYTES = 48 << 20
-_THREAD_SHARE = 0.24  # A thread's own counter is full at this share of those sizes.
+THREAD_SHARE = 0.24  # A thread's own counter is full at this share of those sizes.
 
 
-class Plan(NamedTuple):
+class CountingPlan(NamedTuple):
     """How words are made, and which are kept. It pickles, so a Dask worker can follow it."""
 
     pipeline: Pipeline
     limits: Limits = Limits()
     early_cut: EarlyCut | None = None  # Applied to each word before it is counted.
+    longest_uncut_word: int | None = None  # A longer word is cut into its lines before that.
 
 
 def count_sources(
-    plan: Plan,
+    plan: CountingPlan,
     corpus: FileCorpus,
     threads: int | None,
     advance: Callable[[int], None] = lambda size: None,
@@ -66,7 +68,7 @@ def count_sources(
 
 
 def count_blocks(
-    plan: Plan,
+    plan: CountingPlan,
     threads: int | None,
     files: Sequence[Iterable[Bytes]] = (),
     pipes: Sequence[Iterable[Bytes]] = (),
@@ -87,11 +89,12 @@ def count_blocks(
 class _WordCollector:
     """What the threads of one count have in common. Each calls `count`, and then one `finish`."""
 
-    def __init__(self, plan: Plan, stack: ExitStack, stopping: threading.Event) -> None:
+    def __init__(self, plan: CountingPlan, stack: ExitStack, stopping: threading.Event) -> None:
         self._chunker = Chunker(plan.pipeline)
         self._pipeline_name = plan.pipeline.name
         self._limits = plan.limits
         self._early_cut = plan.early_cut
+        self._longest_uncut_word = plan.longest_uncut_word
         self._stack = stack  # It owns the file of the spill.
         self._stopping = stopping  # It is set when a thread fails or is interrupted.
 
@@ -106,7 +109,7 @@ class _WordCollector:
         chunk_counter = StringCounter()
         for chunks in self._chunker.chunks(blocks):
             chunk_counter.add(chunks)
-            if _is_full(chunk_counter, _THREAD_SHARE):
+            if is_full(chunk_counter, THREAD_SHARE):
                 self._turn_into_words(chunk_counter)
                 chunk_counter.clear()
         if not self._stopping.is_set():
@@ -129,7 +132,7 @@ class _WordCollector:
             with self._lock:
                 self._add_words(words)
                 self._waiting_chunks.add(*declined_chunks)
-                if _is_full(self._waiting_chunks):
+                if is_full(self._waiting_chunks):
                     self._run_pipeline()
 
     def _run_pipeline(self) -> None:
@@ -141,6 +144,10 @@ class _WordCollector:
         self._waiting_chunks = StringCounter()
 
     def _cut_early(self, words: Counted) -> Counted:
+        if self._longest_uncut_word is not None:
+            whole_words, counts = words
+            parts, parts_per_word = cut_into_lines(whole_words, self._longest_uncut_word)
+            words = parts, (counts if parts is whole_words else counts.repeat(parts_per_word))
         if self._early_cut is None:
             return words
         return self._early_cut(*words)
@@ -148,7 +155,7 @@ class _WordCollector:
     def _add_words(self, words: Counted) -> None:
         self._words.add(*words)
         has_spare_words = self._limits.may_leave_out(self._words.string_bytes)
-        if _is_full(self._words) and (has_spare_words or self._spill is not None):
+        if is_full(self._words) and (has_spare_words or self._spill is not None):
             self._spill_words()
 
     def _spill_words(self) -> None:
@@ -163,5 +170,5 @@ class _WordCollector:
         return Tally(words, counts, pipeline=self._pipeline_name)
 
 
-def _is_full(counter: StringCounter, share: float = 1.0) -> bool:
+def is_full(counter: StringCounter, share: float = 1.0) -> bool:
     return len(counter) > share * FULL_ENTRIES or counter.string_bytes > share * FULL_BYTES

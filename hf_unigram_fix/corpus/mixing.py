@@ -5,12 +5,13 @@ user's weight for the source, times what the temperature asks for.
 """
 
 import math
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ..errors import InputError, check_weight
+from ..errors import InputError, check_type, check_weight
+from ..files import PathLike
 from ..hf.spelling import Spelling
 from ..kernels.arrays import Floats, pack_strings
 from .sampling import draw_from_sources, warn_of_sample, weighed
@@ -30,10 +31,13 @@ class Share:
 
 @dataclass(frozen=True)
 class Mixing:
-    """The options that weigh sources. It is false if neither is given."""
+    """The options that weigh sources. It is false if none is given."""
 
     weights: Sequence[float] | None = None  # For each source: how many times its text counts.
     temperature: float | None = None  # A source's share goes with its size to the power 1 / this.
+    # For some sources: a translation of one text. The share of those is then divided anew.
+    balance: Mapping[PathLike, PathLike] | None = None
+    names: Sequence[str] = ()  # Of the sources.
 
     def __post_init__(self) -> None:
         if isinstance(self.weights, str):
@@ -43,47 +47,44 @@ class Mixing:
                 check_weight("A weight", weight)
         if self.temperature is not None:
             check_weight("temperature", self.temperature)
+        check_type("balance", self.balance, Mapping | None, "a dict of translations by source")
 
     def __bool__(self) -> bool:
-        return self.weights is not None or self.temperature is not None
+        return self.weights is not None or self.temperature is not None or bool(self.balance)
 
-    def check_sources(self, count: int) -> None:
-        """Raise InputError if there are weights, but not one for each of `count` sources."""
+    def of_sources(self, names: Sequence[str]) -> "Mixing":
+        """The options for these sources. If there are weights, each source must have one."""
+        count = len(names)
         if self.weights is not None and len(self.weights) != count:
             raise InputError(
                 f"There are {len(self.weights)} weights for {count} sources. Give one for each "
                 "file, folder or quoted glob, in their order."
             )
+        return replace(self, names=names)
 
     def mixed(
-        self, sources: Iterable[tuple[str, Tally]], spelling: Spelling, budget: int | None
+        self, sources: Iterable[Tally], spelling: Spelling, budget: int | None
     ) -> tuple[Tally, list[Share], list[float]]:
-        """The weighted sum of the sources, each given as a name and a tally.
-
-        Their shares and their factors come with it.
+        """The weighted sum of the sources, with their shares and their factors.
 
         The tallies may be unweighed samples. They are taken one at a time, and cut down to a
         sample of `budget` bytes in all.
         """
-        names = []
         tallies: list[Tally] = []
         sizes = np.empty(0)
-        for name, tally in sources:
-            if not tally and not tally.omitted:
-                raise InputError(f"{name} has no words, so it can have no share. Leave it out.")
-            names.append(name)
+        for name, tally in zip(self.names, sources, strict=True):
             tallies.append(tally)
-            sizes = np.append(sizes, _source_bytes(weighed(tally), spelling))
+            sizes = np.append(sizes, source_bytes(name, tally, spelling))
             # More sources can only raise the threshold, so this drops no word of the final sample.
             if budget is not None and sum(one.word_bytes for one in tallies) > 2 * budget:
-                tallies = draw_from_sources(tallies, self._factors(sizes), budget * 3 // 2)
+                tallies = draw_from_sources(tallies, self.factors(sizes), budget * 3 // 2)
 
-        factors = self._factors(sizes)
+        factors = self.factors(sizes)
         shares_before = _fractions(sizes)
         shares_after = _fractions(sizes * factors)
         shares = [
             Share(name, before, after)
-            for name, before, after in zip(names, shares_before, shares_after, strict=True)
+            for name, before, after in zip(self.names, shares_before, shares_after, strict=True)
         ]
 
         if budget is not None:
@@ -96,10 +97,10 @@ class Mixing:
         )
         return add_up(weighted), shares, factors.tolist()
 
-    def _factors(self, sizes: Floats) -> Floats:
+    def factors(self, sizes: Floats) -> Floats:
         """The factor of each of the first sources, scaled so that the largest is 1.
 
-        >>> Mixing(temperature=2)._factors(np.array([400.0, 100.0])).tolist()
+        >>> Mixing(temperature=2).factors(np.array([400.0, 100.0])).tolist()
         [0.5, 1.0]
         """
         temperature = self.temperature or 1
@@ -110,8 +111,11 @@ class Mixing:
         return np.asarray(np.maximum(factors / factors.max(), _LEAST_FACTOR))
 
 
-def _source_bytes(tally: Tally, spelling: Spelling) -> float:
-    """The bytes of the source's text, before any limits."""
+def source_bytes(name: str, tally: Tally, spelling: Spelling) -> float:
+    """The bytes of the source's text, before any limits. The tally may be an unweighed sample."""
+    if not tally and not tally.omitted:
+        raise InputError(f"{name} has no words, so it can have no share. Leave it out.")
+    tally = weighed(tally)
     word_bytes = spelling.text_bytes(tally.words)
     kept_bytes = math.fsum(word_bytes * tally.weighted.astype(np.float64))
     lacks = tally.omitted.characters

@@ -5,10 +5,12 @@ NumPy nor Numba, which are slow to import.
 """
 
 import sys
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, TypedDict
 
 from ..errors import InputError, check_count, check_weight
+from ..files import PathLike
 from ..read.options import ReadingKeywords
 
 MEGABYTE = 10**6
@@ -16,21 +18,39 @@ MEGABYTE = 10**6
 FOLDER_SAMPLE_MB = 100
 
 
-class CountingKeywords(ReadingKeywords, total=False):
-    """The fields of `Counting` and `Reading`, as the keywords of a public function."""
+class RunKeywords(TypedDict, total=False):
+    num_threads: int | None
+    show_progress: bool
+
+
+class SampleKeywords(RunKeywords, total=False):
+    sample_mb: float | None
+
+
+class CountingKeywords(SampleKeywords, total=False):
+    """The fields of `Counting`, as the keywords of a public function."""
 
     client: Any
     scheduler: str | None
     min_count: int
     max_words: int | None
-    sample_mb: float | None
-    num_threads: int | None
-    show_progress: bool
+
+
+class CorpusKeywords(ReadingKeywords, CountingKeywords):
+    """Those of a function that reads a corpus and counts its words."""
+
+
+class MixingKeywords(TypedDict, total=False):
+    """The fields of `Mixing`."""
+
+    weights: Sequence[float] | None
+    temperature: float | None
+    balance: Mapping[PathLike, PathLike] | None
 
 
 @dataclass(frozen=True)
 class Counting:
-    """Where words are counted, and which of them are kept."""
+    """Where words are counted, and which are kept. Threads and progress hold for training too."""
 
     client: Any = None  # A `dask.distributed.Client`.
     scheduler: str | None = None  # The address of a cluster, in place of `client`.
@@ -55,6 +75,6 @@ class Counting:
             return None
         return int(min(self.sample_mb * MEGABYTE, sys.maxsize))
 
-    def with_default_sample(self, sample_mb: float = FOLDER_SAMPLE_MB) -> "Counting":
+    def with_default_sample(self, sample_mb: float) -> "Counting":
         """The options of a task that samples unless it is told otherwise."""
         return replace(self, sample_mb=self.sample_mb or sample_mb)

@@ -1,17 +1,20 @@
 """Which strings may be pieces, as SentencePiece's `IsValidSentencePiece` decides it.
 
 Every part of a valid piece is valid too. So one number for each place in a word says all: its
-*reach*, the length of the longest valid piece that ends there. Where the reach is 1, no piece
-crosses from the character before, and the word can be cut. The kernels are in `reach.py`.
+*length limit*, the length of the longest valid piece that ends there. Where that is 1, no piece
+crosses from the character before, and the word can be cut. The kernels are in `length_limits.py`.
 """
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 
 import numpy as np
 
 from ..conventions import BOUNDARY, UNKNOWN_MARK
+from ..hf.description import steps
+from ..hf.pipeline import Pipeline
+from ..hf.splits import BEFORE_SPACES
 from ..kernels.arrays import (
     CODE_POINT_COUNT,
     Bytes,
@@ -25,7 +28,8 @@ from ..kernels.arrays import (
 )
 from ..kernels.search import Finder
 from ..kernels.strings import repeat
-from .reach import (
+from ..settings import Settings
+from .length_limits import (
     ALONE,
     FIRST_SCRIPT,
     INHERITS,
@@ -34,9 +38,9 @@ from .reach import (
     CompiledRules,
     build_cut_table,
     cut_words,
-    find_reach,
+    find_length_limits,
 )
-from .scripts import is_in_scripts, script_numbers
+from .scripts import is_in_scripts, script_codes, script_numbers
 from .tally import Tally
 
 _DIGITS = "0123456789０１２３４５６７８９"
@@ -66,6 +70,41 @@ class PieceRules:
     whole_characters: bool = False  # A piece is whole characters, or the first bytes of one.
     split_clauses: bool = False  # A piece has few characters of the scripts without spaces.
 
+    @classmethod
+    def of(cls, settings: Settings, pipeline: Pipeline) -> "PieceRules":
+        """The rules that the settings ask for, in the spelling of the pipeline's words."""
+        split_by_whitespace = settings.split_by_whitespace
+        if split_by_whitespace is None:
+            # As in SentencePiece, the rule for spaces comes with any other rule. It also comes with
+            # the pre-tokenizer that keeps a run of spaces in one word.
+            keeps_runs = BEFORE_SPACES in steps(pipeline.description, "pre_tokenizer")
+            split_by_whitespace = (
+                settings.split_by_unicode_script or settings.split_digits or keeps_runs
+            )
+
+        spelling = pipeline.spelling
+        rules = cls(
+            split_by_unicode_script=settings.split_by_unicode_script,
+            split_digits=settings.split_digits,
+            split_by_number=settings.split_by_number is not False,
+            split_by_whitespace=split_by_whitespace,
+            allow_whitespace_only_pieces=settings.allow_whitespace_only_pieces is not False,
+            treat_whitespace_as_suffix=bool(settings.treat_whitespace_as_suffix),
+            spaces=spelling.spaces,
+            partial_letters=spelling.partial_letters,
+            whole_characters=settings.whole_characters and spelling.is_byte_level,
+            split_clauses=settings.split_clauses and spelling.is_byte_level,
+        )
+        scripts = settings.only_script
+        if not scripts:
+            return rules
+        return replace(
+            rules,
+            only_scripts=script_codes([scripts] if isinstance(scripts, str) else scripts),
+            split_by_whitespace=True,
+            allow_whitespace_only_pieces=False,  # A run of spaces belongs to no script.
+        )
+
     def __bool__(self) -> bool:
         return self.split_by_unicode_script or self.split_digits or self.split_by_whitespace
 
@@ -73,7 +112,7 @@ class PieceRules:
         """Whether `piece` is invalid because it has a space at the wrong edge.
 
         That edge is its end, or its start if spaces are suffixes. A part of a valid piece can
-        break this one rule, so no reach expresses it.
+        break this one rule, so no length limit expresses it.
 
         >>> rules = PieceRules(open_edges=False)
         >>> rules.forbids_edge("of▁"), rules.forbids_edge("of▁the")
@@ -89,8 +128,8 @@ class PieceRules:
         """Per character: whether it is of `only_scripts`, or may stand beside those that are."""
         return _admitted_characters(self)[points]
 
-    def reach(self, points: Ids, offsets: Ints, shared: Ids) -> Ids:
-        """The reach at each node of a flat trie.
+    def length_limits(self, points: Ids, offsets: Ints, shared: Ids) -> Ids:
+        """The length limit at each node of a flat trie.
 
         Word `i` begins with the first `shared[i]` characters of the word before it, and goes on
         with the code points `points[offsets[i]:offsets[i + 1]]`, which are its nodes. For a plain
@@ -99,10 +138,11 @@ class PieceRules:
         >>> rules = PieceRules(
         ...     split_by_unicode_script=True, split_digits=True, split_by_whitespace=True
         ... )
-        >>> rules.reach(code_points("▁▁if(42"), np.array([0, 7]), np.zeros(1, np.int32)).tolist()
+        >>> one_word = (code_points("▁▁if(42"), np.array([0, 7]), np.zeros(1, np.int32))
+        >>> rules.length_limits(*one_word).tolist()
         [1, 2, 2, 3, 1, 1, 1]
         """
-        return find_reach(_compile(self), points, offsets, shared)
+        return find_length_limits(_compile(self), points, offsets, shared)
 
     def cut(self, tally: Tally) -> Tally:
         """The tally of the words, cut wherever no piece may cross."""

@@ -9,12 +9,12 @@ A word's priority depends on nothing but the word and its final count. So a samp
 partition at a time, and can be cut down further, until `weighed` sets its weights.
 """
 
-import warnings
 from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
+from ..errors import warn
 from ..kernels.arrays import CODE_POINT_COUNT, Floats, Ints, Packed, pack_strings, without_last_bits
 from ..kernels.hashing import fingerprint, scramble
 from ..kernels.intrinsics import index
@@ -102,11 +102,10 @@ def warn_of_sample(*tallies: Tally) -> None:
     kept = sum(tally.word_bytes for tally in tallies)
     total = kept + sum(tally.omitted.word_bytes for tally in tallies)
     of_sources = " when the sources are added up" if len(tallies) > 1 else ""
-    warnings.warn(
+    warn(
         f"The distinct words have {total / MEGABYTE:,.2f} MB{of_sources}, so a sample of "
         f"{kept / MEGABYTE:,.2f} MB ({kept / total:.0%}) stands for them. Frequent words are "
-        "exact. To keep more, raise sample_mb (--sample-mb).",
-        stacklevel=4,
+        "exact. To keep more, raise sample_mb (--sample-mb)."
     )
 
 

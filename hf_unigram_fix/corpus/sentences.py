@@ -6,14 +6,13 @@ from them, and `words_of_sentences` counts their words.
 """
 
 import codecs
-import warnings
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 import numpy as np
 
 from ..conventions import UNKNOWN_MARK
-from ..errors import InputError
+from ..errors import InputError, warn
 from ..kernels.arrays import SLACK, Bytes, Counted, Floats, Packed, offsets_of, pack, padded
 from ..kernels.counter import StringCounter
 from ..kernels.strings import take
@@ -53,10 +52,9 @@ def sentence_batches(
             sentences = take(sentences, np.flatnonzero(fits))
         yield Tally(sentences, counts[fits])
     if too_long:
-        warnings.warn(
+        warn(
             f"Skipped {too_long:,} sentences of over {longest:,} bytes. Raise max_sentence_length "
-            "to train on them.",
-            stacklevel=2,
+            "to train on them."
         )
 
 
@@ -157,7 +155,7 @@ def _trim(reservoir: list[_Candidates], size: int) -> tuple[list[_Candidates], f
 
 
 def words_of_sentences(
-    batches: Iterable[Tally], normalizer: Normalizer, spaces: PieceRules, threads: int
+    batches: Iterable[Tally], normalizer: Normalizer, spaces: PieceRules, threads: int | None
 ) -> Tally:
     """The tally of the sentences, normalized and cut where the rules `spaces` allow no piece."""
 

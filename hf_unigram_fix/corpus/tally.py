@@ -6,7 +6,6 @@ much a word matters, and the count how likely the word is to recur in new text.
 """
 
 import re
-import warnings
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
@@ -16,9 +15,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..errors import InputError, check_weight
-from ..hf.patterns import longest_of
+from ..errors import InputError, check_weight, warn
 from ..hf.pipeline import LLM_NAME, PLAIN_NAME
+from ..hf.regexes import longest_of
 from ..kernels.arrays import Floats, Ints, Packed, end_to_end, pack_strings
 from ..kernels.counter import StringCounter
 from ..kernels.search import Finder
@@ -183,10 +182,9 @@ class Tally:
                 f"[{name}]. Count and train with one normalizer and pre-tokenizer (one --template, "
                 "or one --preset)."
             )
-        warnings.warn(
+        warn(
             "Counts of the presets plain and llm are used together. They differ in the ▁ "
-            "before a text and in runs of spaces, so the result is near that of counting anew.",
-            stacklevel=2,
+            "before a text and in runs of spaces, so the result is near that of counting anew."
         )
 
     def without(self, tokens: Iterable[str], mark: str = "") -> "Tally":

@@ -37,7 +37,7 @@ def load_word_list(reader: Reader, blocks: Iterator[Lines], pipeline: Pipeline) 
         chunks = pack([prefix + word.encode() for word, _ in batch])
         counts = np.array([count for _, count in batch], np.int64)
         chunk_counter.add(chunks, counts)
-    warn_of_skipped(reader.skipped)
+    warn_of_skipped(reader.skipped, reader.reading)
 
     words, counts = Chunker(pipeline).count_words(*chunk_counter.contents())
     return Tally(words, counts, pipeline=pipeline.name)

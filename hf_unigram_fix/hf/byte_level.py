@@ -49,3 +49,8 @@ def bytes_of_letters(letters: str) -> bytes:
     ' né'
     """
     return bytes(_BYTE_OF_LETTER.get(letter, INVALID_BYTE) for letter in letters)
+
+
+def letters_of_utf8() -> set[str]:
+    """The letters of the bytes that a text can hold."""
+    return {BYTE_LEVEL_ALPHABET[byte] for byte in (*range(0xC0), *range(0xC2, 0xF5))}

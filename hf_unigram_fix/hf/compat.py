@@ -17,6 +17,7 @@ from .description import (
     FORMAT_2,
     PARTS,
     PARTS_AROUND_THE_MODEL,
+    TOKEN_FLAGS,
     Description,
     Step,
     added_token,
@@ -25,13 +26,12 @@ from .description import (
 )
 from .format2 import to_format1
 from .models import BPE, ModelJson, is_bpe
-from .references import frame_tokens, referenced_tokens
+from .references import referenced_tokens, tokens_around_text
 
 IS_VERSION_1 = not tokenizers.__version__.startswith("0.")  # Whether the installed version is 1.x.
 TAKES_CUSTOM_STEPS = not IS_VERSION_1
 CUSTOM: Step = {"type": "Custom"}  # Stands for a custom part in a description.
 EMPTY_MODEL: ModelJson = {"type": BPE, "vocab": {}, "merges": []}  # To build other parts alone.
-_TOKEN_FLAGS = ("single_word", "lstrip", "rstrip", "normalized", "special")
 
 Encode = Callable[[Sequence[str]], list[list[int]]]  # From texts to the ids of each text.
 
@@ -83,7 +83,8 @@ def describe(tokenizer: Tokenizer) -> Description:
     if not isinstance(tokenizer, Tokenizer):
         raise TypeError(
             f"Expected a tokenizers.Tokenizer, not {type(tokenizer).__name__}. A transformers "
-            "tokenizer keeps one as `backend_tokenizer`."
+            "tokenizer keeps one as `backend_tokenizer`. For a compiled one, pass the tokenizer "
+            "that it was compiled from."
         )
     if IS_VERSION_1:
         return to_format1(json.loads(tokenizer.to_str()))
@@ -147,7 +148,7 @@ def read_post_processor(saved: dict[str, Any], name: str) -> Step | None:
         # Each of these calls raises if it cannot read the post-processor.
         Tokenizer.from_str(json.dumps(trial))
         referenced_tokens(trial)
-        frame_tokens(trial)
+        tokens_around_text(trial)
     except Exception as error:  # tokenizers raises nothing more specific.
         raise InputError(
             f"The post-processor of {name} cannot be read ({error}). Mend it, or name the "
@@ -217,13 +218,13 @@ def _replace_state(tokenizer: Tokenizer, description: Description) -> None:
 
 def token_entry(token: AddedToken) -> Step:
     """An `AddedToken` as an entry of "added_tokens"."""
-    flags = {flag: getattr(token, flag) for flag in _TOKEN_FLAGS}
+    flags = {flag: getattr(token, flag) for flag in TOKEN_FLAGS}
     return added_token(token.content, **flags)
 
 
 def token_object(entry: Step) -> AddedToken:
     """An entry of "added_tokens" as an `AddedToken`."""
-    flags = {flag: entry[flag] for flag in _TOKEN_FLAGS}
+    flags = {flag: entry[flag] for flag in TOKEN_FLAGS}
     return AddedToken(entry["content"], **flags)
 
 

@@ -1,8 +1,6 @@
 """Reading and checking the *config*: the settings that transformers keeps beside a tokenizer.
 
-A *role* is a setting that names one token, such as "bos_token". The *training settings* are an
-entry of our own, which holds the piece rules and the coverage that a folder was trained with.
-`folder.py` writes a config.
+A *role* is a setting that names one token, such as "bos_token". `folder.py` writes a config.
 """
 
 from collections.abc import Callable, Mapping
@@ -10,10 +8,12 @@ from typing import Any, NamedTuple
 
 from ..errors import InputError
 from ..files import read_utf8
+from .description import TOKEN_FLAGS, Step, added_token
 from .location import Location
 
 CONFIG_FILE = "tokenizer_config.json"
 MODEL_CONFIG_FILE = "config.json"
+GENERATION_CONFIG_FILE = "generation_config.json"
 CHAT_TEMPLATE_FILE = "chat_template.jinja"  # Holds the chat template named "default".
 CHAT_TEMPLATE_FOLDER = "additional_chat_templates"  # Holds a file for each other chat template.
 
@@ -59,33 +59,26 @@ ROLES = {
 # The keys for further special tokens. Each holds a list of tokens, or a dict of tokens by role.
 EXTRA_TOKENS = ("additional_special_tokens", "extra_special_tokens")
 
-_TRAINING_SETTINGS_KEY = "piece_rules"
-# Format 2 adds these, and is written only where one is needed, so that older releases open all
-# that they can follow.
-_SETTINGS_OF_FORMAT_2 = {
-    "whole_characters": bool,
-    "split_clauses": bool,
-    "max_piece_length": int,
-    "pattern": str,
-    "phrases": bool,
-    "max_phrase_length": int,
-}
-_TRAINING_SETTINGS_FORMATS = (1, 2)
-
+# An entry of our own, with all `Settings` that a folder records, and not only the piece rules.
+SETTINGS_KEY = "piece_rules"
 SAMPLE_KEY = "training_sample"  # It is there only if the vocabulary was learned from a sample.
 SAMPLE_FORMAT = 1
+BALANCE_KEY = "balanced_weights"  # It is there only if training has searched the weights.
+BALANCE_FORMAT = 1
+RESIZED_KEY = "resized_vocabulary"  # In a model's config, once `resize_model` has moved it.
 
 # The settings that a new config takes over from the old one. The others are left out, because they
 # tell a class such as LlamaTokenizer how to build a pipeline of its own.
 INHERITED_KEYS = (
     "add_prefix_space",
+    BALANCE_KEY,
     "chat_template",
     "clean_up_tokenization_spaces",
     "legacy",
     "model_max_length",
     "model_input_names",
     "padding_side",
-    _TRAINING_SETTINGS_KEY,
+    SETTINGS_KEY,
     "split_special_tokens",
     SAMPLE_KEY,
     "truncation_side",
@@ -149,13 +142,6 @@ def _are_chat_templates(value: Any) -> bool:
     return isinstance(value, str)
 
 
-def _are_training_settings(value: Any) -> bool:
-    if not isinstance(value, dict):
-        return False
-    types = {"format": object, "character_coverage": object, **_SETTINGS_OF_FORMAT_2}
-    return all(isinstance(setting, types.get(name, bool)) for name, setting in value.items())
-
-
 class _Check(NamedTuple):
     """What the value of one setting must look like."""
 
@@ -170,13 +156,13 @@ _CHECKS = {
     **dict.fromkeys(_FLAG_KEYS, _Check(_is_flag, "true or false")),
     "added_tokens_decoder": _Check(_is_token_dict, "tokens by id"),
     "chat_template": _Check(_are_chat_templates, "a template, or templates by name"),
-    _TRAINING_SETTINGS_KEY: _Check(_are_training_settings, "flags by name"),
+    SETTINGS_KEY: _Check(lambda value: isinstance(value, dict), "settings by name"),
     "extra_ids": _Check(_is_count, "a count"),
     "tokenizer_class": _Check(_is_string, "a name"),
 }
 
 
-def _check_config(config: dict[str, Any], source_name: str) -> None:
+def check_config(config: dict[str, Any], source_name: str) -> None:
     for key, check in _CHECKS.items():
         value = config.get(key)
         if value is not None and not check.accepts(value):
@@ -195,7 +181,7 @@ def read_config(source: Location) -> dict[str, Any]:
     if chat_templates is not None:
         config["chat_template"] = chat_templates
     config = with_chat_templates_as_list(config)
-    _check_config(config, source.name)
+    check_config(config, source.name)
 
     class_name = config.get("tokenizer_class") or ""
     if class_name.startswith(_LEFT_PADDING_CLASSES):
@@ -232,35 +218,8 @@ def transformers_config(tokenizer: Any) -> dict[str, Any]:
             config[key] = value
     # transformers makes no attribute for a key that it does not know.
     init_kwargs = getattr(tokenizer, "init_kwargs", {})
-    config[_TRAINING_SETTINGS_KEY] = init_kwargs.get(_TRAINING_SETTINGS_KEY)
+    config[SETTINGS_KEY] = init_kwargs.get(SETTINGS_KEY)
     return with_chat_templates_as_list(config)
-
-
-def training_settings(config: Mapping[str, Any]) -> dict[str, Any]:
-    """The training settings in `config`. They are empty if it records none."""
-    entry = config.get(_TRAINING_SETTINGS_KEY)
-    if not entry:
-        return {}
-    settings = dict(entry)
-    entry_format = settings.pop("format", None)
-    if entry_format not in _TRAINING_SETTINGS_FORMATS:
-        raise InputError(
-            f"{_TRAINING_SETTINGS_KEY} in the config is not in format 1 or 2. Upgrade "
-            "hf-unigram-fix."
-        )
-    return settings
-
-
-def training_settings_entry(settings: Mapping[str, Any]) -> dict[str, Any]:
-    """Training settings as an entry of a config. This is the inverse of `training_settings`.
-
-    >>> training_settings_entry({"split_digits": True})
-    {'piece_rules': {'format': 1, 'split_digits': True}}
-    """
-    if not settings:
-        return {_TRAINING_SETTINGS_KEY: None}
-    entry_format = 1 if _SETTINGS_OF_FORMAT_2.keys().isdisjoint(settings) else 2
-    return {_TRAINING_SETTINGS_KEY: {"format": entry_format, **settings}}
 
 
 def chat_templates(config: Mapping[str, Any]) -> dict[str, str]:
@@ -269,3 +228,22 @@ def chat_templates(config: Mapping[str, Any]) -> dict[str, str]:
     if isinstance(entries, str):
         return {"default": entries}
     return {entry["name"]: entry["template"] for entry in entries}
+
+
+def decoding_as_bpe(config: dict[str, Any]) -> dict[str, Any]:
+    """The config of a BPE tokenizer, for a model of another kind that must decode as that did.
+
+    Only for BPE does transformers ignore the setting that drops the space in "x != y".
+    """
+    return config | {"clean_up_tokenization_spaces": False}
+
+
+def added_tokens_in(config: Mapping[str, Any]) -> list[Step]:
+    """The entries for "added_tokens" that a config lists, in the order of their ids."""
+    listed = config.get("added_tokens_decoder") or {}
+    tokens = []
+    for id_, entry in listed.items():
+        if id_.isdecimal() and isinstance(entry, dict):
+            flags = {name: bool(entry.get(name)) for name in TOKEN_FLAGS}
+            tokens.append(added_token(entry["content"], id=int(id_), **flags))
+    return sorted(tokens, key=lambda token: token["id"])

@@ -16,11 +16,13 @@ from .models import ModelJson, model_ids
 Description = dict[str, Any]
 Step = dict[str, Any]  # Also any other object inside a description, such as an added token.
 
+ADAPTER_KEY = "sentencepiece_adapter"  # An adapter's description has its model under this key.
 FORMAT_1 = "1.0"  # What tokenizers 0.23 writes, and both versions read.
 FORMAT_2 = "2.0"  # What tokenizers 1.x writes.
 
 PARTS_AROUND_THE_MODEL = ("normalizer", "pre_tokenizer", "decoder")
 SPACE_MARK = "▁"
+TOKEN_FLAGS = ("single_word", "lstrip", "rstrip", "normalized", "special")  # Of an added token.
 
 # The parts, each with the key under which its "Sequence" lists its steps.
 PARTS = {
@@ -63,7 +65,7 @@ def _flatten(step: Step | None, part: str) -> list[Step]:
     if step.get("type") != "Sequence":
         return [step]
     flat_steps = []
-    for member in step[PARTS[part]]:
+    for member in step.get(PARTS[part], ()):  # 1.x loads a Sequence that lacks its list.
         flat_steps += _flatten(member, part)
     return flat_steps
 
@@ -102,7 +104,7 @@ def metaspace(prepend_scheme: str, replacement: str = SPACE_MARK, *, cut: bool =
     }
 
 
-# Post-processors. The tokens that one puts around a text are its *frame*.
+# Post-processors.
 
 
 def template_processor(single: list[Step], pair: list[Step], ids: dict[str, int]) -> Step:
@@ -126,21 +128,23 @@ def template_item(item_type: str, name: str, type_id: int) -> Step:
     return {item_type: {"id": name, "type_id": type_id}}
 
 
-def frame_processor(before: Sequence[str], after: Sequence[str], ids: Mapping[str, int]) -> Step:
-    """A post-processor that puts the same frame around a single text and each text of a pair."""
+def processor_that_adds(
+    before: Sequence[str], after: Sequence[str], ids: Mapping[str, int]
+) -> Step:
+    """A post-processor that puts the same tokens around a single text and each text of a pair."""
 
-    def framed_text(text_name: str, type_id: int) -> list[Step]:
+    def with_tokens(text_name: str, type_id: int) -> list[Step]:
         return [
             *(template_item("SpecialToken", token, type_id) for token in before),
             template_item("Sequence", text_name, type_id),
             *(template_item("SpecialToken", token, type_id) for token in after),
         ]
 
-    frame_ids = {token: ids[token] for token in (*before, *after)}
+    added_ids = {token: ids[token] for token in (*before, *after)}
     return template_processor(
-        single=framed_text("A", type_id=0),
-        pair=framed_text("A", type_id=0) + framed_text("B", type_id=1),
-        ids=frame_ids,
+        single=with_tokens("A", type_id=0),
+        pair=with_tokens("A", type_id=0) + with_tokens("B", type_id=1),
+        ids=added_ids,
     )
 
 
@@ -196,3 +200,8 @@ def token_names(description: Description) -> dict[int, str]:
         # A Unigram model may list one piece twice, and `token_ids` has only one of its ids.
         names = {id_: entry[0] for id_, entry in enumerate(vocab)}
     return names | {id_: token for token, id_ in token_ids(description).items()}
+
+
+def is_adapter(description: Description) -> bool:
+    """Whether the description is an adapter's, and not a standard one."""
+    return ADAPTER_KEY in description

@@ -133,7 +133,7 @@ def _fill_states(lists: list[Packed]) -> list[bytes]:
 
 
 def finish_encodings(tokenizer: Any, sides: list[list[Any]], add_special_tokens: bool) -> list[Any]:
-    """Do what `encode_batch` does after the model: truncate, add the frame, and pad.
+    """Do what `encode_batch` does after the model: truncate, post-process, and pad.
 
     `sides` has one list with the encodings of the texts. For pairs it has two lists, with the
     encodings of the first texts and of the second texts.

@@ -1,36 +1,32 @@
-"""A tokenizer folder: which config goes with a description, and how the files are written."""
+"""A tokenizer folder in memory: which config and which files go with a description."""
 
-import hashlib
-import os
-import warnings
-from collections.abc import Callable, Collection, Container, Iterable, Mapping
+import re
+from collections.abc import Container, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
-from ..errors import InputError
-from ..files import PathLike, set_aside, write_folder
 from .config import (
     CHAT_TEMPLATE_FILE,
     CHAT_TEMPLATE_FOLDER,
     CONFIG_FILE,
     EXTRA_TOKENS,
     INHERITED_KEYS,
-    MODEL_CONFIG_FILE,
     ROLES,
     chat_templates,
     content_of,
 )
-from .description import FORMAT_1, Description, to_json
+from .description import Description, Step, is_adapter, new_description, to_json
 from .models import unknown_token
-from .references import frame_tokens, referenced_tokens
+from .references import referenced_tokens, tokens_around_text
 
 TOKENIZER_FILE = "tokenizer.json"
 ID_MAP_FILE = "id_map.json"
 PLAIN_CLASS = "PreTrainedTokenizerFast"
 ADAPTER_CLASS = "SentencePieceAdapterTokenizer"
 # These classes of transformers run the pipeline that `tokenizer.json` describes.
-FAITHFUL_CLASSES = (PLAIN_CLASS, "TokenizersBackend", ADAPTER_CLASS)
+PLAIN_CLASSES = (PLAIN_CLASS, "TokenizersBackend")
+FAITHFUL_CLASSES = (*PLAIN_CLASSES, ADAPTER_CLASS)
 # The names under which a SentencePiece model is published.
 MODEL_FILES = (
     "tokenizer.model",
@@ -40,61 +36,18 @@ MODEL_FILES = (
     "spm.model",
     "source.spm",
 )
-# A *companion* is a SentencePiece model that we write beside a `tokenizer.json`, for llama.cpp's
-# converter. It ends with a mark, in a protobuf field with the number 200, which SentencePiece
-# leaves to others. The mark has the format, and a digest that shows any change by a user.
-COMPANION_FILE = "tokenizer.model"
-_START_OF_MARK = b"\xc2\x0c\x21hf-unigram-fix 1 "  # The third byte is the length of the field.
-_DIGEST_LENGTH = 16
-# Glob patterns for the files that we write for some tokenizers only, and for all that we write.
-_OPTIONAL_FILES = (CHAT_TEMPLATE_FILE, f"{CHAT_TEMPLATE_FOLDER}/*.jinja", ID_MAP_FILE)
-_OUTPUT_FILES = (TOKENIZER_FILE, CONFIG_FILE, *_OPTIONAL_FILES)
-# Some loaders take their tokens from these, whatever `tokenizer.json` says.
-_RIVAL_FILES = (*MODEL_FILES, "tekken.json", "special_tokens_map.json", "added_tokens.json")
+# We write a SentencePiece model of this name beside some `tokenizer.json` files, for llama.cpp's
+# converter.
+SENTENCEPIECE_FILE = "tokenizer.model"
 
 
-def earlier_output_test(folder: PathLike) -> Callable[[str], bool]:
-    """A function that tells whether a path is a file that an earlier run wrote to `folder`.
-
-    The files that a run has set aside count too.
-    """
-    outputs = set()
-    for pattern in _OUTPUT_FILES:
-        for suffix in ("", ".old*"):
-            for path in Path(folder).glob(pattern + suffix):
-                outputs.add(os.path.realpath(path))
-    for path in Path(folder).glob(f"{COMPANION_FILE}*"):
-        if _is_companion(path):
-            outputs.add(os.path.realpath(path))
-
-    def is_output(path: str) -> bool:
-        # The first test saves resolving every path of a corpus when the folder is new.
-        return bool(outputs) and os.path.realpath(path) in outputs
-
-    return is_output
-
-
-def _is_companion(path: Path) -> bool:
-    if not path.is_file():
-        return False
-    content = path.read_bytes()
-    model, _, _ = content.rpartition(_START_OF_MARK)
-    return content == _with_mark(model)
-
-
-def _with_mark(model: bytes) -> bytes:
-    digest = hashlib.sha256(model).hexdigest()[:_DIGEST_LENGTH]
-    return model + _START_OF_MARK + digest.encode()
-
-
-def check_folder(folder: PathLike, corpus_files: Iterable[str]) -> None:
-    """Refuse to write a folder in which a file of the corpus would be replaced."""
-    is_output = earlier_output_test(folder)
-    for path in corpus_files:
-        if is_output(path):
-            raise InputError(
-                f"{path} is one of the inputs, and would be replaced. Name another output."
-            )
+# The arguments of a class that are about the original's own files and tokens, or about how it was
+# fetched. Among them is "token", the credential for the Hub.
+_STALE_ARGUMENT = re.compile(
+    r"(.*_)?(file|token|id|path|dir)"
+    r"|tokenizer_class|vocab_size|backend|is_local|written_by"
+    r"|revision|subfolder|local_files_only|trust_remote_code"
+)
 
 
 class TokenizerClass(NamedTuple):
@@ -104,6 +57,17 @@ class TokenizerClass(NamedTuple):
     settings: dict[str, Any]  # For the config.
     files: dict[str, bytes]  # By name.
 
+    @classmethod
+    def of(cls, name: str, arguments: Mapping[str, Any], files: dict[str, bytes]) -> Self:
+        """The class, with those of its arguments that still hold for another vocabulary."""
+        settings = {
+            key: value
+            for key, value in arguments.items()
+            if isinstance(value, str | bool | int) and not _STALE_ARGUMENT.fullmatch(key)
+        }
+        # Without this suffix, transformers 4 and 5 both know the name.
+        return cls(name.removesuffix("Fast"), settings, files)
+
 
 @dataclass(frozen=True)
 class Folder:
@@ -112,12 +76,15 @@ class Folder:
     description: Description
     # The config of the tokenizer that this one came from. `new_config` is what gets written.
     config: dict[str, Any] = field(default_factory=dict)
-    # The files that describe this very tokenizer. `save` does not warn of them as rivals.
-    sources: tuple[Path, ...] = ()
+    # The files that describe this very tokenizer, and so may stay beside it.
+    read_from: tuple[Path, ...] = ()
     # Most classes rebuild the pipeline when they load a folder. So a folder names one only if it
     # is known to rebuild the same.
     tokenizer_class: TokenizerClass | None = None
-    companion: bytes | None = None  # Without its mark.
+    # By their text: the added tokens that have other flags in transformers than in the file.
+    tokens_in_transformers: Mapping[str, Step] = field(default_factory=dict)
+    model_for_llama_cpp: bytes | None = None
+    id_map: bytes | None = None  # Only a resized tokenizer has one.
 
     def roles(self) -> dict[str, str]:
         """The token of each role, such as {"bos_token": "<s>"}. Only added tokens get roles."""
@@ -129,8 +96,11 @@ class Folder:
         config = self.config | {"unk_token": unknown}
         roles = _standard_roles(config, is_special)
 
-        frame = set(referenced_tokens(self.description | {"padding": None}))
-        if "mask_token" in roles and frame == {roles.get("bos_token"), roles.get("eos_token")}:
+        around_text = set(referenced_tokens(self.description | {"padding": None}))
+        if "mask_token" in roles and around_text == {
+            roles.get("bos_token"),
+            roles.get("eos_token"),
+        }:
             # As in XLM-R, whose class knows these roles and whose config does not name them.
             roles = {"cls_token": roles["bos_token"], "sep_token": roles["eos_token"]} | roles
         return roles | _model_specific_roles(config, is_special)
@@ -143,7 +113,7 @@ class Folder:
         config: dict[str, Any] = {"tokenizer_class": named_class.name, **named_class.settings}
         config |= roles
 
-        before, after = frame_tokens(self.description)
+        before, after = tokens_around_text(self.description)
         config["add_bos_token"] = roles.get("bos_token") in before
         config["add_eos_token"] = roles.get("eos_token") in after
 
@@ -155,8 +125,7 @@ class Folder:
 
         # With this key, transformers ignores stale lists of tokens in the same folder.
         config["added_tokens_decoder"] = {}
-        for token in added_tokens.values():
-            entry = dict(token)
+        for entry in self.added_tokens_in_transformers():
             id_ = entry.pop("id")
             config["added_tokens_decoder"][str(id_)] = entry
 
@@ -168,32 +137,28 @@ class Folder:
                 config[key] = self.config[key]
         return config
 
+    def added_tokens_in_transformers(self) -> list[Step]:
+        return [
+            self.tokens_in_transformers.get(token["content"], token) | {"id": token["id"]}
+            for token in self.description["added_tokens"]
+        ]
+
     def _named_class(self) -> TokenizerClass:
         if self.tokenizer_class is not None:
             return self.tokenizer_class
-        is_standard = self.description["version"] == FORMAT_1
-        return TokenizerClass(PLAIN_CLASS if is_standard else ADAPTER_CLASS, settings={}, files={})
+        name = ADAPTER_CLASS if is_adapter(self.description) else PLAIN_CLASS
+        return TokenizerClass(name, settings={}, files={})
 
-    def save(self, path: PathLike, more_files: Mapping[str, bytes] | None = None) -> None:
-        """Write the folder, and warn of other files in it that could change what gets loaded."""
-        files = {
-            TOKENIZER_FILE: to_json(self.description),
+    def files(self) -> dict[str, bytes]:
+        """The content of each file, by its path in the folder."""
+        optional = {SENTENCEPIECE_FILE: self.model_for_llama_cpp, ID_MAP_FILE: self.id_map}
+        return {
+            TOKENIZER_FILE: to_json(new_description({}) | self.description),  # In one order.
             CONFIG_FILE: to_json(self.new_config()),
             **_chat_template_files(self.config),
             **self._named_class().files,
-            **(more_files or {}),
+            **{name: content for name, content in optional.items() if content is not None},
         }
-        folder = Path(path)
-        companion_path = folder / COMPANION_FILE
-        is_free = not os.path.lexists(companion_path) or _is_companion(companion_path)
-        if self.companion is not None and is_free:
-            files[COMPANION_FILE] = _with_mark(self.companion)
-        write_folder(path, files)
-
-        notes = _set_aside_stale_files(folder, written=files)
-        notes += _notes_on_rival_files(folder, self.sources)
-        for note in notes:
-            warnings.warn(note, stacklevel=3)
 
 
 def _standard_roles(config: dict[str, Any], is_special: dict[str, bool]) -> dict[str, str]:
@@ -256,43 +221,3 @@ def _chat_template_files(config: dict[str, Any]) -> dict[str, bytes]:
             path = f"{CHAT_TEMPLATE_FOLDER}/{stem}.jinja"
         files[path] = template.encode()
     return files
-
-
-def _set_aside_stale_files(folder: Path, written: Collection[str]) -> list[str]:
-    """Rename an earlier tokenizer's files that would join this one. Returns a note on each."""
-    written_paths = {folder / name for name in written}
-    stale_paths = []
-    for pattern in _OPTIONAL_FILES:
-        stale_paths += [path for path in folder.glob(pattern) if path not in written_paths]
-    if COMPANION_FILE not in written and _is_companion(folder / COMPANION_FILE):
-        stale_paths.append(folder / COMPANION_FILE)
-
-    notes = []
-    for path in stale_paths:
-        new_path = set_aside(path)
-        notes.append(f"{path} belongs to an earlier tokenizer, so it is now {new_path.name}.")
-    return notes
-
-
-def _notes_on_rival_files(folder: Path, sources: Iterable[Path]) -> list[str]:
-    """Notes on the files that we leave in place, though they can make a loader ignore ours."""
-    source_paths = {path.resolve() for path in sources}
-    rivals = []
-    for name in _RIVAL_FILES:
-        path = folder / name
-        if path.is_file() and path.resolve() not in source_paths and not _is_companion(path):
-            rivals.append(name)
-
-    notes = []
-    if rivals:
-        notes.append(
-            f"{folder} also has {' and '.join(rivals)} of another tokenizer, which some "
-            f"loaders prefer to {TOKENIZER_FILE}. Remove what is out of date."
-        )
-    if (folder / MODEL_CONFIG_FILE).is_file():
-        notes.append(
-            f"{folder} has a model's config.json. For some model types, such as qwen2, that "
-            "makes AutoTokenizer build a pipeline of its own: load those with "
-            "PreTrainedTokenizerFast. Check too that its token ids and vocab_size still fit."
-        )
-    return notes

@@ -169,7 +169,7 @@ def _names_by_id(description: Description) -> dict[int, str]:
 
 def _convert_processor(processor: Step, names: dict[int, str]) -> Step:
     """A TemplateProcessing step of format 2.0 as one of format 1.0, which names its tokens."""
-    frame_ids = {}
+    added_ids = {}
 
     def convert_items(saved_items: list[Step]) -> list[Step]:
         items = []
@@ -179,10 +179,10 @@ def _convert_processor(processor: Step, names: dict[int, str]) -> Step:
                 items.append(template_item("Sequence", saved_item["seq"], type_id))
             for id_ in saved_item.get("ids", ()):
                 token = names.get(id_, f"{NAMELESS_PREFIX}{id_}")
-                frame_ids[token] = id_
+                added_ids[token] = id_
                 items.append(template_item("SpecialToken", token, type_id))
         return items
 
     single = convert_items(processor["single"])
     pair = convert_items(processor.get("pair") or [])
-    return template_processor(single, pair, frame_ids)
+    return template_processor(single, pair, added_ids)

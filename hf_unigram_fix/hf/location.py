@@ -8,11 +8,13 @@ import json
 import os
 import re
 from dataclasses import dataclass
+from itertools import compress
 from pathlib import Path, PurePosixPath
 from typing import Any, TypedDict
 
 from ..errors import InputError
 from ..files import PathLike
+from ..keywords import split_keywords
 from ..redaction import without_credentials
 
 # The choices for the option `ids`, which says whose ids the pieces of a published model get.
@@ -39,6 +41,17 @@ class Hub:
     revision: str | None = None
     subfolder: str | None = None  # It holds for a folder on the disk too.
     token: str | bool | None = None
+
+    @classmethod
+    def of(cls, function: str, keywords: HubKeywords) -> "Hub":
+        """From the keywords of a public function that takes no others."""
+        (given,) = split_keywords(function, keywords, HubKeywords)
+        return cls(**given)
+
+    @property
+    def options(self) -> dict[str, Any]:
+        """Those that are set, as `from_pretrained` takes them."""
+        return {key: value for key, value in vars(self).items() if value is not None}
 
 
 class Location:
@@ -96,6 +109,16 @@ class Location:
         paths = [self.find(f"{folder}/{name}") for name in sorted(names)]
         return [path for path in paths if path is not None]
 
+    def file_names(self) -> list[str]:
+        """The paths of all files within the folder or the repository, apart from hidden ones."""
+        if self.is_local:
+            files = (path for path in self.path.rglob("*") if path.is_file())
+            paths = [PurePosixPath(path.relative_to(self.path).as_posix()) for path in files]
+        else:
+            paths = self._remote_paths()
+        is_shown = (not any(part.startswith(".") for part in path.parts) for path in paths)
+        return sorted(map(str, compress(paths, is_shown)))
+
     def read_json(self, name: str) -> dict[str, Any]:
         """The JSON object in the file `name`, or an empty dict if that file is absent."""
         path = self.find(name)
@@ -127,6 +150,17 @@ class Location:
             if _hub_lacks_file(error) or self._is_cached_as_absent(name):
                 return None
             raise self._hub_error(name, error) from error
+
+    def _remote_paths(self) -> list[PurePosixPath]:
+        from huggingface_hub import list_repo_files
+
+        try:
+            names = list_repo_files(self.name, revision=self.hub.revision, token=self.hub.token)
+        except Exception as error:
+            raise self._hub_error("list of files", error) from error
+        top = PurePosixPath(self.hub.subfolder or "")
+        paths = map(PurePosixPath, names)
+        return [path.relative_to(top) for path in paths if path.is_relative_to(top)]
 
     def _list_remote_folder(self, folder: str, fetched_after: str) -> list[str]:
         """The paths or names of what a subfolder of the repository holds. See `find_all`."""

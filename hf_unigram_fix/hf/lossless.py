@@ -2,11 +2,11 @@
 
 A Unigram model matches every entry of its vocabulary in text. So it would take a typed `<0x41>` for
 that byte piece, and a typed `<s>` for that special token, even where special tokens are to be
-split. The *guard* prevents this. It is a last Split that cuts such text after its first character.
+split. The guard against typed tokens is a last Split that cuts such text after its first character.
 """
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from ..conventions import REST_OF_A_BYTE
 from .description import (
@@ -22,10 +22,11 @@ from .description import (
     steps,
 )
 from .models import unigram_model
-from .patterns import escape, longest_of
+from .regexes import escape, longest_of
 
 PREPEND: Step = {"type": "Prepend", "prepend": SPACE_MARK}
 MARK_SPACES = replace(" ", SPACE_MARK)
+RESTORE_SPACES = replace(SPACE_MARK, " ")
 # The step of a decoder that undoes PREPEND.
 STRIP_ONE_SPACE: Step = {"type": "Strip", "content": " ", "start": 1, "stop": 0}
 
@@ -39,25 +40,40 @@ LLM: Description = {
 PLAIN: Description = {"normalizer": PREPEND, "pre_tokenizer": metaspace("never")}
 
 _DEFAULT_UNKNOWN_TOKEN = "<unk>"
+START_OF_A_BYTE_PIECE = "<0x"
 # Matches the "<" of a typed byte piece. Every guard's pattern begins with it.
 _BYTE_GUARD = f"<(?={REST_OF_A_BYTE})"
 
 
 def decoder(strip: Step | None) -> Step | None:
     """A decoder for marked spaces and byte pieces. `strip` removes a prefix from the whole text."""
-    decoders = [replace(SPACE_MARK, " "), {"type": "ByteFallback"}, {"type": "Fuse"}]
+    decoders = [RESTORE_SPACES, {"type": "ByteFallback"}, {"type": "Fuse"}]
     if strip:
         decoders.append(strip)
     return sequence("decoder", decoders)
 
 
 def with_byte_decoder(description: Description) -> Description:
-    """`description` with a ByteFallback decoder, if its model has byte pieces and it lacks one."""
+    """`description` with a ByteFallback decoder, if it lacks one."""
     decoders = steps(description, "decoder")
     byte_fallback = {"type": "ByteFallback"}
-    if not description["model"].get("byte_fallback") or byte_fallback in decoders:
+    if byte_fallback in decoders:
         return description
     return description | {"decoder": sequence("decoder", [byte_fallback, *decoders])}
+
+
+def restoring_marks_in(tokens: Iterable[str], description: Description) -> Description:
+    """`description` with a decoder that leaves the "▁" in these added tokens as it was typed."""
+    decoders = steps(description, "decoder")
+    restoring = [
+        replace(token.replace(SPACE_MARK, " "), token) for token in tokens if SPACE_MARK in token
+    ]
+    restoring = [step for step in restoring if step not in decoders]
+    for place, step in enumerate(decoders, 1):
+        if restoring and (step == RESTORE_SPACES or step["type"] == "Metaspace"):
+            decoders[place:place] = restoring  # Here the steps still see one token at a time.
+            return description | {"decoder": sequence("decoder", decoders)}
+    return description
 
 
 def untrained(parts: Description, unk_token: str | None, specials: Sequence[str]) -> Description:
@@ -76,10 +92,10 @@ def untrained(parts: Description, unk_token: str | None, specials: Sequence[str]
     return new_description(model, added_tokens=added_tokens, **parts)
 
 
-def guard_of(added: Sequence[Step]) -> Step:
+def typed_token_guard(added: Sequence[Step]) -> Step:
     r"""The guard for the byte pieces, and for the special tokens among these added tokens.
 
-    >>> guard_of([added_token("[CLS]")])["pattern"]["Regex"].split("|")
+    >>> typed_token_guard([added_token("[CLS]")])["pattern"]["Regex"].split("|")
     ['<(?=0x[0-9A-Fa-f+]{2}>)', '\\[(?=CLS\\])']
     """
     rests_by_first = defaultdict(list)
@@ -94,25 +110,27 @@ def guard_of(added: Sequence[Step]) -> Step:
     return split("|".join(branches), "MergedWithPrevious")
 
 
-def is_guard(step: Step) -> bool:
+def is_typed_token_guard(step: Step) -> bool:
     if step["type"] != "Split":
         return False
     pattern = step["pattern"].get("Regex")
     return isinstance(pattern, str) and pattern.startswith(_BYTE_GUARD)
 
 
-def has_guard(description: Description) -> bool:
-    return any(is_guard(step) for step in steps(description, "pre_tokenizer"))
+def has_typed_token_guard(description: Description) -> bool:
+    return any(is_typed_token_guard(step) for step in steps(description, "pre_tokenizer"))
 
 
-def guarded(description: Description) -> Description:
+def with_typed_token_guard(description: Description) -> Description:
     """A copy that has the guard for its own added tokens, in place of any other guard."""
-    guard = guard_of(description["added_tokens"])
-    pre_tokenizers = steps(unguarded(description), "pre_tokenizer")
+    guard = typed_token_guard(description["added_tokens"])
+    pre_tokenizers = steps(without_typed_token_guard(description), "pre_tokenizer")
     return description | {"pre_tokenizer": sequence("pre_tokenizer", [*pre_tokenizers, guard])}
 
 
-def unguarded(description: Description) -> Description:
+def without_typed_token_guard(description: Description) -> Description:
     """A copy without the guard."""
-    pre_tokenizers = [step for step in steps(description, "pre_tokenizer") if not is_guard(step)]
+    pre_tokenizers = [
+        step for step in steps(description, "pre_tokenizer") if not is_typed_token_guard(step)
+    ]
     return description | {"pre_tokenizer": sequence("pre_tokenizer", pre_tokenizers)}

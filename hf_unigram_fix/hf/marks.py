@@ -8,14 +8,14 @@ with the space mark, "▁".
 - A *soft* mark stands between characters, so that `Precompiled` sees them one at a time.
 - A *hard* mark takes the place of a soft one where a match ends.
 
-`bridge/charsmap_steps.py` and `bridge/normalizer_steps.py` put these steps together.
+`charsmap_steps.py` and `normalizer_steps.py` in `interop/sentencepiece/` put these steps together.
 """
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
 from .description import SPACE_MARK, Step, replace
-from .patterns import ANY, escape, longest_of, one_of
+from .regexes import ANY, escape, longest_of, one_of
 
 # Marks are made of Unicode noncharacters of four bytes, because `Precompiled` looks up a grapheme
 # as a whole only if it has fewer than six. Each mark has two characters, so that it can be told

@@ -1,7 +1,7 @@
 """The "model" entry of a `tokenizer.json`: how to build one, and what can be asked of any.
 
 The names that `tokenizers` gives to its kinds of model are spelled here, and nowhere else. How a
-kind is trained and resized is decided in `learning/kinds/`.
+kind is trained and resized is decided in `training/` and `adapting/`.
 """
 
 from collections.abc import Iterable, Mapping, Sequence

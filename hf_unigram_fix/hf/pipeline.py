@@ -10,10 +10,11 @@ from tokenizers import Tokenizer
 
 from .compat import IS_VERSION_1, custom_parts, describe, unwrapped
 from .description import SPACE_MARK, Description, Step, steps
-from .lossless import LLM, PLAIN, is_guard
-from .patterns import ANY
+from .lossless import LLM, PLAIN, is_typed_token_guard
+from .regexes import ANY
 from .spelling import ByteLetters, MarkedSpaces, Spelling
 from .splits import WORDS, purpose_of
+from .typed_marks import taking_marks_for_spaces
 
 # The parts that turn a text into words. Only 1.x has a piece normalizer: see `format2.py`.
 _PIPELINE_PARTS = ("normalizer", "piece_normalizer", "pre_tokenizer")
@@ -34,9 +35,12 @@ class Pipeline:
     origin: "Pipeline | None" = None
     # Whether an added token in the text is counted as a word, as the stock trainers count it.
     counts_added_tokens: bool = False
+    # Whether a very long chunk may be broken into several texts. A sample can do with that.
+    breaks_long_chunks: bool = False
 
     @classmethod
     def from_description(cls, description: Description) -> "Pipeline":
+        description = taking_marks_for_spaces(description)
         keys = (*_PIPELINE_PARTS, "added_tokens")
         return cls({key: description[key] for key in keys if key in description})
 
@@ -47,7 +51,7 @@ class Pipeline:
         pipeline = cls.from_description(describe(tokenizer))
         if not IS_VERSION_1:
             return replace(pipeline, custom=custom_parts(tokenizer))
-        saved = json.loads(tokenizer.to_str())
+        saved = taking_marks_for_spaces(json.loads(tokenizer.to_str()))
         native = {part: saved[part] for part in _PIPELINE_PARTS}
         native["byte_level"] = saved["model"].get("byte_level")
         return replace(pipeline, native=native)
@@ -90,7 +94,7 @@ class Pipeline:
         """
         named_steps = []
         for step in self._steps():
-            if not is_guard(step):
+            if not is_typed_token_guard(step):
                 settings = dict(step)
                 settings.pop("trim_offsets", None)  # It changes offsets, and never a word.
                 named_steps.append(settings)

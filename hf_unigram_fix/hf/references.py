@@ -44,10 +44,10 @@ def referenced_tokens(description: Description) -> list[str]:
     return [reference.token for reference in _references(description)]
 
 
-def frame_tokens(description: Description) -> tuple[list[str], list[str]]:
+def tokens_around_text(description: Description) -> tuple[list[str], list[str]]:
     """The tokens that the post-processor puts before a single text, and those after it.
 
-    >>> frame_tokens({"post_processor": {"cls": ["[CLS]", 101], "sep": ["[SEP]", 102]}})
+    >>> tokens_around_text({"post_processor": {"cls": ["[CLS]", 101], "sep": ["[SEP]", 102]}})
     (['[CLS]'], ['[SEP]'])
     """
     before: list[str] = []

@@ -6,6 +6,7 @@ for a ByteLevel or Metaspace step itself.
 
 import re
 from abc import ABC, abstractmethod
+from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import NamedTuple
@@ -13,6 +14,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..conventions import BYTE_PIECES
+from ..errors import InputError
 from ..kernels.arrays import Ids, Ints, Packed, code_points, offsets_of, utf8_lengths
 from .byte_level import BYTE_LEVEL_ALPHABET, INVALID_BYTE, bytes_of_letters, in_byte_alphabet
 from .description import SPACE_MARK
@@ -34,7 +36,7 @@ class SpelledText(NamedTuple):
 class Spelling(ABC):
     """A *letter* is a character of a piece. One or more letters spell a character of the text."""
 
-    letters_are_characters: bool  # Whether each letter is one character of the text.
+    is_byte_level: bool  # Whether each letter is a byte of the text, and not a character.
     alphabet: str  # The letters that every vocabulary needs, whatever its corpus.
     partial_letters: str  # The letters that spell only a part of a character.
     later_letters: str  # Those of them that never begin a character.
@@ -43,6 +45,19 @@ class Spelling(ABC):
     @abstractmethod
     def spaces(self) -> str:
         """The letters that stand for a space. The first is the one that `to_piece` writes."""
+
+    @property
+    def normalized_space(self) -> str:
+        """What a space is before the pre-tokenizer runs. A ByteLevel step is a part of that."""
+        return " " if self.is_byte_level else self.to_piece(" ")
+
+    def in_a_word(self, token: str) -> str:
+        """How a word holds an added token that was not matched, as in counts made without it."""
+        return self.to_piece(token) if self.is_byte_level else token
+
+    def uses_byte_pieces(self, byte_fallback: object) -> bool:
+        """Whether text gives byte pieces, in a model with this setting. Bytes need no fallback."""
+        return bool(byte_fallback) and not self.is_byte_level
 
     @abstractmethod
     def to_piece(self, text: str) -> str:
@@ -53,11 +68,19 @@ class Spelling(ABC):
         """The text that `piece` spells, or None if the piece holds a part of a character."""
 
     @abstractmethod
+    def to_bytes(self, piece: str) -> bytes:
+        """The bytes of the text that `piece` spells, even if they are a part of a character."""
+
+    @abstractmethod
     def shown(self, piece: str) -> str:
         """The piece for people to read, and the same in every spelling.
 
         A space is "▁", and a byte that is no whole character is written as its byte piece.
         """
+
+    @abstractmethod
+    def check_added_tokens(self, tokens: Iterable[str]) -> None:
+        """Refuse a new added token that no decoder of this spelling would give back."""
 
     @abstractmethod
     def characters_of(self, letters: Ids, offsets: Ints) -> SpelledText:
@@ -80,7 +103,7 @@ class MarkedSpaces(Spelling):
 
     mark: str = SPACE_MARK
 
-    letters_are_characters = True
+    is_byte_level = False
     alphabet = ""
     partial_letters = ""
     later_letters = ""
@@ -95,8 +118,14 @@ class MarkedSpaces(Spelling):
     def to_text(self, piece: str) -> str:
         return piece.replace(self.mark, " ")
 
+    def to_bytes(self, piece: str) -> bytes:
+        return self.to_text(piece).encode()
+
     def shown(self, piece: str) -> str:
         return self.to_text(piece).replace(" ", SPACE_MARK)
+
+    def check_added_tokens(self, tokens: Iterable[str]) -> None:
+        """Any token will do."""
 
     def characters_of(self, letters: Ids, offsets: Ints) -> SpelledText:
         points = np.where(letters == ord(self.mark), ord(" "), letters)
@@ -122,7 +151,7 @@ class ByteLetters(Spelling):
     '▁né<0xC3>'
     """
 
-    letters_are_characters = False
+    is_byte_level = True
     alphabet = "".join(BYTE_LEVEL_ALPHABET)
     partial_letters = alphabet[0x80:]
     later_letters = alphabet[0x80:0xC0]
@@ -142,6 +171,11 @@ class ByteLetters(Spelling):
         except UnicodeDecodeError:
             return None
 
+    def to_bytes(self, piece: str) -> bytes:
+        data = bytes_of_letters(piece)
+        is_in_letters = in_byte_alphabet(data) == piece
+        return data if is_in_letters else piece.encode()
+
     def shown(self, piece: str) -> str:
         if _ASCII_PIECE.fullmatch(piece):
             return piece.replace(_SPACE_LETTER, SPACE_MARK)
@@ -150,6 +184,22 @@ class ByteLetters(Spelling):
             return piece  # It was placed by hand, and is not in these letters.
         text = data.decode(errors="surrogateescape")
         return text.translate(_SHOWN_AS)
+
+    def check_added_tokens(self, tokens: Iterable[str]) -> None:
+        """The decoder takes a character for a byte if it is a letter, as "é" is.
+
+        On 0.23 it does so only if all characters of the token are letters, and on 1.x always.
+        """
+        for token in tokens:
+            parts = (
+                bytes_of_letters(one) if one in self.alphabet else one.encode() for one in token
+            )
+            decoded = b"".join(parts).decode(errors="replace")
+            if decoded != token:
+                raise InputError(
+                    f"The token {token!r} would decode as {decoded!r}, since a byte-level "
+                    "tokenizer takes its letters for bytes. Spell it in ASCII."
+                )
 
     def characters_of(self, letters: Ids, offsets: Ints) -> SpelledText:
         """A byte that belongs to no whole character becomes a surrogate, whose width is 1."""

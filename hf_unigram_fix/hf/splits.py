@@ -13,7 +13,7 @@ from ..errors import InputError
 from .description import SPACE_MARK, Description, Step, metaspace, replace, sequence, split, steps
 from .lossless import LLM
 from .models import is_unigram, model_ids
-from .patterns import class_body, escape
+from .regexes import class_body, escape
 
 # The purposes.
 USER_DEFINED = "user_defined"  # Isolates the user-defined pieces.
@@ -33,18 +33,18 @@ COMMENTS = {
 BEFORE_SPACES: Step = LLM["pre_tokenizer"]
 
 # Metaspace adds no prefix to a text that begins with "▁", and SentencePiece does. So the
-# normalizer hides such a start behind the *shield*, which is a noncharacter, and a "▁". After
-# Metaspace has added its prefix or not, the Split takes away the shield and one "▁".
-_SHIELD = "\ufdd0"
+# normalizer hides such a start behind a noncharacter and a "▁". After
+# Metaspace has added its prefix or not, the Split takes away the noncharacter and one "▁".
+_NONCHARACTER = "\ufdd0"
 PREFIX_AT_START = [
     metaspace("first", cut=False),
-    split(f"\\A(?:{SPACE_MARK}{_SHIELD}|{_SHIELD}{SPACE_MARK}?)", "Removed"),
+    split(f"\\A(?:{SPACE_MARK}{_NONCHARACTER}|{_NONCHARACTER}{SPACE_MARK}?)", "Removed"),
 ]
 
 
-def shield(starts: str) -> Step:
-    """The normalizer step for PREFIX_AT_START. It shields texts that begin with one of `starts`."""
-    return replace(f"\\A(?=[{starts}{_SHIELD}])", _SHIELD + SPACE_MARK, "Regex")
+def hide_start(starts: str) -> Step:
+    """The normalizer step for PREFIX_AT_START. It hides a start that is one of `starts`."""
+    return replace(f"\\A(?=[{starts}{_NONCHARACTER}])", _NONCHARACTER + SPACE_MARK, "Regex")
 
 
 def named_split(name: str, pattern: str, behavior: str = "Isolated") -> Step:

@@ -95,7 +95,8 @@ def padded(data: bytes | bytearray) -> Bytes:
 def pack(items: Sequence[bytes]) -> Packed:
     """Lay byte strings end to end."""
     lengths = np.fromiter(map(len, items), np.int64, len(items))
-    return Packed(padded(b"".join(items)), offsets_of(lengths))
+    data = bytearray().join([*items, bytes(SLACK)])
+    return Packed(np.frombuffer(data, np.uint8), offsets_of(lengths))
 
 
 def pack_strings(strings: Iterable[str]) -> Packed:

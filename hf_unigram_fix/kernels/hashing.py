@@ -5,7 +5,7 @@ power of two of *slots* and use linear probing: a search starts at `first_slot`,
 it meets the key or an empty slot.
 """
 
-from .arrays import Bytes
+from .arrays import Bytes, Ints
 from .intrinsics import index, load8, wide
 from .jit import helper
 
@@ -19,6 +19,7 @@ _MIX_SHIFT = 29
 _SLOT_SHIFT = 31
 _SIGN_BIT = -(1 << 63)
 _TOP_BYTE_SHIFT = 56
+_DRAW_STEPS = 1 << 53  # As many as a float64 can tell apart.
 
 
 @helper
@@ -66,6 +67,13 @@ def scramble(key: int) -> int:
     key = wide((key ^ wide(index(key) >> index(30))) * -0x40A7B892E31B1A47)
     key = wide((key ^ wide(index(key) >> index(27))) * -0x6B2FB644ECCEEE15)
     return key ^ wide(index(key) >> index(31))
+
+
+@helper
+def draw(state: Ints) -> float:
+    """A random number from 0 up to 1, by SplitMix64. `state` has one item, at first a seed."""
+    state[0] = wide(state[0] + _GOLDEN)
+    return (scramble(state[0]) & (_DRAW_STEPS - 1)) / _DRAW_STEPS
 
 
 @helper

@@ -5,11 +5,12 @@ With NUMBA_DISABLE_JIT=1 both run as plain Python, for a debugger or for coverag
 """
 
 import hashlib
+import re
 import sys
-import warnings
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache, wraps
+from importlib.util import resolve_name
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
@@ -17,10 +18,11 @@ import numba
 import numpy as np
 from numba.core import event
 
+from ..errors import warn
+
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-# The folders that hold kernels, their helpers, and the constants that are compiled into them.
-KERNEL_FOLDERS = ("kernels", "unigram", "bpe", "read", "spm", "pretokenize", "corpus")
+_RELATIVE_IMPORT = re.compile(rb"^from (\.[\w.]+) import", re.MULTILINE)
 
 _OPTIONS: dict[str, Any] = {
     # Kernels allocate nothing: the caller brings the buffers. Without Numba's runtime they compile
@@ -38,7 +40,7 @@ def kernel(function: Function) -> Function:
 
     # Numba names the cache files after the function, and watches only the function's own source
     # file. With the key in the name, a change to a helper in another file is a miss too.
-    function.__qualname__ += f"_{_cache_key()}"
+    function.__qualname__ += f"_{_cache_key(function.__module__)}"
     try:
         compiled = numba.njit(cache=True, nogil=True, **_OPTIONS)(function)
     except RuntimeError:  # No folder is writable, so every process compiles for itself.
@@ -80,15 +82,26 @@ def _with_python_ints(argument: Any) -> Any:
 
 
 @cache
-def _cache_key() -> str:
-    """A digest of all that decides the machine code, and that Numba's own key leaves out."""
-    package = Path(__file__).parent.parent
-    digest = hashlib.sha256()
-    for folder in KERNEL_FOLDERS:
-        for path in sorted((package / folder).rglob("*.py")):
-            digest.update(path.read_bytes())
+def _cache_key(module_name: str) -> str:
+    """What decides the machine code of a module's kernels, as a part of a file's name.
+
+    Numba's version is in it, so that environments that share one checkout keep their own files.
+    """
+    digest = hashlib.sha256(numba.__version__.encode() + _digest_with_imports(module_name))
     key = digest.hexdigest()[:16]
     return f"{key}_checked" if numba.config.BOUNDSCHECK else key
+
+
+@cache
+def _digest_with_imports(module_name: str) -> bytes:
+    """A digest of a module's source, and of all the sources that it imports from this package."""
+    module = sys.modules[module_name]
+    source = Path(str(module.__file__)).read_bytes()
+    digest = hashlib.sha256(source)
+    for relative_name in _RELATIVE_IMPORT.findall(source):
+        imported = resolve_name(relative_name.decode(), module.__package__)
+        digest.update(_digest_with_imports(imported))
+    return digest.digest()
 
 
 def _patch_cache(disk_cache: Any) -> None:
@@ -121,10 +134,9 @@ def _patch_cache(disk_cache: Any) -> None:
 
 @cache  # One warning is enough for all kernels.
 def _warn_of_no_cache() -> None:
-    warnings.warn(
+    warn(
         "The compiled kernels cannot be saved, so every run compiles them again. Set "
-        "NUMBA_CACHE_DIR to a writable folder with free space.",
-        stacklevel=2,
+        "NUMBA_CACHE_DIR to a writable folder with free space."
     )
 
 

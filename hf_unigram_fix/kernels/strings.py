@@ -31,6 +31,12 @@ def character_length(first_byte: int) -> int:
 
 
 @helper
+def byte_pair(data: Bytes, at: int) -> int:
+    """The byte at `at` and the next one, as an index into a flat table of [second][first]."""
+    return index(load8(data, at) & 0xFFFF)
+
+
+@helper
 def code_point_at(data: Bytes, at: int) -> tuple[int, int]:
     """The character that begins at this byte of valid UTF-8, and its length in bytes."""
     first_byte = wide(data[index(at)])

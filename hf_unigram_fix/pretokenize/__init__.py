@@ -20,7 +20,6 @@ Every run also sends a sample of its chunks both ways, and gives the shortcut up
   - `matching` finds the matches of a regular expression. `regex_syntax` parses the expression, and
     `automaton` makes a table of it.
 - `context` names the characters that are declined because their neighbours may matter.
-- `errors` has `NoShortcut`, which declines a whole pipeline.
 
 What a step does to a character, and which characters a pattern takes, is asked of the installed
 `tokenizers` when the character first occurs. That is called *learning* the character.

@@ -15,8 +15,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..errors import NoShortcut
 from ..kernels.arrays import Ids
-from .errors import NoShortcut
 from .regex_syntax import Alternatives, Character, Concatenation, Lookahead, Repeat, Tree, parse
 
 Membership = frozenset[int]

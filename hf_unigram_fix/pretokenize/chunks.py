@@ -34,6 +34,8 @@ _CHUNKS_PER_TEXT = 64  # The real pipeline has a cost for each text, so chunks a
 # So many chunks of each call, and so much of each, go through both the shortcut and the pipeline.
 _SAMPLE_CHUNKS = 256
 _SAMPLE_CHUNK_BYTES = 128
+_LONG_CHUNK_BYTES = 1 << 14
+_BROKEN_CHUNK_BYTES = 1 << 11  # About the size of the texts that a long chunk is broken into.
 _LARGEST_COUNT = 2**63 - 1
 
 
@@ -80,6 +82,7 @@ class Chunker:
         self._is_safe_byte = np.zeros(256, np.bool_)
         if self._lead:  # Without a lead, texts stay whole.
             self._is_safe_byte[list(safe_bytes)] = True
+        self._breaks_long_chunks = pipeline.breaks_long_chunks
         self._word_reader = word_reader(pipeline)
         self._reader_lock = threading.Lock()  # The word reader serves one thread at a time.
         self._shortcut = Shortcut(pipeline.description)
@@ -91,7 +94,12 @@ class Chunker:
             if len(starts) < len(block):
                 starts = np.empty(2 * len(block), np.int64)
             count = _find_chunks(block, len(block) - SLACK, self._is_safe_byte, starts)
-            yield Packed(block, starts[: count + 1])
+            chunks = Packed(block, starts[: count + 1])
+            if self._breaks_long_chunks and chunks.longest > _LONG_CHUNK_BYTES:
+                broken = _with_long_chunks_broken(chunks)
+                count = _find_chunks(broken, len(broken) - SLACK, self._is_safe_byte, starts)
+                chunks = Packed(broken, starts[: count + 1])
+            yield chunks
 
     def count_words(self, chunks: Packed, counts: Ints) -> Counted:
         """The distinct words of some chunks, by the shortcut or else by the real pipeline."""
@@ -132,6 +140,12 @@ class Chunker:
             word_counts = np.fromiter(words.values(), np.int64, len(words))
             word_counts *= chunk_count
             yield pack_strings(words), word_counts
+
+    def as_texts(self, chunks: Packed, counts: Ints) -> Iterator[tuple[list[str], list[str], int]]:
+        """Batch by batch: texts that hold the chunks, the leads to subtract, and their count."""
+        for batch, chunk_count in _batches_of_equal_count(chunks, counts):
+            texts, lead_count = self._as_texts(batch)
+            yield texts, [self._lead] * lead_count, chunk_count
 
     def _agrees_with_pipeline(self, chunks: Packed) -> bool:
         """Whether the shortcut gives the real pipeline's words for these distinct chunks."""
@@ -182,6 +196,21 @@ class Chunker:
             texts.append(self._lead + b"".join(waiting).decode())
             lead_count += 1
         return texts, lead_count
+
+
+def _with_long_chunks_broken(chunks: Packed) -> Bytes:
+    """A copy of the block, in which some line ends or else spaces of long chunks begin a text."""
+    block = bytearray(chunks.data)
+    for number in np.flatnonzero(np.diff(chunks.offsets) > _LONG_CHUNK_BYTES).tolist():
+        start, stop = chunks.offsets[number : number + 2].tolist()
+        for window_start in range(start + 2, stop - _BROKEN_CHUNK_BYTES, _BROKEN_CHUNK_BYTES):
+            window = (window_start, window_start + _BROKEN_CHUNK_BYTES - 1)  # No text gets empty.
+            place = block.find(b"\n", *window)
+            if place < 0:
+                place = block.find(b" ", *window)
+            if place >= 0:
+                block[place] = START_BYTE
+    return np.frombuffer(block, np.uint8)
 
 
 def _sample_of(chunks: Packed) -> Packed:

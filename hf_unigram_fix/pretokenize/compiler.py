@@ -6,11 +6,12 @@ a cut.
 
 from collections.abc import Callable, Sequence
 
+from ..errors import NoShortcut
 from ..hf.byte_level import GPT2_WORDS, in_byte_alphabet
 from ..hf.description import SPACE_MARK, Description, Step, sequence, steps
-from ..hf.lossless import guard_of, is_guard
+from ..hf.lossless import is_typed_token_guard, typed_token_guard
 from ..hf.marks import LEADING_SPACES, collapse_charsmap_steps, trailing_spaces
-from ..hf.patterns import escape
+from ..hf.regexes import escape
 from ..hf.single_steps import step_runner
 from .context import (
     charsmap_ties,
@@ -21,7 +22,6 @@ from .context import (
     unicode_ties,
 )
 from .edits import DeclineTies, DeclineTokens, Edit, Replace, Respell, Rewrite, Split
-from .errors import NoShortcut
 from .matching import Matcher
 from .neighbours import TieFinder, Ties
 from .rewriting import CharacterStep, Rewriter
@@ -106,7 +106,7 @@ class _Compiler:
             sees_raw_text = position == 0 and not follow_a_normalizer
             if step.get("prepend_scheme") == "first" and not sees_raw_text:
                 raise NoShortcut  # The step looks at offsets into the raw text, which edits lose.
-            if is_guard(step) and step == guard_of(self._added_tokens):
+            if is_typed_token_guard(step) and step == typed_token_guard(self._added_tokens):
                 # The guard cuts only inside a byte piece or an added token.
                 self.edits.append(DeclineTokens([_BYTE_PIECE_START, *self._token_texts]))
             else:

@@ -11,6 +11,7 @@ other step leaves it empty.
 import base64
 from itertools import dropwhile
 
+from ..errors import NoShortcut
 from ..hf.description import SPACE_MARK, Description, Step, replace, split, steps
 from ..hf.lossless import MARK_SPACES, PREPEND
 from ..hf.marks import LEADING_SPACES, SQUEEZE_SPACES, collapse_charsmap_steps, trailing_spaces
@@ -19,7 +20,6 @@ from ..spm.charsmap import Charsmap
 from .automaton import Pattern
 from .compiler import CHARACTER_NORMALIZERS, is_space_prefix, step_regex
 from .context import GRAPHEME_PREPEND
-from .errors import NoShortcut
 from .matching import ASCII, find_memberships
 
 ByteSet = frozenset[int]

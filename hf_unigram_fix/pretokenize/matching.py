@@ -10,13 +10,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..errors import NoShortcut
 from ..hf.single_steps import member_finder
 from ..kernels.arrays import CODE_POINT_COUNT, Bytes, Flags, Ids, Ints, Packed, code_points
 from ..kernels.intrinsics import index, wide
 from ..kernels.jit import kernel
 from ..kernels.strings import code_point_at
 from .automaton import DEAD_STATE, END_OF_TEXT, INITIAL_STATE, Membership, Pattern
-from .errors import NoShortcut
 
 ASCII = [chr(point) for point in range(0x80)]
 

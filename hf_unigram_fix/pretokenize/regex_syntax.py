@@ -10,7 +10,7 @@ A *character set* is a part of a pattern that matches exactly one character, suc
 import re
 from dataclasses import dataclass
 
-from .errors import NoShortcut
+from ..errors import NoShortcut
 
 _MOST_GROUPS = 64  # Groups are parsed by recursion, so their depth needs a limit.
 

@@ -8,6 +8,7 @@ import threading
 
 import numpy as np
 
+from ..errors import NoShortcut
 from ..hf.description import Description
 from ..kernels.arrays import CODE_POINT_COUNT, Counted, Flags, Ids, Ints, Packed, code_points, pack
 from ..kernels.hashing import TOP_BITS
@@ -17,7 +18,6 @@ from ..kernels.strings import code_point_at, take
 from ..read.joining import START_BYTE
 from .compiler import compile_edits
 from .edits import Batch, Respell, Split
-from .errors import NoShortcut
 from .matching import ASCII
 
 

@@ -35,6 +35,13 @@ def compression_module(name: str) -> Any:
     return import_module(_MODULES[name])
 
 
+def compressing(file: BinaryIO, compression: str) -> Any:
+    """A stream that writes to `file`. The same content always gives the same bytes."""
+    if compression == "gzip":  # By default it records the time and the name of the file.
+        return gzip.GzipFile(filename="", mode="wb", fileobj=file, mtime=0)
+    return compression_module(compression).open(file, "wb")
+
+
 def compression_of(head: bytes) -> str | None:
     """The compression of a file that begins with `head`, or None if it is not compressed.
 

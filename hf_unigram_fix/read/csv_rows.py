@@ -5,6 +5,7 @@
 
 import io
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from importlib.util import find_spec, module_from_spec
 from itertools import islice
 from typing import Any, NamedTuple
@@ -105,7 +106,7 @@ def _rows_in_detected_dialect(reader: Reader, lines: Iterator[str], shape: Shape
 
 def _read_again(reader: Reader, shape: Shape) -> Iterator[str]:
     """The lines of the records, from a pass that adds to neither progress nor skipped records."""
-    silent_reader = Reader(reader.source, reader.reading)
+    silent_reader = Reader(reader.source, replace(reader.reading, is_second_pass=True))
     return islice(decode_lines(silent_reader.lines()), shape.lines_above, None)
 
 

@@ -1,6 +1,5 @@
 """The reader of CSV and TSV files. It finds a table's delimiter, and the column with the texts."""
 
-import warnings
 from collections import Counter
 from collections.abc import Iterator
 from itertools import chain, islice
@@ -45,7 +44,9 @@ def _table_texts(reader: Reader, tsv: bool) -> Iterator[bytes]:
         return
 
     if reading.header:
-        shape, columns = _find_header(reader, start, lines)
+        top = list(islice(lines, _MOST_TITLE_LINES))
+        shape, columns = _find_header(reader, start, top)
+        lines = chain(top[shape.lines_above - start.number :], lines)
     else:
         sample = [start.line, *islice(lines, _SAMPLE_LINES)]
         shape = _guess_shape(reader, start, sample, tsv)
@@ -87,44 +88,63 @@ class _Header(NamedTuple):
     text_columns: list[int]
 
 
-def _find_header(reader: Reader, start: _TableStart, lines: Iterator[str]) -> _Header:
-    """Take lines up to the header. A spreadsheet may have a title above it.
+def _find_header(reader: Reader, start: _TableStart, next_lines: list[str]) -> _Header:
+    """The header is the first line or one of the next. A spreadsheet may have a title above it.
 
     Where the lines above are no clear title, the first of them could also be the real header,
     with a record that happens to hold the field's name.
     """
-    first_line = _as_header(reader, start)
-    if first_line is not None:
-        return first_line
-
-    names = max((_split_line(start.line, delimiter) for delimiter in start.delimiters), key=len)
-    missing = next(field for field in reader.reading.fields if find_column(field, names) is None)
-    problem = missing_field_message(missing, names)
-    remedy = "say that the table has no header (header=False, --no-header)"
+    first = _as_header(reader, start)
+    if first is not None and not _may_be_title(reader, start, first):
+        return first
 
     lines_above = [start.line]
-    for number, line in enumerate(islice(lines, _MOST_TITLE_LINES), start.number + 1):
+    for number, line in enumerate(next_lines, start.number + 1):
         header = _as_header(reader, start._replace(line=line, number=number))
-        if header is None or header.shape.columns == 1:
-            lines_above.append(line)
-            continue
-        if _is_title(lines_above, header.shape.delimiter):
-            warnings.warn(
-                f"{reader.source.name} has its header in line {number}. The lines above it are "
-                "taken for a title, and left out.",
-                stacklevel=2,
-            )
-            return header
-        remedy = f"if line {number} is the header, delete the lines above it"
-        break
-    raise reader.error(start.number, f"{problem}, or {remedy}")
+        if header is not None and header.shape.columns > 1:
+            if first is not None and _value_count(line, header.shape.delimiter) == 1:
+                break
+            if _is_title(lines_above, header.shape.delimiter):
+                reader.reading.warn(
+                    f"{reader.source.name} has its header in line {number}. The lines above it "
+                    "are taken for a title, and left out."
+                )
+                return header
+            if first is None or len(lines_above) == 1:
+                remedy = f"if line {number} is the header, delete the lines above it"
+                raise reader.error(start.number, f"{_problem_of(reader, start)}, or {remedy}")
+            break
+        lines_above.append(line)
+
+    if first is not None:
+        return first
+    remedy = "say that the table has no header (header=False, --no-header)"
+    raise reader.error(start.number, f"{_problem_of(reader, start)}, or {remedy}")
+
+
+def _may_be_title(reader: Reader, start: _TableStart, header: _Header) -> bool:
+    """Whether a line that has the field's name holds nothing else, as the title "Text,," does."""
+    is_by_number = reader.reading.fields[0].isdigit()  # Any line has that column.
+    return not is_by_number and _value_count(start.line, header.shape.delimiter) == 1
+
+
+def _problem_of(reader: Reader, start: _TableStart) -> str:
+    """Why the first line is not taken for the header, and a first remedy."""
+    names = max((_split_line(start.line, delimiter) for delimiter in start.delimiters), key=len)
+    for field in reader.reading.fields:
+        if find_column(field, names) is None:
+            return missing_field_message(field, names)
+    return "this may be a title or the header. If the next line is one text, put it in quotes"
+
+
+def _value_count(line: str, delimiter: str) -> int:
+    return sum(1 for cell in _split_line(line, delimiter) if cell.strip())
 
 
 def _is_title(lines: list[str], delimiter: str) -> bool:
     """Whether each line has at most one value, and an empty line or cell sets them apart."""
-    rows = [_split_line(line, delimiter) for line in lines]
-    has_single_values = all(sum(1 for cell in row if cell.strip()) <= 1 for row in rows)
-    return has_single_values and any(len(row) != 1 for row in rows)
+    has_single_values = all(_value_count(line, delimiter) <= 1 for line in lines)
+    return has_single_values and any(len(_split_line(line, delimiter)) != 1 for line in lines)
 
 
 def _as_header(reader: Reader, header: _TableStart) -> _Header | None:

@@ -74,7 +74,7 @@ def format_for_path(path: str) -> str:
     >>> [format_for_path(path) for path in ("a.CSV.gz", "a.jsonl-00001-of-00002", "a.md")]
     ['csv', 'jsonl', 'text']
     """
-    suffix = _main_suffix(path)
+    suffix = main_suffix(path)
     for name, file_format in FILE_FORMATS.items():
         if suffix in file_format.suffixes:
             return name
@@ -87,10 +87,10 @@ def archive_kind_for_path(path: str) -> str | None:
     >>> [archive_kind_for_path(path) for path in ("a.tar.gz", "a.ZIP", "a.gz")]
     ['tar', 'zip', None]
     """
-    return _ARCHIVE_SUFFIXES.get(_main_suffix(path))
+    return _ARCHIVE_SUFFIXES.get(main_suffix(path))
 
 
-def _main_suffix(path: str) -> str:
+def main_suffix(path: str) -> str:
     """The suffix in lower case, without that of a compression, and without a shard's number."""
     stem, suffix = os.path.splitext(path.lower())
     if suffix in COMPRESSIONS:

@@ -1,8 +1,10 @@
 """The fast path for the usual JSON Lines: each line an object, with text or null at one path.
 
-A parser that makes Python objects holds the GIL, and takes longer than all of counting. The kernel
-here writes the texts straight to a block. It takes only valid JSON of that usual layout, and
-*declines* everything else. Declined lines go to Python's parser, which reads them or names the
+A parser that makes Python objects holds the GIL, and takes longer than all of counting. That holds
+for orjson too. pyarrow's parser is quick, but a plain install does not have it.
+
+The kernel here writes the texts straight to a block. It takes only valid JSON of that usual layout,
+and *declines* everything else. Declined lines go to Python's parser, which reads them or names the
 fault.
 """
 

@@ -19,7 +19,7 @@ UNSURE = -2  # Is returned in place of a level, if only Python's parser can judg
 # The columns of `containers`, which has a row for each open object or array.
 LEVEL = 0
 FOUND = 1  # In an object: whether it has had its name. In an array: the members that lack nothing.
-DOUBT = 2  # In an object: whether another key may be its name. In an array: whether a member lacks.
+SUSPECT = 2  # In an object: whether another key may be its name. In an array: if a member lacks it.
 COLUMNS = 3
 
 _DOT = ord(".")
@@ -32,7 +32,7 @@ _IS_PLAIN[list(b"abcdefghijklmnopqrstuvwxyz0123456789_")] = True
 def open_container(containers: Ints, depth: int, level: int) -> None:
     containers[index(depth), LEVEL] = level
     containers[index(depth), FOUND] = 0
-    containers[index(depth), DOUBT] = 0
+    containers[index(depth), SUSPECT] = 0
 
 
 @helper
@@ -55,7 +55,7 @@ def level_of_key(
         if byte == _DOT and not is_last_name:
             return UNSURE  # A name may have dots of its own.
         if not _IS_PLAIN[byte]:
-            containers[row, DOUBT] = 1
+            containers[row, SUSPECT] = 1
 
     if not is_name:
         return OFF_PATH
@@ -73,17 +73,17 @@ def may_close_object(
     row = index(depth)
     if containers[row, LEVEL] == OFF_PATH or containers[row, FOUND]:
         return True
-    if not is_in_array or containers[row, DOUBT] or not has_plain_names:
+    if not is_in_array or containers[row, SUSPECT] or not has_plain_names:
         return False
     containers[index(depth - 1), FOUND] -= 1
-    containers[index(depth - 1), DOUBT] = 1
+    containers[index(depth - 1), SUSPECT] = 1
     return True
 
 
 @helper
 def may_close_array(containers: Ints, depth: int) -> bool:
     """If a member lacks its name, another must not."""
-    return bool(containers[index(depth), FOUND] > 0 or containers[index(depth), DOUBT] == 0)
+    return bool(containers[index(depth), FOUND] > 0 or containers[index(depth), SUSPECT] == 0)
 
 
 def are_plain(names: Packed) -> bool:

@@ -7,11 +7,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TypedDict
 
-from ..errors import InputError, check_choice
+from ..errors import InputError, check_choice, warn
 from .formats import FILE_FORMATS
 
 FORMATS = tuple(FILE_FORMATS)
-TEXT_UNITS = ("line", "sentence", "file")
+LINE, SENTENCE, FILE = TEXT_UNITS = ("line", "sentence", "file")
 DEFAULT_FIELD = "text"
 
 Field = str | int  # A name, a path like "a.b", or a column's number from 1.
@@ -35,11 +35,12 @@ class Reading:
 
     text_field: Field | Sequence[Field] = DEFAULT_FIELD
     header: bool = True  # Whether the first line of a CSV or TSV names its columns.
-    text_unit: str | None = None  # A line, unless a preset says otherwise.
+    text_unit: str | None = None  # With None the task decides, or else it is a line.
     encoding: str | None = None  # For files without a byte order mark. By default UTF-8.
     verbatim: bool = False  # Whether to keep CR, byte order marks and blank lines.
     skip_bad_records: bool = False
     file_format: str | None = None  # By default, each file's suffix decides.
+    is_second_pass: bool = False  # The first pass has given all warnings. Users cannot set it.
 
     @property
     def fields(self) -> list[str]:
@@ -47,6 +48,10 @@ class Reading:
         if isinstance(self.text_field, str) or not isinstance(self.text_field, Sequence):
             return [str(self.text_field)]
         return list(dict.fromkeys(map(str, self.text_field)))
+
+    def warn(self, message: str) -> None:
+        if not self.is_second_pass:
+            warn(message)
 
     def __post_init__(self) -> None:
         if not self.fields:

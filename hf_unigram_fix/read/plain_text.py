@@ -11,7 +11,7 @@ from ..kernels.intrinsics import VECTOR_BYTES, equal_bits, index, load8, store8,
 from ..kernels.jit import kernel
 from .heads import is_stored_as_utf8, read_head
 from .joining import START_BYTE, TEXT_START, blocks_of
-from .options import Reading
+from .options import FILE, SENTENCE, Reading
 from .sources import Source
 from .streams import Reader
 
@@ -30,21 +30,24 @@ _BOM_MASK = (1 << 8 * _BOM_SIZE) - 1
 def plain_text_blocks(reader: Reader) -> Iterator[Bytes]:
     """The blocks of a plain text file, or of a range of one."""
     reading = reader.reading
-    if reading.text_unit == "file":
+    if reading.text_unit == FILE:
         yield from blocks_of(_whole_file_texts(reader))
         return
-
-    line_end = b"" if reading.text_unit == "sentence" else b"\n"
     for lines in reader.lines():
-        if reading.verbatim:
-            yield _verbatim_block(lines.data, line_end)
-        else:
-            yield _cleaned_block(lines.data, line_end)
+        yield block_of_lines(lines.data, reading)
+
+
+def block_of_lines(data: bytes, reading: Reading) -> Bytes:
+    """The block with a text for each of these whole lines."""
+    line_end = b"" if reading.text_unit == SENTENCE else b"\n"
+    if reading.verbatim:
+        return _verbatim_block(data, line_end)
+    return _cleaned_block(data, line_end)
 
 
 def can_cut_into_ranges(source: Source, reading: Reading) -> bool:
     """Whether each line is a text, and a reader can start at any line."""
-    if reading.text_unit == "file":
+    if reading.text_unit == FILE:
         return False
     return is_stored_as_utf8(read_head(source), reading)
 
@@ -114,26 +117,38 @@ def _copy_lines(data: Bytes, size: int, line_end_size: int, block: Bytes) -> int
 
 
 def _whole_file_texts(reader: Reader) -> Iterator[bytes]:
-    """The file as one text, with its blank lines. A long file is cut before unindented lines."""
+    """The file as one text, with its blank lines. A long file is cut at the starts of lines."""
     verbatim = reader.reading.verbatim
     text = bytearray()
     for lines in reader.lines():
         # The text so far has no place to cut, except perhaps after its last byte.
         search_from = max(len(text) - 1, FILE_TEXT_BYTES)
         text += lines.data if verbatim else _clean_lines(lines.data)
-        while match := _BEFORE_UNINDENTED_LINE.search(text, search_from):
-            cut = match.start() + 1
+        while cut := _find_cut(text, search_from):
             yield bytes(text[:cut])
             text = text[cut:]
             search_from = FILE_TEXT_BYTES
 
-    if text and not verbatim and not text.endswith(b"\n"):
-        text += b"\n"
+    if not verbatim:
+        if not text or text.isspace():
+            return
+        if not text.endswith(b"\n"):
+            text += b"\n"
     yield bytes(text)
+
+
+def _find_cut(text: bytearray, search_from: int) -> int:
+    """The start of a line, or 0. One without indentation is best, as no token spans its start."""
+    latest = 2 * FILE_TEXT_BYTES
+    match = _BEFORE_UNINDENTED_LINE.search(text, search_from, latest)
+    return match.start() + 1 if match else text.find(b"\n", latest) + 1
 
 
 def _clean_lines(data: bytes) -> bytes:
     r"""The lines with "\n" for every line end, and without a byte order mark at their starts."""
-    data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
-    data = data.removeprefix(codecs.BOM_UTF8)
-    return data.replace(b"\n" + codecs.BOM_UTF8, b"\n")
+    # Looking for one byte is many times as fast as a replacement that finds nothing.
+    if b"\r" in data:
+        data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    if codecs.BOM_UTF8[:1] in data:
+        data = data.removeprefix(codecs.BOM_UTF8).replace(b"\n" + codecs.BOM_UTF8, b"\n")
+    return data

@@ -11,6 +11,7 @@ from .formats import FILE_FORMATS, load_function
 from .options import Reading
 from .sources import Source
 
+RANGE_BYTES = 2 << 20  # How much of a large plain file one thread takes at a time.
 # The smallest range where starting on one is costly: each range of a remote file opens a
 # connection, and some formats have a cost of their own.
 MIN_COSTLY_RANGE_BYTES = 32 << 20

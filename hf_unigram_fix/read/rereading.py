@@ -14,7 +14,7 @@ def for_two_passes(corpus: Corpus, stack: ExitStack) -> tuple[Corpus, Corpus]:
     What can be read only once is copied to a temporary file, which `stack` deletes.
     """
     if _can_be_read_again(corpus):
-        return corpus, corpus
+        return corpus, corpus.for_second_pass() if isinstance(corpus, FileCorpus) else corpus
     file = stack.enter_context(temporary_file())
 
     def copying() -> Iterator[list[str]]:

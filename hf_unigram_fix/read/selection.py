@@ -1,11 +1,11 @@
 """Which files of a folder belong to a corpus, on the disk, behind a URL and in an archive alike."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from fnmatch import fnmatchcase
 from os.path import basename, dirname
 
-from .formats import format_for_path
+from .formats import PLAIN_TEXT, format_for_path, main_suffix
 
 _ANY_FOLDERS = "**"
 
@@ -16,9 +16,21 @@ _SIDE_FILES = {
     "arrow": re.compile(r"state\.json|dataset_(info|infos|dict)\.json|cache-\w+\.arrow"),
 }
 
+_CARD = re.compile(r"(?i)(README|LICEN[CS]E|CITATION)(\.(md|txt|rst|cff))?")
+# Compiled code and media. The suffix .so is missing, since it also names a corpus in Somali.
+_BINARY_SUFFIXES = (
+    *(".pyc", ".pyd", ".class", ".jar", ".dll", ".exe", ".dylib", ".wasm"),
+    *(".png", ".jpg", ".jpeg", ".gif", ".ico", ".webp", ".pdf", ".mp3", ".mp4", ".wav"),
+    *(".woff", ".woff2", ".ttf"),
+)
+
 
 def is_hidden(name: str) -> bool:
     return name.startswith(".")
+
+
+def is_binary(path: str) -> bool:
+    return path.lower().endswith(_BINARY_SUFFIXES)
 
 
 def split_names(path: str) -> tuple[str, ...]:
@@ -114,6 +126,31 @@ def side_files(paths: list[str]) -> set[str]:
             if pattern.fullmatch(basename(path)) and dirname(path) in folders:
                 left_out.add(path)
     return left_out
+
+
+def may_be_card(path: str) -> bool:
+    """Whether the file has a name like README.md. In a dataset, that is a *card* about the data."""
+    return _CARD.fullmatch(basename(path)) is not None
+
+
+def cards(formats: Mapping[str, str]) -> list[str]:
+    """The cards among a folder's files, which are given by path, each with its format.
+
+    A folder is a dataset if it has records, or if all its other files are `.txt`. In any other
+    folder, such as one of source code, a README is a text like the rest.
+
+    >>> [cards({"README.md": "text", path: "text"}) for path in ("data/a.txt.gz", "a.py")]
+    [['README.md'], []]
+    """
+    candidates = [path for path in formats if may_be_card(path)]
+    if not candidates:
+        return []
+    others = [path for path in formats if not may_be_card(path)]
+    data = [path for path in others if formats[path] != PLAIN_TEXT]
+    if all(main_suffix(path) == ".txt" for path in others):
+        data = others
+    folders = folders_above(data)
+    return [path for path in candidates if dirname(path) in folders]
 
 
 def folders_above(paths: Iterable[str]) -> set[str]:

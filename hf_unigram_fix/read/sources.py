@@ -7,19 +7,18 @@ import glob
 import os
 import re
 import sys
-import warnings
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from ..errors import InputError
+from ..errors import InputError, warn
 from ..files import PathLike
 from ..redaction import without_credentials
 from .formats import PLAIN_TEXT, archive_kind_for_path, format_for_path
 from .remote.files import RemoteFile
-from .selection import is_hidden, side_files
+from .selection import cards, is_binary, is_hidden, side_files
 
 Files = PathLike | Iterable[PathLike]
 IsOutput = Callable[[str], bool]  # Tells whether an earlier run wrote the file at this path.
@@ -70,7 +69,7 @@ class Source:
     @property
     def local_path(self) -> str:
         """The path to compare with an output's path. A URL may name a file of this machine."""
-        return self.path.removeprefix("file://")
+        return "/dev/stdin" if self.path == STDIN else self.path.removeprefix("file://")
 
     @property
     def is_plain_text(self) -> bool:
@@ -152,11 +151,8 @@ def find_sources(
     A folder or a glob leaves out the files that an earlier run wrote, which `is_output` tells.
     Without a `file_format`, each file's suffix decides its format.
     """
-    if isinstance(files, str | os.PathLike):
-        files = [files]
-
     sources = []
-    for entry in files:
+    for entry in listed(files):
         if not isinstance(entry, str | os.PathLike):
             raise TypeError(f"files must hold paths, not {type(entry).__name__}.")
         name = os.fspath(entry)
@@ -179,6 +175,12 @@ def _sources_of_entry(name: str, file_format: str | None, is_output: IsOutput) -
     sources = [
         with_format(source, file_format, archive) for source in found if source.path not in left_out
     ]
+    formats = {source.path: source.file_format for source in sources if not is_binary(source.path)}
+    binaries = {source.path for source in sources} - set(formats)
+    left_out = binaries.union(cards(formats))
+    if formats and left_out:
+        warn(note_on_left_out(sorted(left_out)))
+        sources = [source for source in sources if source.path not in left_out]
     if file_format is None:
         warn_of_plain_files_among_records(without_credentials(name), sources)
     return sources
@@ -198,15 +200,19 @@ def _split_off_archives(name: str) -> tuple[str, Archive | None]:
     return name, archive
 
 
+def note_on_left_out(paths: list[str]) -> str:
+    more = f" and {len(paths) - 1:,} more like it" if len(paths) > 1 else ""
+    return f"Left out {paths[0]}{more}, as no part of the data. To read such a file, name it."
+
+
 def warn_of_plain_files_among_records(name: str, sources: Iterable[Source]) -> None:
-    """A dataset's folder often has a README, which the user hardly means to train on."""
     files = [source for source in sources if source.archive is None]
     plain_files = [source.name for source in files if source.is_plain_text]
     if 0 < len(plain_files) < len(files):
-        warnings.warn(
+        warn(
             f"{name} has plain files among its records, such as {plain_files[0]}. They are read as "
-            "text. To leave them out, use a glob like '*.jsonl'.",
-            stacklevel=4,
+            "text. To leave them out, use a glob like '*.jsonl'. To read every file as text, as "
+            "for source code, pass --format text."
         )
 
 
@@ -283,3 +289,8 @@ def _stored_size(path: str) -> int | None:
         return None
     with open(path, "rb") as stream:
         return os.fstat(stream.fileno()).st_size
+
+
+def listed(files: Files) -> list[PathLike]:
+    """The entries in a list, since an iterator gives them only once."""
+    return [files] if isinstance(files, str | os.PathLike) else list(files)

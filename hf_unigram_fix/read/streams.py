@@ -6,6 +6,7 @@ The reader of each format gets a `Reader`. It takes `Reader.lines` if the format
 
 import codecs
 import io
+import re
 import sys
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
@@ -15,12 +16,22 @@ import numpy as np
 
 from ..errors import InputError
 from .compression import compression_of, unpack
-from .heads import HEAD_BYTES, NAME_THE_ENCODING, check_head, encoding_of
+from .heads import (
+    HEAD_BYTES,
+    NAME_THE_ENCODING,
+    assumes_utf8,
+    check_head,
+    encoding_of,
+    find_wide_text,
+)
 from .options import Reading
 from .sources import Source
 
 MAX_LINE_LENGTH = 1 << 30
 BLOCK_SIZE = 1 << 17  # With larger blocks the heap fragments, and memory creeps up with the file.
+
+_NARROW_WORDS = re.compile(rb" (?:[A-Za-z,.]+ ){4}")
+_ONE_ENCODING = "Save all of the file in one encoding"
 
 _MARK_DAMAGE = __name__  # The name under which `_mark_damage` is a codec error handler.
 _DAMAGE_BASE = 0xDC00  # An undecodable byte becomes the lone surrogate this far above its value.
@@ -131,7 +142,11 @@ class Reader:
         while text := self._read_whole_lines(file, first_line):
             if encoding == "utf-8":
                 data = self._check_utf8(Lines(text.encode("latin-1"), first_line))
+                if b"\0" in data and assumes_utf8(encoding, self.reading):
+                    data = self._without_wide_text(Lines(data, first_line))
             else:
+                if encoding.startswith("utf-16"):
+                    self._check_no_narrow_text(text, first_line)
                 data = self._encode_text(text, first_line)
             yield Lines(data, first_line)
             if self.source.start == 0:  # A later range names its faults by their bytes.
@@ -212,6 +227,26 @@ class Reader:
         except UnicodeDecodeError:
             return self._encode_each_line(lines.data.decode(errors=_MARK_DAMAGE), lines.first_line)
         return lines.data
+
+    def _without_wide_text(self, lines: Lines) -> bytes:
+        """Report each line of UTF-16 that was appended to UTF-8, as by PowerShell's `>>`."""
+        if find_wide_text(lines.data) is None:
+            return lines.data
+        kept = []
+        for number, line in enumerate(lines.data.splitlines(keepends=True), lines.first_line):
+            if b"\0" in line or find_wide_text(line) is not None:
+                self.bad_record(number, f"UTF-16 or UTF-32 in a file of UTF-8. {_ONE_ENCODING}")
+                line = b"\n"  # A blank line keeps the later numbers right.
+            kept.append(line)
+        return b"".join(kept)
+
+    def _check_no_narrow_text(self, text: str, first_line: int) -> None:
+        """Refuse UTF-8 that was appended to UTF-16. It would pass for Chinese."""
+        stored = text.encode("utf-16-le", "surrogatepass")
+        match = _NARROW_WORDS.search(stored)
+        if match:
+            line = first_line + text.count("\n", 0, match.start() // 2)
+            raise self.error(line, f"UTF-8 in a file of UTF-16. {_ONE_ENCODING}")
 
     def _encode_text(self, text: str, first_line: int) -> bytes:
         """The lines of a file in another encoding, as UTF-8."""

@@ -1,7 +1,9 @@
 """The result of testing a tokenizer against a runtime, in `verify`, `convert` and `export`."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+from ..released_names import moved_names
 from .text import json_text, piece_list, printable
 
 SENTENCEPIECE = "sentencepiece"
@@ -21,9 +23,20 @@ class Difference:
 
 @dataclass
 class Audit:
+    """How the ids of a tokenizer compare with those of a runtime."""
+
     # For each group of texts, such as "probes": its number of "texts", and of those "differing".
     groups: dict[str, dict[str, int]] = field(default_factory=dict)
     examples: list[Difference] = field(default_factory=list)  # The smallest texts that differ.
+    # What `verify` has loaded the tokenizer as: this file, or a class that built the pipeline.
+    loaded_as: str = "tokenizer.json"
+    runtime: str = SENTENCEPIECE
+    obstacles: Sequence[str] = ()  # The fields that are wrong, and the causes of differences.
+    exceptions: Sequence[str] = ()  # The texts that the runtime cannot encode alike, by design.
+
+    @property
+    def exact(self) -> bool:
+        return not self.differing and not self.obstacles
 
     @property
     def texts(self) -> int:
@@ -37,27 +50,6 @@ class Audit:
     def share(self) -> float:
         """The share of all texts that differ."""
         return self.differing / max(self.texts, 1)
-
-
-@dataclass
-class Verification(Audit):
-    """What `verify` found."""
-
-    loaded_as: str = "tokenizer.json"  # Or the name of the class that built the pipeline.
-    runtime: str = SENTENCEPIECE
-    obstacles: tuple[str, ...] = ()  # The fields that are wrong, and the causes of differences.
-
-    @property
-    def exact(self) -> bool:
-        return not self.differing and not self.obstacles
-
-
-@dataclass
-class RuntimeAudit(Audit):
-    """What `export` found."""
-
-    runtime: str = SENTENCEPIECE
-    obstacles: list[str] = field(default_factory=list)  # Why the file is not exact, if it is not.
 
 
 def audit_text(audit: Audit, expected: str = SENTENCEPIECE, actual: str = _TOKENIZER) -> str:
@@ -81,17 +73,18 @@ def audit_text(audit: Audit, expected: str = SENTENCEPIECE, actual: str = _TOKEN
     return "\n".join(lines)
 
 
-def verification_text(result: Verification) -> str:
+def verification_text(result: Audit) -> str:
     lines = [f"Loaded as {result.loaded_as}."]
     if result.runtime == SENTENCEPIECE:
         lines.append(audit_text(result))
     else:
         lines.append(audit_text(result, expected=_TOKENIZER, actual=result.runtime))
     lines += [f"Not exact: {printable(obstacle)}" for obstacle in result.obstacles]
+    lines += [f"Exception: {printable(exception)}" for exception in result.exceptions]
     return "\n".join(lines)
 
 
-def verification_json(result: Verification) -> str:
+def verification_json(result: Audit) -> str:
     return json_text(
         result,
         exact=result.exact,
@@ -101,9 +94,13 @@ def verification_json(result: Verification) -> str:
     )
 
 
-def export_text(audit: RuntimeAudit, output: str) -> str:
+def export_text(audit: Audit, output: str) -> str:
     lines = [f"Wrote {output}.", audit_text(audit, expected=_TOKENIZER, actual=audit.runtime)]
     lines += [f"Not exact: {printable(obstacle)}" for obstacle in audit.obstacles]
     if audit.differing and not audit.obstacles:
         lines.append("These are ties, which SentencePiece breaks in float32.")
+    lines += [f"Exception: {printable(exception)}" for exception in audit.exceptions]
     return "\n".join(lines)
+
+
+__getattr__ = moved_names(__name__)

@@ -24,7 +24,7 @@ class Conversion:
 def conversion_text(result: Conversion, output: str) -> str:
     if result.form == ADAPTER_FORM:
         lines = [
-            f"Wrote an adapter to {output}. It needs this package, and tokenizers 0.23.",
+            f"Wrote an adapter to {output}. It needs this package to load.",
             "Load it with load_tokenizer, or import hf_unigram_fix.transformers first.",
         ]
     else:

@@ -1,5 +1,6 @@
 """The result of `evaluate`. docs/commands.md defines each figure."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -9,8 +10,13 @@ from .text import aligned, piece_list, printable
 
 RARE_USES = 10
 
-_SUSPECTS_IN_TERMINAL = 12
+_SUSPECTS_IN_TERMINAL = 6
 _SUSPECTS_ON_PAGE = 60
+_PHRASES_IN_TERMINAL = 12
+_LEAST_TOKENS_PER_PIECE = 100  # In a shorter text, even good pieces are rare.
+_SUSPECT_COLUMNS = ["", "Pieces", "What to do", "Such as"]
+_NO_SUSPECTS = "There are none."
+_SAMPLE_NOTE = "In a source of over 1 MB, the lossy texts are those of a sample. All else is exact."
 
 
 @dataclass(frozen=True)
@@ -31,6 +37,7 @@ class Figures:
     renyi_efficiency: float  # It would be 1 if all tokens were used equally often.
     phrase_rate: float = 0.0  # The share of the tokens that join several words.
     relative_tokens: float | None = None  # Its tokens over those of the source that was chosen.
+    lossy_is_sampled: bool = False  # Whether `lossy_share` comes from a sample of the texts.
 
 
 @dataclass(frozen=True)
@@ -47,7 +54,7 @@ class Report:
     unreachable: list[str]
     hardly_seen: list[tuple[str, int]]  # With their counts over all sources, the rarest first.
     phrases: Sequence[tuple[str, int]] = ()  # With their counts too, the most used first.
-    gini: float = 0.0  # How unequal the costs of the sources are. It is 0 if they are equal.
+    gini: float | None = None  # If the sources are translations: how unequal their tokens are.
     never_used: Sequence[str] = ()
     rarely_used: Sequence[tuple[str, int]] = ()  # Those used fewer than RARE_USES times.
 
@@ -94,15 +101,16 @@ def evaluation_text(result: Evaluation) -> str:
     for table in _tables(result):
         header = ["", *_columns(result)]
         lines += [table.title, *aligned([header, *table.rows]), ""]
-    if len(by_source(result)) > 1:
+    if _has_sample(result):
+        lines += [_SAMPLE_NOTE, ""]
+    if has_gini(result):
         lines += [_GINI_TITLE, *aligned(_gini_rows(result)), ""]
     for report in result.tokenizers:
         lines.append(f"Suspect pieces of {printable(report.name)}")
-        for title, pieces in _suspects(report, _SUSPECTS_IN_TERMINAL).items():
-            lines.append(f"  {title}: {piece_list(pieces)}" if pieces else f"  {title}")
+        lines += _suspects_text(report)
         if report.phrases:
             lines.append(f"Phrases of {printable(report.name)}")
-            for title, pieces in _phrases(report, _SUSPECTS_IN_TERMINAL).items():
+            for title, pieces in _phrases(report, _PHRASES_IN_TERMINAL).items():
                 lines.append(f"  {title}: {piece_list(pieces)}")
     return "\n".join(lines)
 
@@ -120,13 +128,17 @@ def evaluation_page(result: Evaluation) -> str:
     for table in _tables(result):
         parts.append(f"<h2>{html.escaped(table.title)}</h2>")
         parts.append(f'<div class="wide">{html.table(_columns(result), table.rows)}</div>')
-    if len(by_source(result)) > 1:
+    if _has_sample(result):
+        parts.append(f"<p>{_SAMPLE_NOTE}</p>")
+    if has_gini(result):
         parts += [f"<h2>{_GINI_TITLE}</h2>", html.table(["Gini"], _gini_rows(result))]
     for report in result.tokenizers:
-        suspects = _suspects(report, _SUSPECTS_ON_PAGE)
-        lists = [html.coloured_tokens(title, pieces) for title, pieces in suspects.items()]
+        rows = [
+            [kind, *map(html.escaped, cells)]
+            for kind, *cells in _suspect_rows(report, _SUSPECTS_ON_PAGE)
+        ]
         parts.append(f"<h2>Suspect pieces of {html.escaped(report.name)}</h2>")
-        parts.append(html.side_by_side(lists))
+        parts.append(html.table(_SUSPECT_COLUMNS[1:], rows) if rows else f"<p>{_NO_SUSPECTS}</p>")
         if report.phrases:
             phrases = _phrases(report, _SUSPECTS_ON_PAGE)
             parts.append(f"<h2>Phrases of {html.escaped(report.name)}</h2>")
@@ -160,6 +172,10 @@ def source_title(source: Figures) -> str:
     return f"{printable(source.name)}: {texts}, {source.bytes:,} bytes"
 
 
+def has_gini(result: Evaluation) -> bool:
+    return result.tokenizers[0].gini is not None
+
+
 def _gini_rows(result: Evaluation) -> list[list[str]]:
     return [[printable(report.name), f"{report.gini:.3f}"] for report in result.tokenizers]
 
@@ -173,20 +189,47 @@ def _chart(all_figures: tuple[Figures, ...]) -> str:
     return html.bar_chart([html.BarGroup(all_figures[0].name, bars)], number_format=".2f")
 
 
-def _suspects(report: Report, most: int) -> dict[str, list[str]]:
-    """For each list of suspect pieces: a title with its length, and `most` evenly spaced pieces."""
-    lists: dict[str, Sequence[str]] = {
-        "unreachable": report.unreachable,
-        "never used in this text": report.never_used,
-        f"used fewer than {RARE_USES} times": [piece for piece, _ in report.rarely_used],
-        "hardly seen in this text": [piece for piece, _ in report.hardly_seen],
-    }
-    shown = {}
-    for reason, pieces in lists.items():
-        title = f"{len(pieces):,} of {report.vocab_size:,} {reason}"
-        step = max(len(pieces) // most, 1)
-        shown[title] = list(pieces[::step][:most])
-    return shown
+def _has_sample(result: Evaluation) -> bool:
+    return any(one.lossy_is_sampled for report in result.tokenizers for one in report.sources)
+
+
+def _suspect_rows(report: Report, most_examples: int) -> list[list[str]]:
+    """A row for each kind of suspect piece that there is. No piece is in two."""
+    unreachable = Counter(report.unreachable)
+    unused = list((Counter(report.never_used) - unreachable).elements())
+    # Both lists have the pieces below some count, so the longer holds the other.
+    seen = [entry for entry in report.hardly_seen if entry[1] > 0]
+    rare = max(report.rarely_used, seen, key=len)
+
+    tokens = sum(source.tokens for source in report.sources)
+    advice = "Lower --vocab-size, or add such text."
+    if tokens < _LEAST_TOKENS_PER_PIECE * report.vocab_size:
+        advice = "Judge by more text, such as the corpus."
+    most_uses = max((uses for _, uses in rare), default=0)
+    kinds = [
+        ("No text gives them", report.unreachable, "Never let a model write them."),
+        ("Not in this text", unused, advice),
+        (f"Used 1 to {most_uses:,} times", [piece for piece, _ in rare], advice),
+    ]
+    return [
+        [kind, f"{len(pieces):,}", what_to_do, piece_list(_spread(pieces, most_examples))]
+        for kind, pieces, what_to_do in kinds
+        if pieces
+    ]
+
+
+def _spread(pieces: list[str], most: int) -> list[str]:
+    return pieces[:: max(len(pieces) // most, 1)][:most]
+
+
+def _suspects_text(report: Report) -> list[str]:
+    rows = _suspect_rows(report, _SUSPECTS_IN_TERMINAL)
+    if not rows:
+        return [f"  {_NO_SUSPECTS}"]
+    rows = [_SUSPECT_COLUMNS, *rows]
+    counts = aligned([row[:2] for row in rows])
+    width = max(len(row[2]) for row in rows)
+    return [f"{start}  {row[2]:{width}}  {row[3]}" for start, row in zip(counts, rows, strict=True)]
 
 
 def _phrases(report: Report, most: int) -> dict[str, list[str]]:

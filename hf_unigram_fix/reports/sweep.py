@@ -1,15 +1,22 @@
 """The result of `sweep`, which is an evaluation of one tokenizer in rising sizes."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from itertools import pairwise
 from typing import NamedTuple
 
 from . import html
-from .evaluation import RARE_USES, Evaluation, Figures, by_source, source_title
-from .line_chart import line_chart
+from .evaluation import RARE_USES, Evaluation, Figures, by_source, has_gini, source_title
+from .html import line_chart
 from .text import aligned
+from .training import Balance, balance_lines
 
 _STEP_NOTE = "A step saves that share of the tokens that the size before it needs."
+
+
+@dataclass(frozen=True)
+class BalancedSweep(Evaluation):
+    balance: list[Balance]  # For each size.
 
 
 class _Table(NamedTuple):
@@ -23,7 +30,11 @@ def sweep_text(result: Evaluation) -> str:
     lines = []
     for title, header, rows in [*tables, _summary_table(result)]:
         lines += [title, *aligned([["Size", *header], *rows]), ""]
-    return "\n".join([*lines, _STEP_NOTE])
+    lines.append(_STEP_NOTE)
+    if isinstance(result, BalancedSweep):
+        for report, balance in zip(result.tokenizers, result.balance, strict=True):
+            lines += ["", f"The balance at {report.vocab_size:,}", *balance_lines(balance)]
+    return "\n".join(lines)
 
 
 def sweep_page(result: Evaluation) -> str:
@@ -63,7 +74,7 @@ def _summary_table(result: Evaluation) -> _Table:
         "Pieces never used": [f"{len(report.never_used):,}" for report in reports],
         f"Used under {RARE_USES} times": [f"{len(report.rarely_used):,}" for report in reports],
     }
-    if len(by_source(result)) > 1:
+    if has_gini(result):
         columns["Gini"] = [f"{report.gini:.3f}" for report in reports]
     return _by_size("All held-out text", result, columns)
 

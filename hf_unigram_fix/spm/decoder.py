@@ -5,10 +5,11 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import groupby
+from typing import Any
 
 from ..errors import InputError
 from ..kernels.arrays import pack_strings
-from .model import BPE, Model, PieceType
+from .model import Model, Normalization, PieceType
 from .normalizer import build_normalizer, normalize
 from .schema import ModelProto
 
@@ -20,7 +21,13 @@ class DecodingSettings:
     """What a `.model` file says about decoding alone."""
 
     unknown_text: str = " ⁇ "
-    denormalizer: Model | None = None  # It has no pieces. Its normalizer runs on the decoded text.
+    denormalizer: Normalization | None = None  # It runs on the decoded text.
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """Unpickle the settings. In release 0.3.0, the denormalizer was a model without pieces."""
+        if isinstance(state["denormalizer"], Model):
+            state["denormalizer"] = state["denormalizer"].normalization
+        self.__dict__.update(state)
 
     @classmethod
     def of_file(cls, content: bytes) -> "DecodingSettings":
@@ -33,17 +40,7 @@ class DecodingSettings:
         spec = proto.denormalizer_spec
         if not spec.precompiled_charsmap:
             return cls(unknown_text)
-        denormalizer = Model(
-            algorithm=BPE,
-            pieces=[],
-            scores=[],
-            piece_types=[],
-            charsmap=spec.precompiled_charsmap,
-            add_dummy_prefix=spec.add_dummy_prefix,
-            remove_extra_whitespaces=spec.remove_extra_whitespaces,
-            escape_whitespaces=spec.escape_whitespaces,
-        )
-        return cls(unknown_text, denormalizer)
+        return cls(unknown_text, Normalization.of_spec(spec))
 
 
 class Decoder:

@@ -10,7 +10,7 @@ import numpy as np
 
 from ..bpe.merging import MergeTable, character_map, pair_map
 from ..kernels.arrays import Ints
-from ..kernels.lookup import build_trie
+from ..kernels.trie import build_trie
 from .model import Model, PieceType
 
 _ALL_BUT_THE_SIGN = 0x7FFFFFFF  # Of the bits of a float32.
@@ -48,12 +48,12 @@ def build_merge_table(model: Model) -> tuple[MergeTable, list[str]]:
         if len(text) == 1 and text not in user_defined  # A user-defined piece never merges.
     }
 
-    lefts, rights, merged = _list_merges(mergeable, parts=mergeable | characters).T
+    lefts, rights, merged = list_merges(mergeable, parts=mergeable | characters).T
     pairs = pair_map(lefts, rights, merged, score_ranks(model)[merged])
     return MergeTable(build_trie(user_defined), character_map(characters), pairs), symbol_texts
 
 
-def _list_merges(pieces: Mapping[str, int], parts: Mapping[str, int]) -> Ints:
+def list_merges(pieces: Mapping[str, int], parts: Mapping[str, int]) -> Ints:
     """A row of (left, right, merged) for each way to cut one of `pieces` into two `parts`."""
     rows = []
     for piece, merged in pieces.items():

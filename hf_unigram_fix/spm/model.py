@@ -37,6 +37,7 @@ PIECE_RULES = (
     "allow_whitespace_only_pieces",
     "treat_whitespace_as_suffix",
 )
+USUAL_MAX_PIECE_LENGTH = 16
 _DEFAULT_ROLE_PIECES = {"bos": "<s>", "eos": "</s>", "pad": "<pad>"}
 
 _MAX_FILE_BYTES = 1 << 30
@@ -67,6 +68,34 @@ class PieceType(IntEnum):
 Kind = PieceType  # The name in the pickles of releases 0.1.0 and 0.2.0.
 
 
+@dataclass(frozen=True, kw_only=True)
+class Normalization:
+    """How text is changed before it is cut into pieces. The flags have SentencePiece's names."""
+
+    charsmap: bytes = b""  # The replacements, in the format that `Charsmap` reads.
+    add_dummy_prefix: bool = False
+    remove_extra_whitespaces: bool = False
+    escape_whitespaces: bool = True
+    whitespace_as_suffix: bool = False
+    user_defined: tuple[str, ...] = ()  # The pieces that stay as they are.
+
+    @classmethod
+    def of_spec(cls, spec: Any, whitespace_as_suffix: bool = False) -> "Normalization":
+        """`spec` is a `NormalizerSpec` of a `.model` file."""
+        return cls(
+            charsmap=spec.precompiled_charsmap,
+            add_dummy_prefix=spec.add_dummy_prefix,
+            remove_extra_whitespaces=spec.remove_extra_whitespaces,
+            escape_whitespaces=spec.escape_whitespaces,
+            whitespace_as_suffix=whitespace_as_suffix,
+        )
+
+    @property
+    def space(self) -> str:
+        """The character that stands for a space in the pieces."""
+        return "▁" if self.escape_whitespaces else " "
+
+
 @dataclass(frozen=True)
 class Model:
     """The pieces and settings of a model. The three lists are indexed by id."""
@@ -76,7 +105,7 @@ class Model:
     scores: list[float]  # Each of them is exactly a float32.
     piece_types: list[PieceType]
     byte_fallback: bool = False
-    charsmap: bytes = b""  # The normalization, in the format that `Charsmap` reads.
+    charsmap: bytes = b""  # These five are the `Normalization`.
     add_dummy_prefix: bool = True
     remove_extra_whitespaces: bool = False
     escape_whitespaces: bool = True
@@ -84,6 +113,7 @@ class Model:
     roles: dict[str, str] = field(default_factory=dict)  # The pieces for "bos", "eos" and "pad".
     # Which pieces it was allowed to learn, by the names of PIECE_RULES. Encoding ignores them.
     piece_rules: Mapping[str, bool] | None = None
+    max_piece_length: int = USUAL_MAX_PIECE_LENGTH
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         """Unpickle a model. In releases 0.1.0 and 0.2.0, `piece_types` was called `kinds`."""
@@ -117,10 +147,20 @@ class Model:
         unk_id = self.unk_id
         return self.pieces[unk_id] if unk_id >= 0 else None
 
+    @cached_property
+    def normalization(self) -> Normalization:
+        return Normalization(
+            charsmap=self.charsmap,
+            add_dummy_prefix=self.add_dummy_prefix,
+            remove_extra_whitespaces=self.remove_extra_whitespaces,
+            escape_whitespaces=self.escape_whitespaces,
+            whitespace_as_suffix=self.whitespace_as_suffix,
+            user_defined=tuple(self.pieces_of_type(PieceType.USER_DEFINED)),
+        )
+
     @property
     def space(self) -> str:
-        """The character that stands for a space in the pieces."""
-        return "▁" if self.escape_whitespaces else " "
+        return self.normalization.space
 
     def pieces_of_type(self, *piece_types: PieceType) -> dict[str, int]:
         """The pieces that have one of these types, with their ids, in the order of the ids."""
@@ -129,6 +169,13 @@ class Model:
             for id_, piece_type in enumerate(self.piece_types)
             if piece_type in piece_types
         }
+
+    def training_settings(self) -> dict[str, bool | int]:
+        """Which pieces it was allowed to learn, as a folder's config records that."""
+        settings: dict[str, bool | int] = dict(self.piece_rules or {})
+        if self.max_piece_length != USUAL_MAX_PIECE_LENGTH and self.max_piece_length > 0:
+            settings["max_piece_length"] = self.max_piece_length
+        return settings
 
     def serialize(self) -> bytes:
         """The content of a `.model` file."""
@@ -148,6 +195,8 @@ class Model:
         for name, value in (self.piece_rules or {}).items():
             setattr(spec, name, value)
         spec.treat_whitespace_as_suffix = self.whitespace_as_suffix
+        if self.max_piece_length != USUAL_MAX_PIECE_LENGTH:
+            spec.max_sentencepiece_length = min(self.max_piece_length, 2**31 - 1)
 
         spec.unk_id = self.unk_id
         spec.unk_piece = (self.unk_piece or "<unk>").encode()
@@ -235,6 +284,7 @@ def _model_from_proto(proto: Any) -> Model:
         whitespace_as_suffix=trainer_spec.treat_whitespace_as_suffix,
         roles=_read_roles(trainer_spec, pieces, piece_types),
         piece_rules={name: getattr(trainer_spec, name) for name in PIECE_RULES},
+        max_piece_length=trainer_spec.max_sentencepiece_length,
     )
 
 

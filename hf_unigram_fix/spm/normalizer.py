@@ -10,17 +10,18 @@ from typing import NamedTuple
 import numpy as np
 
 from ..kernels.arrays import SLACK, Bytes, Flags, Ints, Packed, padded
-from ..kernels.intrinsics import index
+from ..kernels.intrinsics import index, store8
 from ..kernels.jit import helper, kernel
-from ..kernels.lookup import Trie, build_trie, longest_match
-from ..kernels.strings import character_length
+from ..kernels.strings import byte_pair, character_length
+from ..kernels.trie import Trie, build_trie, longest_match
 from .charsmap import HAS_VALUE, LABEL, VALUE, Charsmap
-from .model import Model, PieceType
+from .model import Normalization
 
 _SPACE = 0x20
 _MARK_BYTES = 3  # The size of "▁", which is the most that one byte becomes without a replacement.
 _MOST_MATCHES = 32  # SentencePiece looks at no more keys of the charsmap at one place.
 _NO_REPLACEMENT = -1
+_SIZE_SHIFT = 56
 
 
 class Normalizer(NamedTuple):
@@ -30,7 +31,8 @@ class Normalizer(NamedTuple):
     bases: Ints
     pool: Bytes
     user_defined: Trie  # The charsmap leaves these pieces as they are.
-    is_plain: Flags  # Per byte: no key, user-defined piece or space begins with it.
+    is_plain: Flags  # By `byte_pair`: no key or user-defined piece matches at the first byte.
+    plain_outputs: Ints  # By a plain byte, plus 256 after a space. See `_list_plain_outputs`.
     space: Bytes  # What is written for a space.
     adds_prefix: bool
     adds_suffix: bool
@@ -44,28 +46,47 @@ class Origins(NamedTuple):
     ends: Ints  # Per text: where it ends, without the spaces that were dropped there.
 
 
-def build_normalizer(model: Model) -> Normalizer:
-    charsmap = Charsmap(model.charsmap)
-    user_defined = model.pieces_of_type(PieceType.USER_DEFINED)
-
-    every_byte = np.arange(256)
-    children_of_root = charsmap.units[charsmap.bases[0] ^ every_byte]
-    is_plain = children_of_root & LABEL != every_byte
-    is_plain[_SPACE] = False
-    for piece in user_defined:
-        is_plain[piece.encode()[0]] = False
-
+def build_normalizer(settings: Normalization) -> Normalizer:
+    charsmap = Charsmap(settings.charsmap)
+    user_defined = {piece: number for number, piece in enumerate(settings.user_defined)}
+    space = settings.space.encode()
     return Normalizer(
         units=charsmap.units,
         bases=charsmap.bases,
         pool=charsmap.pool,
         user_defined=build_trie(user_defined),
-        is_plain=is_plain,
-        space=padded(model.space.encode())[:-SLACK],
-        adds_prefix=model.add_dummy_prefix and not model.whitespace_as_suffix,
-        adds_suffix=model.add_dummy_prefix and model.whitespace_as_suffix,
-        squeezes=model.remove_extra_whitespaces,
+        is_plain=_find_plain_pairs(charsmap, settings.user_defined),
+        space=padded(space)[: len(space)],
+        plain_outputs=_list_plain_outputs(space, settings.remove_extra_whitespaces),
+        adds_prefix=settings.add_dummy_prefix and not settings.whitespace_as_suffix,
+        adds_suffix=settings.add_dummy_prefix and settings.whitespace_as_suffix,
+        squeezes=settings.remove_extra_whitespaces,
     )
+
+
+def _find_plain_pairs(charsmap: Charsmap, user_defined: tuple[str, ...]) -> Flags:
+    """The first byte alone would not do: in NFKC, most letters begin a key with an accent."""
+    every_byte = np.arange(256)
+    is_plain = np.ones((256, 256), np.bool_)
+
+    children = charsmap.bases[0] ^ every_byte
+    for byte in np.flatnonzero(charsmap.units[children] & LABEL == every_byte).tolist():
+        node = children[byte]
+        labels = charsmap.units[charsmap.bases[node] ^ every_byte] & LABEL
+        is_key = charsmap.units[node] & HAS_VALUE
+        is_plain[byte] = False if is_key else labels != every_byte
+
+    for piece in user_defined:
+        is_plain[tuple(piece.encode()[:2])] = False  # A piece of one byte takes a whole row.
+    return is_plain.T.ravel()
+
+
+def _list_plain_outputs(space: bytes, squeezes: bool) -> Ints:
+    """What each byte becomes, as `store8` takes it. The top byte is the number of bytes."""
+    outputs = np.tile(1 << _SIZE_SHIFT | np.arange(256), 2)
+    outputs[_SPACE] = len(space) << _SIZE_SHIFT | int.from_bytes(space, "little")
+    outputs[256 + _SPACE] = 0 if squeezes else outputs[_SPACE]
+    return outputs
 
 
 def normalize(
@@ -104,10 +125,12 @@ def _match(normalizer: Normalizer, data: Bytes, start: int, stop: int) -> tuple[
     matches = 0
     replacement = _NO_REPLACEMENT
     for at in range(start, stop):
-        node = normalizer.bases[node] ^ data[at]
-        if normalizer.units[node] & LABEL != data[at] or matches == _MOST_MATCHES:
+        byte = data[index(at)]
+        node = normalizer.bases[index(node)] ^ byte
+        unit = normalizer.units[index(node)]
+        if unit & LABEL != byte or matches == _MOST_MATCHES:
             break
-        if normalizer.units[node] & HAS_VALUE:
+        if unit & HAS_VALUE:
             length = at + 1 - start
             replacement = normalizer.units[normalizer.bases[node]] & VALUE
             matches += 1
@@ -151,6 +174,34 @@ def _record_origin(origins: Origins, start: int, stop: int, origin: int) -> None
             origins.of_bytes[place] = origin
 
 
+@helper
+def _copy_plain(
+    normalizer: Normalizer,
+    data: Bytes,
+    at: int,
+    stop: int,
+    out: Bytes,
+    written: int,
+    skips_spaces: bool,
+    origins: Origins,
+) -> tuple[int, int, bool]:
+    """The fast path, for as long as nothing is replaced. Returns `at`, `written`, `skips_spaces`.
+
+    A branch for the spaces would be mispredicted once in each word, so this uses a table.
+    """
+    after_space = 256 * skips_spaces
+    while at < stop and normalizer.is_plain[byte_pair(data, at)]:
+        byte = data[index(at)]
+        output = normalizer.plain_outputs[index(after_space + byte)]
+        size = output >> _SIZE_SHIFT
+        store8(out, written, output)
+        _record_origin(origins, written, written + size, at)
+        after_space = 256 * (byte == _SPACE)
+        written += size
+        at += 1
+    return at, written, normalizer.squeezes and after_space > 0
+
+
 @kernel
 def _normalize(
     normalizer: Normalizer, texts: Packed, prefixed: Flags, normalized: Packed, origins: Origins
@@ -168,17 +219,6 @@ def _normalize(
         has_begun = False  # Whether anything but squeezed spaces has been read.
         skips_spaces = squeezes  # Whether a space here would be an extra one.
         while at < stop:
-            # The fast path copies a byte that nothing can change.
-            byte = data[index(at)]
-            if has_begun and normalizer.is_plain[byte] and written + 2 * SLACK < len(out):
-                out[index(written)] = byte
-                if is_tracking:
-                    origins.of_bytes[written] = at
-                skips_spaces = False
-                at += 1
-                written += 1
-                continue
-
             # The next `length` bytes become `source[first:last]`.
             length, replacement = _match(normalizer, data, at, stop)
             if replacement == _NO_REPLACEMENT:
@@ -187,8 +227,9 @@ def _normalize(
             else:
                 source = normalizer.pool
                 first, last = replacement, _find_nul(source, replacement)
-            # The margin leaves room for a dummy prefix or suffix, and for the buffer's slack.
-            if written + _MARK_BYTES * (last - first) + 3 * SLACK > len(out):
+            # There must be room for the rest of the text too, which the fast path may copy. The
+            # margin is for a dummy prefix or suffix, and for the buffer's slack.
+            if written + _MARK_BYTES * (last - first + stop - at) + 3 * SLACK > len(out):
                 return False
 
             match_start = written
@@ -203,15 +244,17 @@ def _normalize(
             while skips_spaces and first < last and source[first] == _SPACE:
                 first += 1
             for place in range(first, last):
-                if source[place] == _SPACE:
+                if source[index(place)] == _SPACE:
                     written = _write_space(space, out, written)
                     skips_spaces = squeezes
                 else:
-                    out[written] = source[place]
+                    out[index(written)] = source[index(place)]
                     written += 1
                     skips_spaces = False
             _record_origin(origins, match_start, written, at)
-            at += length
+            at, written, skips_spaces = _copy_plain(
+                normalizer, data, at + length, stop, out, written, skips_spaces, origins
+            )
 
         raw_end = at
         while squeezes and _ends_with_space(space, out, text_start, written):

@@ -4,15 +4,17 @@ A *segmenter* cuts normalized text into pieces, and marks each character that no
 UNKNOWN. `resolve_unknowns` then gives those characters ids, in the same way for BPE and Unigram.
 """
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from ..kernels.arrays import Ids, Ints, Packed
+from ..kernels.arrays import Ids, Ints, Packed, offsets_of
 from ..kernels.intrinsics import index
 from ..kernels.jit import kernel
 
 UNKNOWN = -1
+SPARE_TOKENS = 2  # A kernel may write so many past the last token.
 
 
 class Tokens(NamedTuple):
@@ -22,10 +24,29 @@ class Tokens(NamedTuple):
     lengths: Ids  # In bytes of the normalized text.
     offsets: Ints  # Per text: its first token.
 
+    def filled(self) -> "Tokens":
+        """A view without the room to spare."""
+        count = self.offsets[-1]
+        return Tokens(self.ids[:count], self.lengths[:count], self.offsets)
+
+    def of_text(self, number: int) -> "Tokens":
+        first, last = self.offsets[number : number + 2]
+        return Tokens(self.ids[first:last], self.lengths[first:last], offsets_of([last - first]))
+
+
+def joined_tokens(groups: Sequence[Tokens]) -> Tokens:
+    """The tokens of all texts of one or more groups, in order."""
+    filled = [group.filled() for group in groups]
+    return Tokens(
+        ids=np.concatenate([group.ids for group in filled]),
+        lengths=np.concatenate([group.lengths for group in filled]),
+        offsets=offsets_of(np.concatenate([np.diff(group.offsets) for group in filled])),
+    )
+
 
 def new_tokens(texts: Packed) -> Tokens:
     """Room for the tokens of `texts`, which have at most one for each byte."""
-    ids, lengths = np.empty((2, texts.offsets[-1]), np.int32)
+    ids, lengths = np.empty((2, texts.offsets[-1] + SPARE_TOKENS), np.int32)
     offsets = np.zeros(len(texts.offsets), np.int64)
     return Tokens(ids, lengths, offsets)
 

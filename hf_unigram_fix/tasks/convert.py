@@ -4,28 +4,18 @@ from typing import Unpack
 
 from tokenizers import Tokenizer
 
-from ..bridge.adapter import build_any
-from ..bridge.published import find_model, open_published
-from ..errors import InputError, check_keywords
-from ..files import PathLike, check_output
-from ..hf.description import SPACE_MARK
+from ..errors import InputError
+from ..files import PathLike
 from ..hf.location import Hub, HubKeywords, Location
+from ..interop.adapter.tokenizer import build_any
+from ..interop.llama_cpp.converter import with_model_for_llama_cpp
+from ..interop.overruled import warn_if_overruled
+from ..interop.sentencepiece.convert import ConversionOptions, convert_and_test, convert_in_memory
+from ..interop.sentencepiece.published import find_model
+from ..interop.tiktoken.convert import convert_ranks
+from ..interop.tiktoken.files import is_ranks_file
+from ..outputs.folder import FolderOutput
 from ..reports.conversion import Conversion
-from ..runtimes.llama_cpp.converter import with_companion
-from ..runtimes.tiktoken.files import is_ranks_file
-from ..spm.probes import probes
-from .shared.audit import sentencepiece_as_published
-from .shared.forms import (
-    ConversionOptions,
-    audit_form,
-    choose_form,
-    convert_in_memory,
-    folder_around,
-)
-from .shared.ranks_conversion import convert_ranks
-from .shared.source_check import compare_with_source
-
-_PROBES = 5000
 
 
 def from_sentencepiece(
@@ -34,7 +24,7 @@ def from_sentencepiece(
     add_bos: bool | None = None,
     add_eos: bool | None = None,
     standard: bool = False,
-    ids: str = ConversionOptions.ids,
+    ids: str | None = None,
     **hub: Unpack[HubKeywords],
 ) -> Tokenizer:
     """A tokenizer that gives the ids of a SentencePiece model.
@@ -46,12 +36,12 @@ def from_sentencepiece(
         add_bos: Begin each text with `<s>`. By default as the folder says, and yes for a bare file.
         add_eos: End each text with `</s>`. By default as the folder says, and no for a bare file.
         standard: Always give a standard tokenizer, with a warning if it is not exact.
-        ids: "folder" gives the model's pieces the ids of the folder's vocabulary, as XLM-R needs.
+        ids: Whose ids the pieces get: "model" or "folder". By default, a folder or a Hub name
+            gives its own, which fit its weights, and a bare file keeps the model's.
         hub: `revision`, `subfolder` and `token`, as in transformers.
     """
-    check_keywords("from_sentencepiece", hub, HubKeywords)
     options = ConversionOptions(add_bos=add_bos, add_eos=add_eos, standard=standard, ids=ids)
-    folder = convert_in_memory(Location(path, Hub(**hub)), options)
+    folder = convert_in_memory(Location(path, Hub.of("from_sentencepiece", hub)), options)
     return build_any(folder.description)
 
 
@@ -62,7 +52,7 @@ def convert(
     add_bos: bool | None = None,
     add_eos: bool | None = None,
     standard: bool = False,
-    ids: str = ConversionOptions.ids,
+    ids: str | None = None,
     pattern: str | None = None,
     **hub: Unpack[HubKeywords],
 ) -> Conversion:
@@ -74,43 +64,18 @@ def convert(
     `model` may also hold the ranks of tiktoken. `pattern` then says how words are cut, unless the
     settings file beside the ranks does.
     """
-    check_keywords("convert", hub, HubKeywords)
-    check_output(output, folder=True)
-    source = Location(model, Hub(**hub))
+    output_folder = FolderOutput(output)
+    source = Location(model, Hub.of("convert", hub))
     path = find_model(source)
     if is_ranks_file(path):
-        if ids != ConversionOptions.ids:
+        if ids not in (None, "model"):
             raise InputError(f"{path} holds tiktoken ranks, which are their own ids. Drop --ids.")
         folder, result = convert_ranks(path, pattern, add_bos, add_eos)
-        folder.save(output)
-        return result
-    if pattern is not None:
+    elif pattern is not None:
         raise InputError(f"--pattern is for tiktoken ranks, and {path} holds none. Drop it.")
-
-    options = ConversionOptions(add_bos=add_bos, add_eos=add_eos, standard=standard, ids=ids)
-    published = open_published(source, ids)
-    form = choose_form(published, standard)
-    folder = folder_around(form.description, published, options)
-
-    texts = probes(published.model, _PROBES)
-    if form.counter_example:
-        texts.append(form.counter_example.replace(SPACE_MARK, " "))
-    tested = audit_form(form.description, sentencepiece_as_published(published), texts)
-    if tested.differing and not standard:
-        raise InputError(
-            f"The converted {model} differs from sentencepiece on {tested.examples[0].text!r}, so "
-            "nothing was written. Please report this. --standard writes the nearest standard file."
-        )
-
-    has_frame_of_source = add_bos is None and add_eos is None
-    differences = compare_with_source(folder, published, with_frame=has_frame_of_source)
-    with_companion(folder).save(output)
-    return Conversion(
-        form=form.name,
-        exact=form.is_exact and not tested.differing,
-        proof=form.proof,
-        obstacles=form.obstacles,
-        counter_example=form.counter_example,
-        audit=tested,
-        notes=published.notes + differences,
-    )
+    else:
+        options = ConversionOptions(add_bos=add_bos, add_eos=add_eos, standard=standard, ids=ids)
+        folder, result = convert_and_test(source, options)
+    output_folder.write(with_model_for_llama_cpp(folder))
+    warn_if_overruled(Location(output_folder.path))
+    return result

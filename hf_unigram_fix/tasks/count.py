@@ -1,25 +1,31 @@
 """Counting the words of a corpus."""
 
-import os
-from collections.abc import Sequence
 from typing import Unpack
 
 from tokenizers import Tokenizer
 
 from ..corpus.counts import WordCounts
-from ..corpus.counts_file import is_counts_file, save_counts
+from ..corpus.counts_file import save_counts
 from ..corpus.gather import gather_words
-from ..corpus.options import Counting, CountingKeywords
-from ..errors import check_keywords, empty_corpus, options_from
-from ..files import PathLike, check_output
+from ..corpus.options import CorpusKeywords, Counting, CountingKeywords
+from ..corpus.text_units import has_pipeline_of_a_language_model
+from ..errors import empty_corpus
+from ..files import PathLike
 from ..hf.pipeline import Pipeline
-from ..learning.preset_choice import with_implied_preset
-from ..learning.settings import resolve_settings
+from ..keywords import split_keywords
+from ..outputs import formats
+from ..outputs.file import FileOutput
 from ..read.blocks import Texts
+from ..read.options import FILE, Reading, ReadingKeywords
 from ..read.sources import Files
-from ..read.texts import input_paths, open_corpus
-from .shared.keywords import CountKeywords
-from .shared.templates import open_template
+from ..read.texts import input_paths, open_corpus, with_default_unit
+from ..settings import FolderKeywords, PipelineKeywords
+from ..training.plan import choose_settings
+from ..training.template import open_template
+
+
+class CountKeywords(PipelineKeywords, CorpusKeywords):
+    """All that the command `count` takes."""
 
 
 def count_words(
@@ -28,7 +34,7 @@ def count_words(
     *,
     texts: Texts | None = None,
     length: int | None = None,
-    **keywords: Unpack[CountingKeywords],
+    **keywords: Unpack[CorpusKeywords],
 ) -> WordCounts:
     """Count the words that the tokenizer's normalizer and pre-tokenizer make of a corpus.
 
@@ -38,32 +44,32 @@ def count_words(
         length: How many items `texts` has, for the progress bar.
         keywords: The options for reading and counting, which docs/corpora.md explains.
     """
-    check_keywords("count_words", keywords, CountingKeywords)
-    corpus = open_corpus(files, texts, keywords, length)
-    counting = options_from(Counting, keywords)
-    words = gather_words(Pipeline.from_tokenizer(tokenizer), corpus, counting)
-    return WordCounts.of(words)
+    reading, counting = split_keywords("count_words", keywords, ReadingKeywords, CountingKeywords)
+    corpus = open_corpus(files, texts, Reading(**reading), length)
+    pipeline = Pipeline.from_tokenizer(tokenizer)
+    if has_pipeline_of_a_language_model(pipeline):  # Any other goes by lines, as a trainer does.
+        corpus = with_default_unit(corpus, FILE)
+    return WordCounts.of(gather_words(pipeline, corpus, Counting(**counting)))
 
 
 def count_to_file(
-    files: Sequence[PathLike], output: PathLike, template_name: str | None, keywords: CountKeywords
+    files: Files, output: PathLike, template: str | None, **keywords: Unpack[CountKeywords]
 ) -> int:
     """Write a counts file for `train` with the same template or preset.
 
     Returns the number of distinct words.
     """
+    given, reading, counting = split_keywords(
+        "count", keywords, FolderKeywords, ReadingKeywords, CountingKeywords
+    )
+    counts_file = FileOutput({output: formats.COUNTS})
+    untrained, settings = choose_settings(given, original=open_template(template))
+    corpus = open_corpus(files, None, Reading(**reading), is_output=counts_file.is_earlier_result)
+    counts_file.protect(input_paths(corpus))
 
-    def is_earlier_output(path: str) -> bool:
-        return os.path.realpath(path) == os.path.realpath(output) and is_counts_file(path)
-
-    named = open_template(template_name).template
-    template, settings = resolve_settings(named, with_implied_preset(named, keywords))
-    counting = options_from(Counting, keywords)
-    corpus = open_corpus(files, None, settings, is_output=is_earlier_output)
-    check_output(output, folder=False, inputs=[*input_paths(corpus), *template.folder.sources])
-
-    words = gather_words(template.pipeline, corpus, counting)
+    corpus = with_default_unit(corpus, settings.text_unit)
+    words = gather_words(untrained.pipeline, corpus, Counting(**counting))
     if not words:
         raise empty_corpus()
-    save_counts(words, output)
+    save_counts(words, output, given.get("text_unit"))
     return len(words)

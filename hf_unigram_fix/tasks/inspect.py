@@ -1,28 +1,22 @@
 """Saying what a tokenizer is, how it cuts text, and where it runs."""
 
-import os
 from collections.abc import Iterable
 from typing import Unpack
 
-from ..bridge.adapter import adapter_encoder, is_adapter
-from ..errors import check_keywords, check_text, check_type
-from ..hf.compat import TAKES_CUSTOM_STEPS
+from ..errors import check_text, check_type
 from ..hf.config import chat_templates
-from ..hf.description import PARTS, Description, Step, steps
-from ..hf.folder import COMPANION_FILE, Folder
-from ..hf.location import Hub, HubKeywords, Location
-from ..hf.lossless import is_guard
-from ..hf.models import BPE, UNIGRAM
+from ..hf.description import PARTS, Step, steps
+from ..hf.location import Hub, HubKeywords
+from ..hf.lossless import is_typed_token_guard
+from ..hf.patterns import name_of
 from ..hf.phrases import allows_phrases
-from ..hf.references import frame_tokens
+from ..hf.references import tokens_around_text
 from ..hf.splits import purpose_of
-from ..learning.patterns import name_of
+from ..interop.byte_level import note_on_dropped_bytes
+from ..interop.llama_cpp.converter import converter_warning
+from ..interop.opener import AnyTokenizer, open_tokenizer
+from ..interop.verdicts import runs_in
 from ..reports.inspection import Cut, Inspection
-from ..runtimes.byte_level import is_byte_level_bpe, note_on_dropped_bytes
-from ..runtimes.llama_cpp.converter import converter_warning
-from .shared.opening import AnyTokenizer, open_folder
-from .shared.usage import OpenedTokenizer
-from .shared.verdicts import runs_in
 
 
 def inspect_tokenizer(
@@ -38,49 +32,39 @@ def inspect_tokenizer(
         texts: Texts to encode, to show how they are cut.
         pieces: Whether to list every token.
     """
-    check_keywords("inspect_tokenizer", hub, HubKeywords)
+    location = Hub.of("inspect_tokenizer", hub)
     texts = [texts] if isinstance(texts, str) else list(texts)
     for text in texts:
         check_type("Each text", text, str, "a string")
     check_text("texts", texts)
 
-    folder = open_folder(tokenizer, Hub(**hub), standard=not TAKES_CUSTOM_STEPS)
-    description = folder.description
-    opened = OpenedTokenizer(folder, label="tokenizer")
+    opened = open_tokenizer(tokenizer, location)
+    description = opened.description
     added = description["added_tokens"]
-    before_text, after_text = frame_tokens(description)
+    before_text, after_text = tokens_around_text(description)
     cuts = [
         Cut(text, ids, [opened.shown[id_] for id_ in ids])
         for text, ids in zip(texts, opened.encode(texts), strict=True)
     ]
+    warnings = [converter_warning(opened), note_on_dropped_bytes(opened)]
     return Inspection(
-        model=_model_name(description),
+        model=opened.model_name,
         size=len(opened.tokens),
         pipeline={part: [_step_name(step) for step in steps(description, part)] for part in PARTS},
         special_tokens={token["content"]: token["id"] for token in added if token["special"]},
         other_added_tokens={
             token["content"]: token["id"] for token in added if not token["special"]
         },
-        roles=folder.roles(),
+        roles=opened.folder.roles(),
         before_text=before_text,
         after_text=after_text,
-        chat_templates=list(chat_templates(folder.config)),
-        runs_in=runs_in(folder),
-        warnings=_warnings(tokenizer, folder, Hub(**hub)),
+        chat_templates=list(chat_templates(opened.folder.config)),
+        runs_in=runs_in(opened),
+        warnings=[warning for warning in warnings if warning],
         texts=cuts,
         pieces=dict(sorted(opened.shown.items())) if pieces else None,
         phrases=[opened.shown[id_] for id_ in opened.phrase_ids],
     )
-
-
-def _model_name(description: Description) -> str:
-    if is_adapter(description):
-        algorithm = BPE if adapter_encoder(description).model.is_bpe else UNIGRAM
-        return f"{algorithm} in an adapter"
-    if is_byte_level_bpe(description):
-        return f"Byte-level {BPE}"
-    model = description["model"]
-    return f"{model['type']} with byte fallback" if model.get("byte_fallback") else model["type"]
 
 
 def _step_name(step: Step) -> str:
@@ -90,17 +74,5 @@ def _step_name(step: Step) -> str:
     (pattern,) = step["pattern"].values()
     if allows_phrases({"pre_tokenizer": step}):
         return "Split(runs of words)"
-    purpose = "guard" if is_guard(step) else purpose_of(step).purpose
+    purpose = "guard" if is_typed_token_guard(step) else purpose_of(step).purpose
     return f"Split({name_of(pattern) or purpose or pattern})"
-
-
-def _warnings(tokenizer: AnyTokenizer, folder: Folder, hub: Hub) -> list[str]:
-    companion = None
-    if isinstance(tokenizer, str | os.PathLike):
-        source = Location(tokenizer, hub)
-        companion = (
-            source.path if source.path.name == COMPANION_FILE else source.find(COMPANION_FILE)
-        )
-    description = folder.description
-    found = [converter_warning(description, companion), note_on_dropped_bytes(description)]
-    return [warning for warning in found if warning]

@@ -1,28 +1,29 @@
-"""Growing or shrinking a tokenizer to suit a corpus."""
+"""Growing, shrinking or editing the vocabulary of a tokenizer."""
 
-from collections.abc import Iterable
+import os
+from collections.abc import Iterable, Mapping
 from typing import Unpack
 
-from ..bridge.adapter import is_adapter
-from ..corpus.options import Counting
-from ..errors import InputError, check_count, check_keywords, check_type, options_from
-from ..files import PathLike, check_output
-from ..hf.description import to_json, token_names
-from ..hf.folder import ID_MAP_FILE, Folder, check_folder, earlier_output_test
-from ..hf.location import Hub
-from ..learning.options import token_list
-from ..learning.resize import resize_vocabulary
+from ..adapting.change import Change, change_vocabulary
+from ..corpus.options import CorpusKeywords, Counting, CountingKeywords
+from ..errors import InputError
+from ..files import PathLike
+from ..hf.description import token_names
+from ..hf.location import Hub, HubKeywords
+from ..interop.opener import AnyTokenizer, View, open_tokenizer
+from ..interop.saving import save_derived
+from ..keywords import split_keywords
+from ..outputs.folder import FolderOutput
 from ..read.blocks import Texts
+from ..read.options import Reading, ReadingKeywords
 from ..read.sources import Files
 from ..read.texts import input_paths, open_corpus
 from ..reports.training import Resizing
-from .shared.chats import chat_template_texts
-from .shared.derived import save_derived
-from .shared.keywords import ResizeKeywords
-from .shared.opening import AnyTokenizer
-from .shared.original import open_original
+from ..settings import ResizeKeywords
 
-ID_MAP_FORMAT = 1
+
+class AllResizeKeywords(ResizeKeywords, CorpusKeywords, HubKeywords):
+    """A piece rule that is not given stays as the tokenizer was trained with it."""
 
 
 def resize(
@@ -30,59 +31,61 @@ def resize(
     files: Files | None = None,
     output: PathLike | None = None,
     *,
-    vocab_size: int,
+    vocab_size: int | None = None,
+    add: int | None = None,
+    add_words: PathLike | Iterable[str] | None = None,
+    rename_tokens: Mapping[str, str] | None = None,
     texts: Texts | None = None,
     length: int | None = None,
-    **keywords: Unpack[ResizeKeywords],
+    keep: str = "",
+    keep_tokens: Iterable[str] = (),
+    **keywords: Unpack[AllResizeKeywords],
 ) -> Resizing:
-    """Write a Unigram or BPE tokenizer with `vocab_size` tokens to the folder `output`.
+    """Write a Unigram, BPE or WordPiece tokenizer with another vocabulary to the folder `output`.
 
-    Growing keeps every id, and appends the pieces that help most on the corpus. With
-    `only_script`, the new pieces are of that script, or of those scripts.
+    Growing, by `add` pieces or to `vocab_size`, appends the pieces that help most on the corpus.
+    Every id stays, except that Whisper's added tokens stay last. With `only_script`, the new pieces
+    are of that script, or those scripts.
 
     Shrinking keeps the special tokens, the characters of the corpus and of `keep`, and the pieces
-    that the corpus needs most, in their old order.
+    that the corpus needs most, in their old order. Spare places go to `only_script` first.
 
     Either way, the text of a chat template and each text of `keep_tokens` keep their tokens.
 
+    Two edits need no corpus. `add_words` is a list of words, or a file with one on each line, and
+    each becomes a piece. `rename_tokens` has new names for special tokens, by their old names.
+
     `texts`, `length` and the other `keywords` are as for `count_words` and `load_tokenizer`.
     """
-    check_keywords("resize", keywords, ResizeKeywords)
+    rules, reading, counting, hub = split_keywords(
+        "resize", keywords, ResizeKeywords, ReadingKeywords, CountingKeywords, HubKeywords
+    )
     if output is None:
         raise TypeError("resize needs `output`, the folder to write.")
-    corpus = open_corpus(files, texts, keywords, length, is_output=earlier_output_test(output))
-    counting = options_from(Counting, keywords)
-    check_count("vocab_size", vocab_size)
-    check_output(output, folder=True)
-    check_folder(output, input_paths(corpus))
-
-    kept_texts = _texts_to_keep(keywords.get("keep_tokens") or ())
-
-    original = open_original(tokenizer, options_from(Hub, keywords))
-    old = original.folder
-    if is_adapter(old.description):
-        raise InputError(
-            "An adapter cannot be resized. Run `convert --standard` on its model first."
-        )
-    kept_texts += chat_template_texts(old.config, original.loaded)
-    resized = resize_vocabulary(old, corpus, counting, vocab_size, kept_texts, keywords)
-
-    id_map = to_json({"format": ID_MAP_FORMAT, "old_to_new": resized.old_to_new})
-    new = Folder(resized.description, old.config | resized.record)
-    save_derived(new, original, output, more_files={ID_MAP_FILE: id_map})
-    return Resizing(
-        old_size=len(token_names(old.description)),
-        new_size=len(resized.description["model"]["vocab"]),
-        old_to_new=resized.old_to_new,
-        tokens_before=resized.tokens_before,
-        tokens_after=resized.tokens_after,
+    change = Change.of(
+        vocab_size, add, add_words, rename_tokens, keep, keep_tokens, rules, reading.get("encoding")
     )
+    if not change:
+        raise InputError(
+            "Nothing is to change. Give --add, --vocab-size, --add-words or --rename-token."
+        )
 
+    folder = FolderOutput(output)
+    corpus = None
+    if files is not None or texts is not None:
+        corpus = open_corpus(files, texts, Reading(**reading), length, folder.is_earlier_result)
+        folder.protect(input_paths(corpus))
+    if isinstance(add_words, str | os.PathLike):
+        folder.protect([add_words])
+    change.check_corpus(corpus)
 
-def _texts_to_keep(keep_tokens: Iterable[str]) -> list[str]:
-    """Each text as it is given, and as it stands after a space, where it has other tokens."""
-    texts = []
-    for text in token_list("keep_tokens", keep_tokens):
-        check_type("Each of keep_tokens", text, str, "a string")
-        texts += [text, f" {text}"]
-    return texts
+    old = open_tokenizer(tokenizer, Hub(**hub), view=View.FILES_AND_CLASS, standard=True)
+    changed = change_vocabulary(old, change, corpus, Counting(**counting))
+    save_derived(changed.folder, old, folder, new_names=change.new_names)
+    return Resizing(
+        old_size=len(old.tokens),
+        new_size=len(token_names(changed.folder.description)),
+        old_to_new=changed.old_to_new,
+        tokens_before=changed.tokens_before,
+        tokens_after=changed.tokens_after,
+    )

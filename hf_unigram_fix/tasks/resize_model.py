@@ -1,61 +1,68 @@
 """Moving the weights of a transformers model from one vocabulary to another."""
 
 import copy
-import warnings
 from collections.abc import Iterable, Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 
-from ..hf.description import Description, token_ids, token_names
-from ..learning.piece_encoding import encode_new_tokens
-from .shared.opening import AnyTokenizer
-from .shared.original import open_original
-from .weights.configs import IdMove, configs_of, plan_ids, plan_sizes
-from .weights.probe import Probe
-from .weights.refusal import refusal
-from .weights.skeleton import NewAttribute, build_skeleton, changed_attributes
-from .weights.snapshot import Snapshot
-from .weights.tensors import find_token_tensors, rows_for_new_tokens
+from ..adapting.matching import match_tokens
+from ..adapting.weights.configs import IdMove, configs_of, plan_ids, plan_sizes
+from ..adapting.weights.mark import mark_of
+from ..adapting.weights.probe import Probe
+from ..adapting.weights.skeleton import NewAttribute, build_skeleton, changed_attributes, refusal
+from ..adapting.weights.snapshot import Snapshot
+from ..adapting.weights.tensors import find_token_tensors, rows_for_new_tokens
+from ..errors import warn
+from ..hf.config import RESIZED_KEY
+from ..interop.opened import OpenedTokenizer
+from ..interop.opener import AnyTokenizer, View, open_tokenizer
+
+
+class Moved(NamedTuple):
+    old_rows: int
+    untrained_tokens: int  # So many new tokens had no row of their own.
 
 
 def resize_model(model: Any, old_tokenizer: AnyTokenizer, new_tokenizer: AnyTokenizer) -> None:
     """See `hf_unigram_fix.transformers.resize_model`."""
     if not hasattr(model, "get_input_embeddings"):
         raise TypeError(f"Expected a model of transformers, not {type(model).__name__}.")
-    old = open_original(old_tokenizer, standard=False).folder.description
-    new = open_original(new_tokenizer, standard=False).folder.description
-    old_size = max(token_ids(old).values()) + 1
-    new_size = max(token_names(new)) + 1
-    rows = _embedding_rows(model, old_size)
-    move = IdMove(
-        rows=rows,
-        new_ids=_new_id_by_old_id(old, new),
-        added_ids={token["id"] for token in old["added_tokens"]},
-    )
-    moves_ids = any(old_id != new_id for old_id, new_id in move.new_ids.items())
-    if moves_ids and rows == new_size != old_size:
-        raise refusal(model, "it has the new tokenizer's size already. Resize a model only once")
+    old = open_tokenizer(old_tokenizer, view=View.FILES_AND_CLASS)
+    new = open_tokenizer(new_tokenizer, view=View.FILES_AND_CLASS)
+    move_weights(model, old, new)
+
+
+def move_weights(model: Any, old: OpenedTokenizer, new: OpenedTokenizer) -> Moved:
+    mark = mark_of(new)
+    if getattr(model.config, RESIZED_KEY, None) == mark != mark_of(old):
+        raise refusal(model, "it has the new vocabulary already. Resize a model only once")
+    added_ids = {token["id"] for token in old.description["added_tokens"]}
+    rows = _embedding_rows(model, old, added_ids)
+    old_size = max(old.tokens) + 1
+    new_size = max(new.tokens) + 1
+    matches = match_tokens(old, new)
+    move = IdMove.of(matches, rows, added_ids)
 
     token_tensors = find_token_tensors(model, rows)
     tensors = [token_tensor.tensor for token_tensor in token_tensors]
     configs = configs_of(model)
     id_settings = plan_ids(model, configs, move)
     _check_position_embeddings(model, {id(tensor) for tensor in tensors}, move.new_ids)
-    origins = _origins_of_rows(old, new, new_size)
+    origins = [[id_ for id_ in matches.origins(new_id) if id_ < rows] for new_id in range(new_size)]
     new_values = [rows_for_new_tokens(tensor, origins, old_size) for tensor in token_tensors]
 
     probe = Probe(model, move, _single_ids(id_settings))
     if not probe.can_run:
-        warnings.warn(
+        warn(
             f"This {type(model).__name__} cannot be run on token ids alone, so the resized model "
-            "was not checked. Compare its answers with the original's.",
-            stacklevel=3,
+            "was not checked. Compare its answers with the original's."
         )
 
     snapshot = Snapshot([*model.modules(), *configs], tensors)
     try:
         _change_settings(model, [*id_settings, *plan_sizes(configs, rows, new_size)])
+        setattr(model.config, RESIZED_KEY, mark)
         for tensor, value in zip(tensors, new_values, strict=True):
             tensor.grad = None
             tensor.data = value  # The tensors stay the same objects, so what was tied stays tied.
@@ -65,6 +72,7 @@ def resize_model(model: Any, old_tokenizer: AnyTokenizer, new_tokenizer: AnyToke
     except BaseException:
         snapshot.restore()
         raise
+    return Moved(old_rows=rows, untrained_tokens=len(matches.spelled))
 
 
 def _single_ids(id_settings: list[NewAttribute]) -> list[int]:
@@ -86,24 +94,20 @@ def _assign(attributes: Iterable[NewAttribute]) -> None:
         setattr(owner, name, value)
 
 
-def _embedding_rows(model: Any, old_size: int) -> int:
-    """The rows of the input embedding. A model may have spare rows beyond its tokenizer's ids."""
+def _embedding_rows(model: Any, old: OpenedTokenizer, added_ids: set[int]) -> int:
+    """The rows of the input embedding.
+
+    A model may have spare rows beyond its tokenizer's ids. It may also lack the rows of the last
+    added tokens, as a text model that shares its tokenizer with one for pictures does.
+    """
     try:
         rows: int = model.get_input_embeddings().num_embeddings
     except (AttributeError, NotImplementedError):
         raise refusal(model, "it has no embedding of tokens") from None
-    if rows < old_size:
-        raise refusal(
-            model,
-            f"it has {rows:,} tokens, and the old tokenizer {old_size:,}. Pass the model's own",
-        )
+    if max(old.tokens.keys() - added_ids, default=0) >= rows:
+        sizes = f"it has {rows:,} tokens, and the old tokenizer {len(old.tokens):,}"
+        raise refusal(model, f"{sizes}. Pass the model's own")
     return rows
-
-
-def _new_id_by_old_id(old: Description, new: Description) -> dict[int, int]:
-    """The new id of each token that both tokenizers have."""
-    ids = token_ids(new)
-    return {old_id: ids[token] for old_id, token in token_names(old).items() if token in ids}
 
 
 def _check_position_embeddings(
@@ -116,24 +120,3 @@ def _check_position_embeddings(
         padding_id = module.padding_idx
         if padding_id is not None and new_ids.get(padding_id) != padding_id:
             raise refusal(model, "it counts positions from its padding id. Keep that id as it is")
-
-
-def _origins_of_rows(old: Description, new: Description, new_size: int) -> list[list[int]]:
-    """For each new id, the old ids whose rows make its row.
-
-    A token that stays has its own old id. A new token has the ids that the old tokenizer encodes
-    it in. An id that no token has gets none.
-    """
-    old_ids = token_ids(old)
-    token_at = token_names(new)
-    new_tokens = [token for token in token_at.values() if token not in old_ids]
-    encodings = encode_new_tokens(old, new, new_tokens)
-
-    origins = []
-    for new_id in range(new_size):
-        token = token_at.get(new_id, "")
-        if token in old_ids:
-            origins.append([old_ids[token]])
-        else:
-            origins.append(encodings.get(token, []))
-    return origins

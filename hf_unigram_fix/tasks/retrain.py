@@ -1,138 +1,116 @@
 """Training a new vocabulary for a tokenizer of transformers."""
 
-import re
 import tempfile
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from pathlib import Path
 from typing import Any, Unpack
 
 from transformers import PreTrainedTokenizerFast
 
-from ..bridge.adapter import describe_any, is_adapter
-from ..corpus.mixing import Mixing
-from ..errors import InputError, check_keywords
+from ..corpus.options import Counting, SampleKeywords
+from ..files import write_new_folder
 from ..hf.compat import describe
 from ..hf.config import (
-    EXTRA_TOKENS,
-    ROLES,
-    chat_templates,
+    SETTINGS_KEY,
     content_of,
-    transformers_config,
-    with_chat_templates_as_list,
 )
-from ..hf.description import Description, steps
+from ..hf.description import steps
 from ..hf.folder import Folder
-from ..hf.models import has_affixes, is_bpe, is_unigram
-from ..hf.patterns import longest_of
-from ..hf.references import rename_tokens
-from ..learning.counting import count_sources
-from ..learning.kinds import foreign_options, kind_of, own_options
-from ..learning.kinds.base import ModelKind
-from ..learning.kinds.stock import StockBpeKind
-from ..learning.learn import TemplateLearner
-from ..learning.options import token_list
-from ..learning.template import Template, as_template, config_record, sample_record, with_own_steps
+from ..hf.models import has_affixes, is_bpe
+from ..hf.renaming import with_new_names
+from ..interop.in_transformers import behaviour, class_of
+from ..interop.opener import open_tokenizer
+from ..keywords import split_keywords
 from ..read.blocks import Texts
 from ..read.texts import TextCorpus
-from .shared.derived import behaviour, class_of
-from .shared.keywords import RetrainKeywords
+from ..settings import ModelKind, RetrainKeywords, Settings, token_list
+from ..training import driver
+from ..training.plan import plan_from_template, with_keywords
+from ..training.sources import Sources
+from ..training.template import Template, as_template, with_own_steps
 
 _CLASS_OPTIONS = ("extra_ids", "add_prefix_space")  # A class may need them to load its files.
 
 
+class AllRetrainKeywords(RetrainKeywords, SampleKeywords):
+    """What `train_new_from_iterator` hands to its trainer."""
+
+
 def train_new_from_iterator(
     old: Any,
-    texts: Texts,
-    vocab_size: int,
-    *,
+    texts: Texts | None = None,
+    vocab_size: int | None = None,
     length: int | None = None,
     new_special_tokens: Iterable[Any] | None = None,
     special_tokens_map: Mapping[str, str] | None = None,
-    **trainer_options: Unpack[RetrainKeywords],
+    *,
+    text_iterator: Texts | None = None,
+    **trainer_options: Unpack[AllRetrainKeywords],
 ) -> Any:
     """A tokenizer like `old`, with a vocabulary of the same kind that is learned from `texts`.
 
     Special tokens at the front keep their ids. Those at the end, such as T5's sentinels and
     XLM-R's mask, stay at the end. BERT's keep their ids. `trainer_options` are those of
-    `FixedUnigramTrainer`, and of the stock trainer for the kind of model.
+    `FixedUnigramTrainer`, and of the stock trainer for the kind of model. `text_iterator` is the
+    stock method's name for `texts`.
     """
-    check_keywords("train_new_from_iterator", trainer_options, RetrainKeywords)
-    description = _describe_retrainable(old)
-    folder = _rename_specials(description, transformers_config(old), special_tokens_map or {})
-    template = as_template(folder)
-    kind = _kind_for(template, trainer_options)
-    if not is_unigram(description["model"]):  # Unigram needs the guard that a template gets.
-        template = with_own_steps(template, folder.description)
+    if texts is not None and text_iterator is not None:
+        raise TypeError("train_new_from_iterator got both texts and text_iterator. Pass one.")
+    texts = text_iterator if texts is None else texts
+    if texts is None or vocab_size is None:
+        raise TypeError("train_new_from_iterator needs the texts and vocab_size.")
+    given, counting = split_keywords(
+        "train_new_from_iterator", trainer_options, RetrainKeywords, SampleKeywords
+    )
+    new_names = special_tokens_map or {}
+    original = with_new_names(_open_retrainable(old), new_names)
+    template = as_template(original)
+    template.pipeline.spelling.check_added_tokens(map(content_of, new_names.values()))
+    model = _choose_model(template, given)
+    if model != ModelKind.UNIGRAM:  # Unigram needs the guard that a template gets.
+        template = with_own_steps(template, original.description)
 
-    settings = {**template.settings, **trainer_options, "vocab_size": vocab_size}
-    training = kind.options(**own_options(kind, settings))
+    settings = with_keywords(Settings.recorded_in(original.config, model), given)
     new_specials = token_list("new_special_tokens", new_special_tokens or ())
-    new_specials += training.special_tokens
-    if training.unk_token:
-        new_specials.append(training.unk_token)
-    training.special_tokens = new_specials
+    new_specials += settings.special_tokens
+    if settings.unk_token:
+        new_specials.append(settings.unk_token)
+    settings = replace(settings, vocab_size=vocab_size, special_tokens=new_specials)
+    plan = plan_from_template(template, settings, replace(Counting(show_progress=True), **counting))
 
-    learner = TemplateLearner(kind, template, training)
-    counting = training.counting_options(trainer_options)
-    counted = count_sources(learner, ["texts"], [TextCorpus(texts, length)], counting, Mixing())
-    trained = learner.learn(counted.words, counted.runs)
-    if is_bpe(description["model"]) and not training.unk_token:
+    words = driver.count(plan, Sources([TextCorpus(texts, length)]))
+    new = driver.train(plan, words)
+    if is_bpe(template.model) and not settings.unk_token:
         # With byte fallback, BPE needs no unknown token. Llama's class builds its model without.
-        trained["model"]["unk_token"] = folder.description["model"]["unk_token"]
+        new.description["model"]["unk_token"] = original.description["model"]["unk_token"]
+    new.config["extra_special_tokens"] = [
+        *new.config.get("extra_special_tokens", ()),
+        *new_specials,
+    ]
+    return _load_like(old, new)
 
-    config = dict(folder.config)
-    config["extra_special_tokens"] = [*config.get("extra_special_tokens", ()), *new_specials]
-    config |= config_record(template, training) | sample_record(counted.words)
-    return _load_like(old, Folder(trained, config))
 
-
-def _describe_retrainable(tokenizer: Any) -> Description:
+def _open_retrainable(tokenizer: Any) -> Folder:
     if not hasattr(tokenizer, "backend_tokenizer"):
         raise TypeError(
             f"Expected a fast tokenizer of transformers, not {type(tokenizer).__name__}."
         )
-    description = describe_any(tokenizer.backend_tokenizer)
-    if is_adapter(description):
-        raise InputError("An adapter cannot be retrained. Convert its model with --standard first.")
+    opened = open_tokenizer(tokenizer)
+    opened.require_standard("retrained")
     # transformers leaves the padding and the truncation of its last call in the backend.
-    return description | {"padding": None, "truncation": None}
+    description = opened.description | {"padding": None, "truncation": None}
+    return replace(opened.folder, description=description)
 
 
-def _kind_for(template: Template, trainer_options: Mapping[str, Any]) -> ModelKind[Any]:
+def _choose_model(template: Template, given: RetrainKeywords) -> ModelKind:
     """BPE is learned as the template's own was: by SentencePiece's rules, or else by stock's."""
-    model = template.folder.description["model"]
-    kind = kind_of(model)
-    if kind is None:
-        raise InputError(f"A {template.model_type} model cannot be retrained.")
-    if not is_bpe(model):
+    kind = ModelKind.of(template.model)
+    if kind != ModelKind.BPE:
         return kind
-    follows_our_rules = model["byte_fallback"] or template.settings
-    if follows_our_rules and not has_affixes(model) and not foreign_options(kind, trainer_options):
-        return kind
-    return StockBpeKind()
-
-
-def _rename_specials(
-    description: Description, config: dict[str, Any], new_names: Mapping[str, str]
-) -> Folder:
-    def rename(token: Any) -> Any:
-        if isinstance(token, list):
-            return [rename(member) for member in token]
-        name = content_of(token)
-        return new_names.get(name, name)
-
-    new_config = dict(config)
-    for key, value in config.items():
-        if key in ROLES or key in EXTRA_TOKENS:
-            new_config[key] = rename(value)
-
-    if new_names and config.get("chat_template"):
-        any_name = re.compile(longest_of(list(new_names)))
-        templates = {
-            name: any_name.sub(lambda match: new_names[match[0]], text)
-            for name, text in chat_templates(config).items()
-        }
-        new_config = with_chat_templates_as_list(new_config | {"chat_template": templates})
-    return Folder(rename_tokens(description, rename), new_config)
+    follows_our_rules = template.model["byte_fallback"] or template.folder.config.get(SETTINGS_KEY)
+    needs_stock = has_affixes(template.model) or Settings(model=kind, **given).foreign_options()
+    return kind if follows_our_rules and not needs_stock else ModelKind.STOCK_BPE
 
 
 def _load_like(old: Any, folder: Folder) -> Any:
@@ -146,7 +124,7 @@ def _load_like(old: Any, folder: Folder) -> Any:
     class_settings = class_of(old).settings
     class_settings.pop("chat_template", None)  # The folder has it, with any renamed tokens.
     with tempfile.TemporaryDirectory() as path:
-        folder.save(path)
+        write_new_folder(Path(path), folder.files())
         new = PreTrainedTokenizerFast.from_pretrained(path, **options)
         with_old_class = _load_unless_refused(type(old), path, class_settings | options)
     if with_old_class is not None and _behaviour(with_old_class) == _behaviour(new):

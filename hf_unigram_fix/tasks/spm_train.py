@@ -6,9 +6,13 @@ The flags fill a `ModelProto`, whose `trainer_spec` is called `spec` here.
 import glob
 import os
 from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
 from itertools import pairwise
 from typing import Any
 
+from ..conventions import BOUNDARY
+from ..corpus.options import Counting
+from ..corpus.piece_rules import PieceRules
 from ..corpus.sentences import (
     first_sentences,
     sample_sentences,
@@ -17,23 +21,35 @@ from ..corpus.sentences import (
 )
 from ..corpus.tally import Tally
 from ..errors import InputError
-from ..files import check_output, write_folder
-from ..learning.spm_pieces import SpmLearner
+from ..hf.compat import EMPTY_MODEL
+from ..hf.description import SPACE_MARK, new_description
+from ..hf.folder import Folder
+from ..hf.pipeline import Pipeline
+from ..kernels.workers import usable_cores
+from ..outputs import formats
+from ..outputs.file import FileOutput
+from ..outputs.signature import PROTOBUF_FIELD, signed
 from ..progress import progress_bar
 from ..read.blocks import iterator_blocks
 from ..read.options import Reading
-from ..read.sources import Source, find_sources
+from ..read.sources import Source, find_sources, no_output
 from ..read.texts import FileCorpus, read_blocks
 from ..redaction import without_credentials
+from ..settings import AUTO, ModelKind, Settings
 from ..spm.charsmap import compile_charsmap
 from ..spm.flags import ParsedFlags, read_flags
 from ..spm.meta_pieces import meta_pieces
-from ..spm.model import ALGORITHMS, CHAR, UNIGRAM, Model, PieceType
-from ..spm.normalizer import Normalizer, build_normalizer
-from ..unigram.engine import Vocabulary
+from ..spm.model import ALGORITHMS, CHAR, PIECE_RULES, Normalization, PieceType
+from ..spm.normalizer import build_normalizer
+from ..training import driver
+from ..training.kind import Learned
+from ..training.layout import Layout
+from ..training.plan import Plan
+from ..training.sources import Sources
 
 # SentencePiece trains on a file with a few undecodable bytes, so those lines are only reported.
 _READING = Reading(text_unit="sentence", verbatim=True, skip_bad_records=True)
+_NO_LIMIT = 2**31
 
 
 def spm_train(
@@ -62,25 +78,28 @@ def spm_train(
 
     paths = [os.fsdecode(path) for path in spec.input]
     _check_no_query_was_cut(paths)
-    sources = find_sources(paths, "text") if paths else []
+    output = _output_files(prefix) if prefix else None
+    is_output = output.is_earlier_result if output else no_output
+    sources = find_sources(paths, "text", is_output) if paths else []
     spec.input[:] = [os.fsencode(without_credentials(path)) for path in paths]  # It is saved.
-    if prefix:
-        inputs = [source.local_path for source in sources]
-        check_output(f"{prefix}.model", folder=False, inputs=inputs)
-        check_output(f"{prefix}.vocab", folder=False, inputs=inputs)
+    if output:
+        output.protect(source.local_path for source in sources)
 
     _fill_in_charsmap(proto.normalizer_spec)
     _fill_in_charsmap(proto.denormalizer_spec)
 
     placed = meta_pieces(spec)
-    learner = SpmLearner(flags, reserved=[piece for piece, _ in placed.values()])
-    learned = learner.learn(_count_words(flags, sources, sentences, learner))
+    plan = _plan(flags, reserved=[piece for piece, _ in placed.values()])
+    words = driver.count(plan, Sources([_count_words(flags, sources, sentences, plan)]))
+    learned = driver.learn(plan, words)
     _add_pieces(proto, placed, learned)
 
+    model = proto.SerializeToString() + PROTOBUF_FIELD
+    piece_list = _list_of_pieces(proto)
     if writer is not None:
-        writer.write(proto.SerializeToString())
-    if prefix:
-        _write_files(proto, prefix)
+        writer.write(signed(model, [piece_list]))  # So both get the same bytes.
+    if output:
+        output.write(model, piece_list)
     return len(proto.pieces)
 
 
@@ -106,10 +125,66 @@ def _fill_in_charsmap(normalizer_spec: Any) -> None:
         normalizer_spec.name = b"user_defined"
 
 
-def _count_words(
-    flags: ParsedFlags, sources: list[Source], sentences: Iterable[Any] | None, learner: SpmLearner
-) -> Tally:
+def _plan(flags: ParsedFlags, reserved: list[str]) -> Plan:
+    """`reserved` has the pieces that the flags place by id."""
     spec = flags.model.trainer_spec
+    untrained = new_description(EMPTY_MODEL)  # The words come from SentencePiece's own normalizer.
+    rule_flags = {name: getattr(spec, name) for name in PIECE_RULES}
+    threads = min(int(spec.num_threads), usable_cores())
+    return Plan(
+        settings=_settings(spec),
+        counting=Counting(num_threads=threads, show_progress=not flags.quiet),
+        base=Folder(untrained),
+        pipeline=Pipeline.from_description(untrained),
+        layout=Layout(
+            leading=reserved, unk_token=spec.unk_piece.decode(), byte_fallback=spec.byte_fallback
+        ),
+        rules=PieceRules(**rule_flags, open_edges=spec.split_by_whitespace),
+    )
+
+
+def _settings(spec: Any) -> Settings:
+    """Unigram's options are checked whatever the algorithm is, as SentencePiece checks them."""
+    coverage: float | str
+    if spec.auto_character_coverage:
+        coverage = AUTO
+    elif spec.use_all_vocab:
+        coverage = 1.0
+    else:
+        coverage = spec.character_coverage
+    has_seed_size = spec.HasField("seed_sentencepiece_size")
+    return Settings(
+        model=ModelKind(ALGORITHMS[spec.model_type]),
+        vocab_size=_NO_LIMIT if spec.use_all_vocab else spec.vocab_size,
+        initial_alphabet=spec.required_chars.decode().replace(" ", SPACE_MARK).replace("\0", ""),
+        character_coverage=coverage,
+        max_piece_length=spec.max_sentencepiece_length,
+        shrinking_factor=spec.shrinking_factor,
+        n_sub_iterations=spec.num_sub_iterations,
+        seed_size=spec.seed_sentencepiece_size if has_seed_size else None,
+    )
+
+
+def _count_words(
+    flags: ParsedFlags, sources: list[Source], sentences: Iterable[Any] | None, plan: Plan
+) -> Tally:
+    """The words as SentencePiece's trainer gets them, without the reserved pieces."""
+    spec = flags.model.trainer_spec
+    cut_out = list(plan.layout.leading)  # No piece may hold one of these.
+    if spec.pretokenization_delimiter:
+        cut_out.append(spec.pretokenization_delimiter.decode())
+    # Counting cuts only between words, and not even there if it could break a reserved piece.
+    has_spaces = any(SPACE_MARK in token for token in cut_out)
+    between_words = replace(
+        plan.rules,
+        split_by_unicode_script=False,
+        split_digits=False,
+        split_by_whitespace=plan.rules.split_by_whitespace and not has_spaces,
+    )
+    normalization = Normalization.of_spec(
+        flags.model.normalizer_spec, spec.treat_whitespace_as_suffix
+    )
+
     total = sum(source.size or 0 for source in sources) or None
     unit = "B" if sources else "it"
     with progress_bar(not flags.quiet, "Counting", total, unit) as advance:
@@ -127,8 +202,12 @@ def _count_words(
             batches = sample_sentences(batches, spec.input_sentence_size, flags.random_seed)
         elif spec.input_sentence_size:
             batches = first_sentences(batches, spec.input_sentence_size)
-        normalizer = _normalizer(flags.model)
-        return words_of_sentences(batches, normalizer, learner.counting_rules, learner.threads)
+        normalizer = build_normalizer(normalization)
+        words = words_of_sentences(batches, normalizer, between_words, plan.counting.num_threads)
+
+    # SentencePiece's BPE and char trainers count a mark for each piece that they cut out.
+    mark = "" if plan.settings.model == ModelKind.UNIGRAM else BOUNDARY
+    return words.without(cut_out, mark).without(["\0"])
 
 
 def _as_strings(sentences: Iterable[Any]) -> Iterator[str]:
@@ -142,26 +221,12 @@ def _as_strings(sentences: Iterable[Any]) -> Iterator[str]:
         yield sentence.rstrip("\r\n")
 
 
-def _normalizer(proto: Any) -> Normalizer:
-    without_pieces = Model(
-        algorithm=UNIGRAM,  # The algorithm makes no difference to the normalizer.
-        pieces=[],
-        scores=[],
-        piece_types=[],
-        charsmap=proto.normalizer_spec.precompiled_charsmap,
-        add_dummy_prefix=proto.normalizer_spec.add_dummy_prefix,
-        remove_extra_whitespaces=proto.normalizer_spec.remove_extra_whitespaces,
-        whitespace_as_suffix=proto.trainer_spec.treat_whitespace_as_suffix,
-    )
-    return build_normalizer(without_pieces)
-
-
-def _add_pieces(proto: Any, placed: dict[int, tuple[str, PieceType]], learned: Vocabulary) -> None:
+def _add_pieces(proto: Any, placed: dict[int, tuple[str, PieceType]], learned: Learned) -> None:
     """Give the `placed` pieces their ids, and the `learned` ones the ids between, in order."""
-    size = len(placed) + len(learned)
+    size = len(placed) + len(learned.pieces)
     _check_size(proto.trainer_spec, size, highest_placed_id=max(placed, default=0))
     proto.trainer_spec.vocab_size = size
-    remaining = iter(learned)
+    remaining = zip(learned.pieces, learned.scores, strict=True)
     for id_ in range(size):
         if id_ in placed:
             piece, piece_type = placed[id_]
@@ -182,11 +247,17 @@ def _check_size(spec: Any, size: int, highest_placed_id: int) -> None:
         raise InputError(f"{too_high}, or pass hard_vocab_limit=false.")
 
 
-def _write_files(proto: Any, prefix: str) -> None:
+def _output_files(prefix: str) -> FileOutput:
+    return FileOutput(
+        {
+            f"{prefix}.model": formats.SENTENCEPIECE_MODEL,
+            f"{prefix}.vocab": formats.SENTENCEPIECE_LIST,
+        }
+    )
+
+
+def _list_of_pieces(proto: Any) -> bytes:
+    """The content of PREFIX.vocab."""
     if proto.trainer_spec.vocabulary_output_piece_score:
-        lines = [b"%s\t%g\n" % (entry.piece, entry.score) for entry in proto.pieces]
-    else:
-        lines = [entry.piece + b"\n" for entry in proto.pieces]
-    folder, name = os.path.split(prefix)
-    files = {f"{name}.model": proto.SerializeToString(), f"{name}.vocab": b"".join(lines)}
-    write_folder(folder or ".", files)
+        return b"".join(b"%s\t%g\n" % (entry.piece, entry.score) for entry in proto.pieces)
+    return b"".join(entry.piece + b"\n" for entry in proto.pieces)

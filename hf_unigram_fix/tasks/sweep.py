@@ -1,24 +1,28 @@
 """Training one tokenizer in several sizes, and measuring each, so that the user can choose one."""
 
-import os
-import warnings
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from pathlib import Path
-from typing import Any, Unpack, cast
+from typing import Unpack
 
-from ..errors import InputError, check_count, check_keywords
-from ..files import PathLike, check_output, write_file
-from ..hf.folder import check_folder, earlier_output_test
+from ..corpus.mixing import Mixing
+from ..corpus.options import CountingKeywords, MixingKeywords
+from ..errors import InputError, check_count
+from ..files import PathLike
+from ..keywords import split_keywords
+from ..measuring.held_out import held_out_test
+from ..outputs.file import report_output
+from ..outputs.folder import FolderOutput, check_folder
 from ..read.blocks import Texts
-from ..read.options import ReadingKeywords
-from ..read.sources import Files, separate_entries
-from ..read.texts import input_paths, open_corpus
+from ..read.options import Reading, ReadingKeywords
+from ..read.sources import Files, listed
+from ..read.texts import input_paths, named_paths, open_corpus
 from ..reports.evaluation import Evaluation
-from ..reports.sweep import sweep_page
-from .evaluate import evaluate, find_reference
-from .shared.keywords import TrainKeywords
-from .shared.pages import check_page_path
-from .train import Request, train_sizes
+from ..reports.sweep import BalancedSweep, sweep_page
+from ..settings import FolderKeywords
+from ..training.plan import plan_folder
+from ..training.sources import open_sources
+from .evaluate import evaluate_sources, find_reference
+from .train import TrainKeywords, save, train_sizes
 
 
 def sweep(
@@ -28,6 +32,7 @@ def sweep(
     *,
     held_out: Files,
     relative_to: PathLike | None = None,
+    html: PathLike | None = None,
     model: str | None = None,
     texts: Texts | None = None,
     template: object = None,
@@ -42,40 +47,50 @@ def sweep(
         output: It gets a folder for each size, such as "8000", with just what `train` would write.
         held_out: The sources to evaluate on: each a file, a folder or a glob.
         relative_to: As for `evaluate`.
+        html: A page to write, with a chart for each source.
     """
-    check_keywords("sweep", keywords, TrainKeywords)
+    given, reading_keywords, counting, mixing = split_keywords(
+        "sweep", keywords, FolderKeywords, ReadingKeywords, CountingKeywords, MixingKeywords
+    )
     if output is None:
         raise TypeError("sweep needs `output`, the folder to write.")
-    check_output(output, folder=True)
-    outputs = [(size, Path(output, str(size))) for size in _rising(vocab_sizes)]
-    folders = [folder for _, folder in outputs]
-    request = Request(files, texts, counts, model, template, keywords)
+    reading = Reading(**reading_keywords)
+    files = None if files is None else listed(files)
+    held_out = listed(held_out)
+
+    page = report_output(html)
+    page.protect([*named_paths(files or []), *named_paths(held_out)])
+    check_folder(output)
+    folders = {size: FolderOutput(Path(output, str(size))) for size in _rising(vocab_sizes)}
+    earlier = [FolderOutput(path) for path in Path(output).glob("[0-9]*") if path.is_dir()]
+
+    def is_output(path: str) -> bool:
+        return page.is_earlier_result(path) or any(one.is_earlier_result(path) for one in earlier)
 
     # A mistake in the held-out sources must show before the training, which may take long.
-    reading = {
-        name: value for name, value in keywords.items() if name in ReadingKeywords.__annotations__
-    }
-    find_reference(separate_entries(held_out), relative_to)
-    held_out_paths = list(input_paths(open_corpus(held_out, None, reading)))
-    for folder in folders:
-        check_folder(folder, held_out_paths)
-    is_output = _earlier_sweep_test(output)
-    _warn_if_trained_on(held_out_paths, request, is_output)
+    find_reference(held_out, relative_to)
+    held_out_paths = input_paths(open_corpus(held_out, None, reading, is_output=is_output))
+    is_held_out = held_out_test(files, held_out, held_out_paths)
 
-    train_sizes(request, outputs, is_output)
-    return evaluate(folders, held_out, relative_to=relative_to, **cast(ReadingKeywords, reading))
+    def is_left_out(path: str) -> bool:
+        return is_output(path) or is_held_out(path)
 
+    sources = open_sources(files, texts, counts, reading, Mixing(**mixing), is_left_out)
+    for folder in folders.values():
+        folder.protect([*held_out_paths, *sources.paths()])
+    plan = plan_folder(given, model, max(folders), template, counting, sources.counts_headers())
 
-def sweep_with_page(
-    files: Files, held_out: Files, page: PathLike | None, **arguments: Any
-) -> Evaluation:
-    """What the command does: `sweep`, and write the HTML `page` if one is named."""
-    if page:
-        check_page_path(page, [], files)
-        check_page_path(page, [], held_out)
-    result = sweep(files, held_out=held_out, **arguments)
-    if page:
-        write_file(page, sweep_page(result).encode())
+    trained = train_sizes(plan, sources, folders)  # All are learned before any is saved.
+    for size, folder in folders.items():
+        tokenizer, _ = trained[size]
+        save(tokenizer, plan, folder)
+
+    paths = [folder.path for folder in folders.values()]
+    result = evaluate_sources(paths, held_out, None, relative_to, reading, is_output)
+    if balances := [one.balance for _, one in trained.values() if one.balance]:
+        result = BalancedSweep(result.tokenizers, balances)
+    if html:
+        page.write(sweep_page(result).encode())
     return result
 
 
@@ -86,30 +101,3 @@ def _rising(vocab_sizes: Iterable[int]) -> list[int]:
     for size in sizes:
         check_count("Each of vocab_sizes", size)
     return sorted(set(sizes))
-
-
-def _earlier_sweep_test(output: PathLike) -> Callable[[str], bool]:
-    """A function that tells whether an earlier sweep wrote a path, with whatever sizes."""
-    tests = [earlier_output_test(folder) for folder in Path(output).glob("[0-9]*")]
-    return lambda path: any(is_output(path) for is_output in tests)
-
-
-def _warn_if_trained_on(
-    held_out_paths: list[str], request: Request, is_output: Callable[[str], bool]
-) -> None:
-    with warnings.catch_warnings(action="ignore"):  # Training gives them all.
-        corpus = open_corpus(
-            request.files,
-            request.texts,
-            request.keywords,
-            is_output=is_output,
-            counts=request.counts,
-        )
-    trained_on = set(map(os.path.realpath, input_paths(corpus)))
-    shared = [path for path in held_out_paths if os.path.realpath(path) in trained_on]
-    if shared:
-        warnings.warn(
-            f"The held-out file {shared[0]} is also trained on, so large sizes will look better "
-            "than they are. Keep it out of the corpus.",
-            stacklevel=3,
-        )

@@ -33,7 +33,7 @@ class Job:
     excluded: Callable[[str], bool] | None  # Whether a string must not become a piece.
     report: Callable[[float], None]  # It is called with the share of the work that is done.
     optional: Flags  # Per character: whether it must earn a place in the room, or become bytes.
-    reach: Ids | None = None  # Per node: the longest piece that the rules let end there.
+    length_limits: Ids | None = None  # Per node: the longest piece that the rules let end there.
     is_sample: bool = False  # Whether the weights of the rare words make up for omitted ones.
     given_seeds: Sequence[str] | None = None  # The longer pieces to start from, if not counted.
 

@@ -17,6 +17,7 @@ from .recipes import Likelihood
 from .scores import raise_above_splits, round_to_grid
 from .seeds import frequent_seeds
 from .viterbi import viterbi_counts
+from .words import character_counts
 
 _SEEDS_PER_PIECE = 20
 _MAX_EXTRA_SEEDS = 100_000  # Each old piece adds a seed, since the best seeds tend to be old.
@@ -70,7 +71,8 @@ class Grow(Recipe):
     The model holds the old pieces and the *candidates* for the new places. Only candidates are
     fitted and pruned, and their scores stay within the range of the old scores.
 
-    With `characters_first`, every covered character that the old model lacks gets a place.
+    A model without byte fallback comes with `required`. It has a flag for each character of the
+    alphabet, which is set if the character must get a place.
     `lowest_score` ends the range earlier, for a model whose phrases score far below its words.
     """
 
@@ -78,11 +80,11 @@ class Grow(Recipe):
         self,
         job: Job,
         old: Vocabulary,
-        characters_first: bool = False,
+        required: Flags | None = None,
         lowest_score: float | None = None,
     ) -> None:
         super().__init__(job)
-        self.characters_first = characters_first
+        self.required = required
         self.old = old
         old_scores = np.array([score for _, score in old])
         self.lowest_score = float(old_scores.min()) if lowest_score is None else lowest_score
@@ -114,17 +116,23 @@ class Grow(Recipe):
     def prune(self, model: UnigramModel) -> UnigramModel:
         job = self.job
         frequency, losses = removal_losses(job.words, model, job.workers)
-        # A character has no detour. Without it, each of its uses becomes the unknown token.
-        characters = slice(job.alphabet_size)
-        losses[characters] = frequency[characters] * (model.scores[characters] - self.unknown_score)
         raw_frequency = frequency
         if job.words.is_weighted:  # A weight does not make a piece more reliable.
             raw_frequency = viterbi_counts(job.words.without_weights(), model, job.workers)
+
+        characters = slice(job.alphabet_size)
+        if self.required is not None:
+            # In a word that the corpus lacks, a character may stand alone, and would be lost. So
+            # its uses inside longer pieces count too.
+            raw_frequency[characters] = character_counts(job.words.without_weights())
+            frequency[characters] = character_counts(job.words)
+        # A character has no detour. Without it, each of its uses becomes the unknown token.
+        losses[characters] = frequency[characters] * (model.scores[characters] - self.unknown_score)
+
         worth = losses * reliability(raw_frequency, model.lattice.lengths, job)
+        if self.required is not None:
+            worth[characters][self.required] = np.inf
         is_used = frequency > 0
-        if self.characters_first:
-            worth[characters] = np.inf
-            is_used[characters] = True
 
         candidates = np.flatnonzero(self.is_candidate)
         ranking = best_first(worth[candidates], model.scores[candidates], len(candidates))

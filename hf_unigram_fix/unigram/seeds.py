@@ -100,13 +100,13 @@ def frequent_seeds(job: Job, limit: int, needed: int) -> UnigramModel:
     def accept_all(substrings: Substrings) -> Flags:
         return np.ones(substrings.size, np.bool_)
 
-    counter = SubstringCounter(words, job.covered, job.workers, job.reach)
+    counter = SubstringCounter(words, job.covered, job.workers, job.length_limits)
     seeds = _best_substrings(
         counter, limit, max_length, min_count=_REPEATED, is_eligible=is_complete
     )
     enough = min(limit, needed + needed // 4)  # A quarter more leaves pruning a choice.
     if seeds.size < enough:
-        counter = SubstringCounter(words, job.covered, job.workers, job.reach)
+        counter = SubstringCounter(words, job.covered, job.workers, job.length_limits)
         seeds = _best_substrings(counter, limit, max_length, min_count=0.0, is_eligible=accept_all)
 
     seeds = _drop_excluded(job, counter, seeds)
@@ -138,7 +138,7 @@ def stock_seeds(job: Job, limit: int) -> UnigramModel:
 
     words = job.words
     each_word_once = words._replace(counts=np.ones_like(words.counts))
-    counter = SubstringCounter(each_word_once, job.covered, job.workers, job.reach)
+    counter = SubstringCounter(each_word_once, job.covered, job.workers, job.length_limits)
     seeds = _best_substrings(
         counter, limit, job.max_piece_length, min_count=_REPEATED, is_eligible=is_branching
     )

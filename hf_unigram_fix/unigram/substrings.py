@@ -47,14 +47,16 @@ def _link_seeds(node_of_row: Ids, seeds: Substrings, shortest_first: Ids, lattic
 class SubstringCounter:
     """Counts the `characters` at once, and longer substrings on request.
 
-    A longer substring has only `covered` characters, and is within the `reach` of its last node.
+    A longer substring has only `covered` characters, and is within its last node's length limit.
     """
 
-    def __init__(self, words: Words, covered: Flags, workers: Workers, reach: Ids | None) -> None:
+    def __init__(
+        self, words: Words, covered: Flags, workers: Workers, length_limits: Ids | None
+    ) -> None:
         self._words = words
         self._covered = covered
         self._workers = workers
-        self._reach = reach
+        self._length_limits = length_limits
         self._table = build_node_table(words)
         self.characters = self._count_characters()
 
@@ -66,9 +68,9 @@ class SubstringCounter:
         """The substrings, counted `min_count` times or more, that extend `shorter` to the left."""
         min_counts = np.where(self._covered, min_count, np.inf)
         longer = self._extend_in_threads(shorter, min_counts)
-        if self._reach is None:
+        if self._length_limits is None:
             return longer
-        return longer.where(longer.lengths <= self._reach[self.end_nodes(longer)])
+        return longer.where(longer.lengths <= self._length_limits[self.end_nodes(longer)])
 
     def end_nodes(self, substrings: Substrings) -> Ids:
         """Per substring: one node where it ends."""

@@ -45,7 +45,8 @@ def merges(folder):
 
 
 def assert_all_can_be_produced(folder, some):
-    assert [piece for piece in some if len(bpe.by_rank(piece, merges(folder))) > 1] == []
+    merge_list = merges(folder)
+    assert [piece for piece in some if len(bpe.by_rank(piece, merge_list)) > 1] == []
 
 
 def test_growing_goes_on_where_training_stopped(tmp_path):
@@ -88,7 +89,6 @@ def test_added_tokens_keep_their_ids_and_no_piece_repeats_one(tmp_path):
 
 
 @pytest.mark.slow
-@pytest.mark.thorough
 def test_llama_2_grown_beats_a_second_vocabulary_and_stays_exact(tmp_path):
     path, texts, held_out = shared("models/llama2.model"), corpus("cjk.train"), corpus("cjk.test")
     grown, _ = resized(path, texts, 35_000, tmp_path)
@@ -103,13 +103,6 @@ def test_llama_2_grown_beats_a_second_vocabulary_and_stays_exact(tmp_path):
         appended.pieces.add(piece=piece, score=0)
     (tmp_path / "appended.model").write_bytes(appended.SerializeToString())
     theirs = sum(map(len, real(tmp_path / "appended.model").encode(held_out)))
-    print(
-        "TOKENS",
-        total(grown, held_out),
-        theirs,
-        len(appended.pieces),
-        sum(map(len, real(path).encode(held_out))),
-    )
     assert total(grown, held_out) < theirs
 
     assert huf.export(tmp_path, tmp_path / "grown.model").differing == 0
@@ -130,7 +123,7 @@ def test_llama_2_grown_beats_a_second_vocabulary_and_stays_exact(tmp_path):
         ("chinese_llama2", 20_000),
         ("chinese_llama2", 55_500),
         ("mistral_v3", 9000),
-        pytest.param("internlm2", 92_700, marks=pytest.mark.thorough),
+        ("internlm2", 92_700),
     ],
 )
 def test_models_with_splits_stay_exact_and_keep_their_symbols(name, size, tmp_path):
@@ -147,7 +140,6 @@ def test_models_with_splits_stay_exact_and_keep_their_symbols(name, size, tmp_pa
 
 
 @pytest.mark.slow
-@pytest.mark.thorough
 def test_gpt_2_grows_by_one_script_and_shrinks_without_loss(tmp_path):
     old, text = huf.load_tokenizer(hub_file(GPT2, "tokenizer.json")), "café 語\0😀 the"
     grown, _ = resized(GPT2, corpus("cjk.train"), 50_757, tmp_path, only_script="Han")

@@ -122,7 +122,7 @@ def test_so_are_those_that_fill_a_vocabulary_too_large_for_its_corpus():
         ("pride", 1000),
         ("cjk", 8000),
         ("multi", 16_000),
-        pytest.param("docs", 32_000, marks=pytest.mark.thorough),
+        ("docs", 32_000),
     ],
 )
 def test_on_the_shared_corpora_too(name, size, coverage):
@@ -158,22 +158,29 @@ def test_a_folder_has_exactly_the_ids_of_its_exported_model(options, tmp_path):
         [*prose()[:900], *awkward_strings(900), "a<sep>he<s>", texts[-1]],
     )
     found = encode_all(tokenizer, texts, split=True)
+    spaced = [text.replace("▁", " ") for text in texts]
+    preset = options.get("preset", "llm")
+    if preset != "sentencepiece":
+        decoded = list(map(runnable(tokenizer).decode, found))
+        assert not differing(texts, decoded, texts if preset == "llm" else spaced)
+    if preset == "llm":  # sentencepiece takes a typed "▁" for a space.
+        found = encode_all(tokenizer, spaced, split=True)
     assert not differing(texts, found, real(tmp_path / "m.model").encode(texts))
-    if options.get("preset") != "sentencepiece":
-        decoded = map(runnable(tokenizer).decode, found)
-        assert not differing(texts, list(decoded), [text.replace("▁", " ") for text in texts])
 
 
 @pytest.mark.compiled
-def test_threads_order_counts_and_the_command_give_the_same_bytes(run, prose_file, tmp_path):
+def test_threads_order_counts_and_the_command_give_the_same_bytes(run, tmp_path):
+    texts = ["\n".join(prose()[part::2]) + "\n" for part in range(2)]
+    for part, text in enumerate(texts):
+        (tmp_path / f"{part}.txt").write_text(text, "utf-8")
     huf.train(
-        texts=[f"{line}\n" for line in prose()[::-1]],
+        texts=texts[::-1],
         output=tmp_path / "a",
         vocab_size=900,
         model="bpe",
         num_threads=3,
     )
-    run("count", prose_file, "-o", tmp_path / "a.tsv")
+    run("count", tmp_path / "*.txt", "-o", tmp_path / "a.tsv")
     flags = ("--model", "bpe", "--vocab-size", 900, "--threads", 1)
     assert run("train", "--counts", tmp_path / "a.tsv", "-o", tmp_path / "b", *flags).status == 0
     assert contents(tmp_path / "a") == contents(tmp_path / "b")

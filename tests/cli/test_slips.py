@@ -23,11 +23,10 @@ def place(tmp_path, monkeypatch):
 @pytest.mark.parametrize(
     ("arguments", "warning"),
     [
-        ("a.txt records.txt", "records.txt begins like JSON Lines"),
+        ("a.txt records.txt --verbatim", "records.txt begins like JSON"),
         ("a.txt --text-field body", "'body' has no effect"),
         ("a.txt --special-token <s>,</s>", "is one special token"),
         ("a.txt --special-token [UNK]", "--unk-token"),
-        ("a.txt --special-token <a>", "--eos-token"),
         ("a.txt --special-token [UNK] --unk-token [UNK] --eos-token <a>", ""),
         ("a.txt records.txt --format text", ""),
     ],

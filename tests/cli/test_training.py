@@ -51,23 +51,16 @@ def test_a_folder_of_the_first_release_opens():
     assert tokens(load(FIXTURES / "trained-1"), "the cat</s>") == ["▁the", "▁cat", "</s>"]
 
 
-def test_counts_of_shards_give_the_same_bytes(run, trained_folder, tmp_path):
+def test_counts_of_shards_give_the_same_bytes(run, tmp_path):
     for shard in range(2):
-        (tmp_path / "part.txt").write_text("\n".join(prose()[shard::2]), encoding="utf-8")
-        assert run("count", tmp_path / "part.txt", "-o", tmp_path / f"{shard}.tsv").status == 0
-    run(
-        "train",
-        "--counts",
-        tmp_path / "*.tsv",
-        "-o",
-        tmp_path / "out",
-        "--vocab-size",
-        1500,
-        "--threads",
-        1,
-    )
+        part = tmp_path / f"{shard}.txt"
+        part.write_text("\n".join(prose()[shard::2]), encoding="utf-8")
+        assert run("count", part, "-o", tmp_path / f"{shard}.tsv").status == 0
+    size = ("--vocab-size", 1500)
+    run("train", tmp_path / "*.txt", "-o", tmp_path / "whole", *size)
+    run("train", "--counts", tmp_path / "*.tsv", "-o", tmp_path / "out", *size, "--threads", 1)
     for name in ("tokenizer.json", "tokenizer_config.json"):
-        assert (tmp_path / "out" / name).read_bytes() == (trained_folder / name).read_bytes()
+        assert (tmp_path / "out" / name).read_bytes() == (tmp_path / "whole" / name).read_bytes()
 
 
 def test_a_trained_folder_as_a_template_gives_itself(run, trained_folder, prose_file, tmp_path):
@@ -89,9 +82,9 @@ def test_options_reach_the_trainer(run, prose_file, tmp_path):
     ]
     assert run("train", prose_file, "-o", tmp_path, "--vocab-size", 300, *options).status == 0
     learned = pieces(load(tmp_path))
-    assert learned[:2] == ["[PAD]", "[UNK]"]
+    assert learned[:3] == ["[PAD]", "[UNK]", "</s>"]
     assert {"ж", "з"} < set(learned)
-    assert max(map(len, learned[2:])) == 3
+    assert max(map(len, learned[3:])) == 3
 
 
 @pytest.mark.compiled
@@ -105,11 +98,10 @@ def test_a_template_from_the_hub_keeps_its_ids(run, prose_file, tmp_path):
 
 
 @pytest.mark.compiled
-def test_a_byte_level_template_is_lossless_and_warns_of_version_1(run, prose_file, tmp_path):
+def test_unigram_behind_byte_level_is_lossless_and_warns_of_version_1(run, prose_file, tmp_path):
     template = hub_file("openai-community/gpt2", "tokenizer.json")
-    result = run(
-        "train", prose_file, "-o", tmp_path / "out", "--vocab-size", 900, "--template", template
-    )
+    options = ("--vocab-size", 900, "--template", template, "--model", "unigram")
+    result = run("train", prose_file, "-o", tmp_path / "out", *options)
     assert "1.x cannot load" in result.err
     if not IS_VERSION_1:
         tokenizer = load(tmp_path / "out")

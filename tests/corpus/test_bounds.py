@@ -3,6 +3,7 @@ import random
 import signal
 import subprocess
 import sys
+import time
 
 import pytest
 
@@ -48,7 +49,7 @@ def test_one_huge_count_does_not_harm_the_other_words():
 
 @pytest.mark.slow
 def test_ctrl_c_stops_a_run_that_waits_for_a_pipe(prose_file, tmp_path):
-    """The script says when it reads the pipe, and the signal comes then."""
+    """The script says when it turns to the pipe, and the signal comes once it waits there."""
     script = """
 import signal, sys
 from hf_unigram_fix.cli import main
@@ -62,5 +63,6 @@ main()
     count_words(make(), prose_file)  # Compiles.
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, cwd=ROOT) as run:
         run.stdout.readline()
+        time.sleep(1)  # Python misses a signal that comes in the instant before a read blocks.
         run.send_signal(signal.SIGINT)
         assert run.wait(120) == 130

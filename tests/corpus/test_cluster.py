@@ -2,14 +2,16 @@ import gzip
 import os
 import signal
 
+import dask
 import pytest
 from distributed import Client, LocalCluster
 
 from hf_unigram_fix import InputError, WordCounts, count_words, train
 from hf_unigram_fix.corpus import cluster
-from hf_unigram_fix.corpus.local import Plan
+from hf_unigram_fix.corpus.local import CountingPlan
 from hf_unigram_fix.hf.pipeline import Pipeline
 from hf_unigram_fix.read import ranges
+from hf_unigram_fix.read.options import Reading
 from hf_unigram_fix.read.texts import open_corpus
 
 from ..servers import Ranges, serving
@@ -21,7 +23,13 @@ pytestmark = pytest.mark.slow
 @pytest.fixture(scope="module")
 def client():
     options = {"host": "127.0.0.1", "dashboard_address": None, "threads_per_worker": 1}
-    with LocalCluster(n_workers=2, processes=True, **options) as local, Client(local) as connected:
+    # By default, a worker tries for half a minute to reach one that was killed.
+    impatient = dask.config.set({"distributed.comm.timeouts.connect": "5s"})
+    with (
+        impatient,
+        LocalCluster(n_workers=2, processes=True, **options) as local,
+        Client(local) as connected,
+    ):
         yield connected
 
 
@@ -71,7 +79,7 @@ def test_a_worker_may_be_killed_half_way(client, files, monkeypatch):
 
     pipeline = Pipeline.from_tokenizer(make())
     counts, _ = cluster.count_sources_on(
-        client, Plan(pipeline), open_corpus(files, None, {}), advance
+        client, CountingPlan(pipeline), open_corpus(files, None, Reading()), advance
     )
     assert len(done) > 20
     assert WordCounts.of(counts) == count_words(make(), files)

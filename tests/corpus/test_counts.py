@@ -135,3 +135,12 @@ print(peak_megabytes())
         peaks.append(float(python("-c", script, tmp_path / "a.txt").stdout))
     (tmp_path / "a.txt").unlink()
     assert peaks[1] < 1.3 * peaks[0]
+
+
+@pytest.mark.parametrize("suffix", ["gz", "xz"])
+def test_a_compressed_file_has_the_same_bytes_under_any_name(suffix, tmp_path):
+    for name in ("a", "b"):
+        count_words(make(), texts=["some words"]).save(tmp_path / f"{name}.tsv.{suffix}")
+    assert (tmp_path / f"a.tsv.{suffix}").read_bytes() == (
+        tmp_path / f"b.tsv.{suffix}"
+    ).read_bytes()

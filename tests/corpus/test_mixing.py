@@ -49,7 +49,7 @@ def test_one_weight_on_everything_changes_nothing(weight):
 
 
 @pytest.mark.parametrize("recipe", ["likelihood", "compression"])
-def test_a_word_seen_once_and_weighted_is_still_doubted(recipe):
+def test_a_word_seen_once_and_weighted_is_still_discounted(recipe):
     common = WordCounts.of({"▁abc": 8})
     assert "▁xyz" in learned(common + WordCounts.of({"▁xyz": 10}), 9, recipe=recipe)
     assert "▁xyz" in learned(common + WordCounts.of({"▁xyz": 5}) * 9, 9, recipe=recipe)

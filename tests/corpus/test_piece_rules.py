@@ -16,8 +16,10 @@ CHARACTERS = "▁▁aéж1１٣.-\n\u0301\u200d猫だカー한😀"
 
 
 def allows(rules, piece):
-    reach = rules.reach(code_points(piece), np.array([0, len(piece)]), np.zeros(1, np.int32))
-    return reach[-1] == len(piece)
+    limits = rules.length_limits(
+        code_points(piece), np.array([0, len(piece)]), np.zeros(1, np.int32)
+    )
+    return limits[-1] == len(piece)
 
 
 def random_words(seed, count, longest):
@@ -33,7 +35,7 @@ def substrings(word):
 
 
 @pytest.mark.parametrize("flags", list(product([True, False], repeat=6)), ids=str)
-def test_reach_and_cuts_agree_with_the_naive_rules(flags):
+def test_length_limits_and_cuts_agree_with_the_naive_rules(flags):
     rules, words = (
         PieceRules(**dict(zip(PIECE_RULES, flags, strict=True))),
         random_words(str(flags), 150, 5),

@@ -19,8 +19,8 @@ import json, pathlib, sys, tempfile, time, urllib.request
 time.sleep = lambda seconds: None  # The client waits between its tries.
 from huggingface_hub import constants
 import hf_unigram_fix as huf
-from hf_unigram_fix.tasks.shared import source_check
-source_check.transformers_major = lambda: None
+from hf_unigram_fix.interop.sentencepiece import convert
+convert.transformers_major = lambda: None
 for cache, fault, options in json.loads(sys.argv[2]):
     urllib.request.urlopen(f"{constants.ENDPOINT}/fault/{fault}").read()
     constants.HF_HUB_CACHE = f"{sys.argv[1]}/{cache}"

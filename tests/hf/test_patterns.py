@@ -5,7 +5,7 @@ from collections import Counter
 import pytest
 
 from hf_unigram_fix import count_words
-from hf_unigram_fix.hf.patterns import longest_of
+from hf_unigram_fix.hf.regexes import longest_of
 
 from ..support import make
 

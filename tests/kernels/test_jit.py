@@ -1,8 +1,7 @@
+import ast
 import os
 
 import pytest
-
-from hf_unigram_fix.kernels.jit import KERNEL_FOLDERS
 
 from ..support import ROOT, W, copy_of_the_package, python, train_sentencepiece
 
@@ -16,7 +15,7 @@ print(build_map(np.arange(50), np.arange(50))[:, 0].tolist())
 
 
 @pytest.mark.compiled
-def test_a_change_to_a_helper_recompiles_its_callers(tmp_path):
+def test_a_change_to_a_helper_recompiles_only_its_callers(tmp_path):
     hashing = copy_of_the_package(tmp_path) / "kernels" / "hashing.py"
     first, second = (python("-c", SLOT, cwd=tmp_path, env=COMPILED) for _ in range(2))
     assert first.stdout == second.stdout != ""
@@ -27,13 +26,24 @@ def test_a_change_to_a_helper_recompiles_its_callers(tmp_path):
     plain = python("-c", SLOT, cwd=tmp_path, env=COMPILED | {"NUMBA_DISABLE_JIT": "1"})
     assert changed.stdout == plain.stdout != first.stdout
 
+    unrelated = hashing.with_name("search.py")
+    unrelated.write_text(unrelated.read_text() + "# A change.\n")
+    assert "compiling" not in python("-c", SLOT, cwd=tmp_path, env=COMPILED).stderr
 
-def test_the_key_covers_every_folder_that_has_compiled_code():
-    sources = {path: path.read_text("utf-8") for path in (ROOT / "hf_unigram_fix").rglob("*.py")}
-    folders = {
-        path.parent.name for path, text in sources.items() if "@kernel" in text or "@helper" in text
-    }
-    assert folders == set(KERNEL_FOLDERS)
+
+def test_modules_with_kernels_import_in_the_way_that_the_key_follows():
+    """The key follows `from .module import name`, and would miss the import of a whole module."""
+    paths = (ROOT / "hf_unigram_fix").rglob("*.py")
+    to_read = [path for path in paths if "@kernel" in path.read_text("utf-8")]
+    assert len(to_read) > 20
+    for path in to_read:  # The list grows by all that they import.
+        for node in ast.parse(path.read_text("utf-8")).body:
+            if isinstance(node, ast.ImportFrom) and node.level:
+                name = (node.module or "").replace(".", "/")
+                imported = path.parents[node.level - 1] / f"{name}.py"
+                assert imported.is_file(), path
+                if imported not in to_read:
+                    to_read.append(imported)
 
 
 @pytest.mark.compiled

@@ -62,3 +62,25 @@ def train_as_tokenizers(counts, specials, vocab_size):
                     symbols[place : place + 2] = ["".join(best)]
                 place += 1
     return tokens, merges
+
+
+def chances_with_dropout(text, scores, dropout):
+    """The chance of each result, if each merge is skipped with the chance `dropout`."""
+    chances = {}
+
+    def go_on(symbols, skipped, chance):
+        offers = []
+        for place in range(len(symbols) - 1):
+            merged = symbols[place] + symbols[place + 1]
+            name = (len("".join(symbols[:place])), symbols[place], symbols[place + 1])
+            if merged in scores and name not in skipped:
+                offers.append((-scores[merged], place, merged, name))
+        if not offers:
+            chances[symbols] = chances.get(symbols, 0) + chance
+            return
+        _, place, merged, name = min(offers)
+        go_on((*symbols[:place], merged, *symbols[place + 2 :]), skipped, chance * (1 - dropout))
+        go_on(symbols, skipped | {name}, chance * dropout)
+
+    go_on(tuple(text), frozenset(), 1.0)
+    return chances

@@ -7,12 +7,12 @@ import numpy as np
 import pytest
 
 from hf_unigram_fix import count_words
+from hf_unigram_fix.errors import NoShortcut
 from hf_unigram_fix.hf.pipeline import Pipeline
 from hf_unigram_fix.kernels.arrays import pack
 from hf_unigram_fix.pretokenize import regex_syntax
 from hf_unigram_fix.pretokenize.automaton import Pattern
 from hf_unigram_fix.pretokenize.cuts import find_cuts
-from hf_unigram_fix.pretokenize.errors import NoShortcut
 from hf_unigram_fix.pretokenize.shortcut import Shortcut
 
 from ..pipelines import split, tokenizer_with_pipeline, words_by_pipeline, words_by_shortcut

@@ -2,6 +2,7 @@
 
 import unicodedata
 from collections import Counter
+from itertools import cycle, islice
 
 import pytest
 from tokenizers import Tokenizer
@@ -11,10 +12,10 @@ from hf_unigram_fix.corpus import local
 from hf_unigram_fix.hf.compat import describe
 from hf_unigram_fix.hf.description import steps
 from hf_unigram_fix.hf.pipeline import Pipeline
-from hf_unigram_fix.learning.presets import PRESETS
-from hf_unigram_fix.learning.settings import preset_pipeline
 from hf_unigram_fix.pretokenize.context import joins_left
 from hf_unigram_fix.pretokenize.cuts import find_cuts
+from hf_unigram_fix.settings import PRESETS
+from hf_unigram_fix.training.presets import preset_pipeline
 
 from ..pipelines import (
     ADDED,
@@ -33,16 +34,13 @@ from ..support import added, hub_file, make, needs_023, prose
 @pytest.mark.parametrize("normalizer", NORMALIZERS)
 def test_the_fast_path_gives_the_words_of_the_general_one(normalizer):
     members = NORMALIZERS[normalizer]()
-    for name, pre_tokenizer in PRE_TOKENIZERS.items():
-        for tokens in ADDED:
-            tokenizer = tokenizer_with_pipeline(members, pre_tokenizer, tokens)
-            texts = random_texts(f"{normalizer} {name} {tokens}")
-            assert dict(count_words(tokenizer, texts=texts)) == words_by_pipeline(
-                tokenizer, texts
-            ), (
-                name,
-                tokens,
-            )
+    # Each choice of added tokens meets every normalizer and every pre-tokenizer.
+    added = islice(cycle(ADDED), list(NORMALIZERS).index(normalizer), None)
+    for (name, pre_tokenizer), tokens in zip(PRE_TOKENIZERS.items(), added, strict=False):
+        tokenizer = tokenizer_with_pipeline(members, pre_tokenizer, tokens)
+        texts = random_texts(f"{normalizer} {name} {tokens}")
+        expected = words_by_pipeline(tokenizer, texts)
+        assert dict(count_words(tokenizer, texts=texts)) == expected, (name, tokens)
 
 
 @pytest.mark.parametrize(

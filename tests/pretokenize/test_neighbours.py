@@ -6,9 +6,9 @@ import unicodedata
 import pytest
 
 from hf_unigram_fix.hf.description import steps
-from hf_unigram_fix.learning.presets import PRESETS
-from hf_unigram_fix.learning.settings import preset_pipeline
 from hf_unigram_fix.pretokenize.context import unicode_ties
+from hf_unigram_fix.settings import PRESETS
+from hf_unigram_fix.training.presets import preset_pipeline
 
 from ..pipelines import (
     BERT,

@@ -172,3 +172,13 @@ def test_a_member_that_is_not_selected_is_not_opened(tmp_path):
     assert count(f"zip://*.txt::{tmp_path}/c.zip") == {"▁a\n": 1}
     with pytest.raises(InputError, match=r"locked\.bin: the archive is .*locked"):
         count(tmp_path / "c.zip")
+
+
+@pytest.mark.parametrize(
+    ("name", "first_member"), [("a.xlsx", "[Content_Types].xml"), ("b.docx", "word/document.xml")]
+)
+def test_an_office_file_is_not_called_an_archive(name, first_member, tmp_path):
+    with zipfile.ZipFile(tmp_path / name, "w") as archive:
+        archive.writestr(first_member, "<xml/>")
+    with pytest.raises(InputError, match="Save it as CSV"):
+        count(tmp_path / name)

@@ -1,5 +1,6 @@
 """Parquet and Arrow files, in the folders that their writers make."""
 
+import json
 import shutil
 
 import pytest
@@ -82,3 +83,27 @@ def test_chats_give_the_same_words_through_arrow_as_through_python(tmp_path, mon
     monkeypatch.delattr(batches, "_row_texts")
     counts = count_words(make(), tmp_path / "a.parquet", text_field="messages.content")
     assert counts == {"▁one": 3, "▁two": 6}
+
+
+CHATS = [[{"role": "user", "content": "a question"}, {"content": "an answer", "id": 1}], []]
+
+
+@pytest.mark.skipif(not hasattr(pyarrow, "json_"), reason="needs a pyarrow with the JSON type")
+@pytest.mark.parametrize("layout", ["whole chats", "messages", "contents"])
+def test_json_in_a_column_is_read_as_in_json_lines(layout, tmp_path):
+    def as_json(values):
+        return pyarrow.array(list(map(json.dumps, values)), pyarrow.json_())
+
+    if layout == "whole chats":
+        column = as_json(CHATS)
+    else:
+        contents = as_json(message["content"] for message in CHATS[0])
+        messages = pyarrow.StructArray.from_arrays([contents], ["content"])
+        messages = as_json(CHATS[0]) if layout == "messages" else messages
+        column = pyarrow.ListArray.from_arrays([0, 2, 2], messages)
+    parquet.write_table(pyarrow.table({"messages": column}), tmp_path / "a.parquet")
+    (tmp_path / "a.jsonl").write_text("\n".join(json.dumps({"messages": one}) for one in CHATS))
+    found, expected = (
+        count(tmp_path / name, text_field="messages.content") for name in ("a.parquet", "a.jsonl")
+    )
+    assert found == expected != {}

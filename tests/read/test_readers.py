@@ -111,7 +111,7 @@ def clean():
 @pytest.mark.parametrize("name", FORMS)
 def test_every_form_gives_the_same_texts(name, block, counts_of, monkeypatch):
     monkeypatch.setattr(streams, "BLOCK_SIZE", block)
-    monkeypatch.setattr(gather, "_RANGE_BYTES", 50 * block)
+    monkeypatch.setattr(gather, "RANGE_BYTES", 50 * block)
     assert counts_of(name, FORMS[name]()) == clean()
 
 
@@ -219,13 +219,13 @@ def test_a_damaged_file_is_never_skipped(name, content, message, counts_of):
 
 
 def test_the_line_number_is_right_in_a_later_range(counts_of, monkeypatch):
-    monkeypatch.setattr(gather, "_RANGE_BYTES", 1000)
+    monkeypatch.setattr(gather, "RANGE_BYTES", 1000)
     with pytest.raises(InputError, match="line 5001:"):
         counts_of("a.txt", b"good\n" * 5000 + b"\xff\n")
 
 
 def test_a_file_in_ranges_is_refused_for_its_first_fault(counts_of, monkeypatch):
-    monkeypatch.setattr(gather, "_RANGE_BYTES", 1000)
+    monkeypatch.setattr(gather, "RANGE_BYTES", 1000)
     for head, message in ((b"PK\x03\x04", "zip archive"), (b"good\n" * 199, "line 200:")):
         with pytest.raises(InputError, match=message):
             counts_of("a.txt", head + b"caf\xe9\n" * 5000, num_threads=8)
@@ -308,8 +308,8 @@ def test_linked_folders_are_read_once_and_stray_text_is_pointed_out(tmp_path):
     for name in ("corpus", "shards"):
         (tmp_path / name).mkdir()
     (tmp_path / "shards" / "a.jsonl-00001-of-00002").write_text('{"text": "a"}')
-    (tmp_path / "corpus" / "README.md").write_text("b")
+    (tmp_path / "corpus" / "notes.md").write_text("b")
     (tmp_path / "corpus" / "more").symlink_to(tmp_path / "shards")
     (tmp_path / "shards" / "back").symlink_to(tmp_path / "corpus")
-    with pytest.warns(UserWarning, match="README"):
+    with pytest.warns(UserWarning, match="notes.md"):
         assert count_words(make(None), tmp_path / "corpus") == {"a": 1, "b\n": 1}

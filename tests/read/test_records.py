@@ -9,7 +9,7 @@ from itertools import permutations
 import pytest
 
 from hf_unigram_fix import InputError, WordCounts, count_words
-from hf_unigram_fix.read import json_stream
+from hf_unigram_fix.read import json_records
 
 from ..support import make
 from .test_readers import LINES, clean, counts_of, parquet, table  # noqa: F401
@@ -183,7 +183,7 @@ def test_an_array_is_parsed_as_python_does_wherever_the_window_ends(monkeypatch)
     values = [-1.5e-30, 10**40, "é\n😀" * 9, None, False, [], "\\", "}, {"]
     values += [{"a": [{"b": 1}, {"b": "}, {"}]}, {"c": 1}] * 4
     for _ in range(1500):
-        monkeypatch.setattr(json_stream, "BLOCK_SIZE", generator.randint(1, 200))
+        monkeypatch.setattr(json_records, "BLOCK_SIZE", generator.randint(1, 200))
         records = generator.choices(values, k=generator.randint(0, 6))
         text = json.dumps(records, indent=generator.choice([None, 1]))
         place = generator.randrange(1, len(text))
@@ -191,10 +191,10 @@ def test_an_array_is_parsed_as_python_does_wherever_the_window_ends(monkeypatch)
         try:
             expected = json.loads(text)
         except ValueError:
-            with pytest.raises(json_stream.BrokenJson):
-                list(json_stream.json_records(io.StringIO(text)))
+            with pytest.raises(json_records.BrokenJson):
+                list(json_records.json_records(io.StringIO(text)))
         else:
-            assert list(json_stream.json_records(io.StringIO(text))) == expected
+            assert list(json_records.json_records(io.StringIO(text))) == expected
 
 
 def test_a_title_above_the_header_is_left_out_unless_it_could_be_the_header(counts_of):

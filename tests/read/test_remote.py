@@ -100,9 +100,7 @@ def test_the_commands_take_urls(memory, folder, tmp_path, run):
     assert contents(tmp_path / "remote") == contents(tmp_path / "local")
     assert run("evaluate", f"{memory}/a.txt", "-t", tmp_path / "remote").status == 0
     before = contents(folder)
-    assert (
-        "one of the inputs" in run("count", (folder / "a.txt").as_uri(), "-o", folder / "a.txt").err
-    )
+    assert "would be lost" in run("count", (folder / "a.txt").as_uri(), "-o", folder / "a.txt").err
     assert contents(folder) == before
 
 

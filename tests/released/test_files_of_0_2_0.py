@@ -8,7 +8,7 @@ from tokenizers import AddedToken
 
 import hf_unigram_fix as huf
 
-from ..support import FIXTURES, W, contents, encode, make, needs_023, needs_transformers, real
+from ..support import FIXTURES, W, contents, encode, make, needs_transformers, real, runnable
 
 STORED = FIXTURES / "release-0.2.0"
 TEXT = "aba bab cé"
@@ -70,12 +70,11 @@ def test_a_pickled_encoder_gives_sentencepieces_ids(cyclic_model):
     assert unpickled("encoder").encode(TEXT) == real(cyclic_model).encode(TEXT)
 
 
-@needs_023
 def test_an_adapter_still_leaves_out_the_prefix_after_a_special_token(cyclic_model):
     model = real(cyclic_model)
     expected = [1, *model.encode(TEXT), 2, model.piece_to_id("ab")]
     for adapter in (unpickled("adapter"), huf.load_tokenizer(STORED / "adapter")):
-        assert adapter.encode(f"{TEXT}</s>ab").ids == expected
+        assert runnable(adapter).encode(f"{TEXT}</s>ab").ids == expected
 
 
 @needs_transformers

@@ -37,8 +37,8 @@ def retrained(old, folder, **options):
     assert loaded.chat_template == old.chat_template
     if "special_tokens_map" not in options:
         assert loaded.special_tokens_map == old.special_tokens_map
-        frames = [one.convert_ids_to_tokens(one("", "")["input_ids"]) for one in (old, loaded)]
-        assert frames[0] == frames[1]
+        around = [one.convert_ids_to_tokens(one("", "")["input_ids"]) for one in (old, loaded)]
+        assert around[0] == around[1]
     return loaded
 
 
@@ -133,7 +133,7 @@ def test_an_untrained_tokenizer_gets_no_piece_across_words(name, tmp_path):
     assert not [piece for piece in new.get_vocab() if "▁" in piece.lstrip("▁")]
 
 
-def test_a_renamed_token_is_renamed_in_the_frame_and_the_chat_template(tmp_path):
+def test_a_renamed_token_is_renamed_in_the_post_processor_and_the_chat_template(tmp_path):
     old = tf.BertTokenizer(chat_template="[CLS]{{ messages[0].content }}")
     new = train_new_from_iterator(old, prose(), SIZE, special_tokens_map={"[CLS]": "<s>"})
     assert type(new) is type(old)
@@ -144,3 +144,20 @@ def test_a_renamed_token_is_renamed_in_the_frame_and_the_chat_template(tmp_path)
 def test_a_limit_on_the_alphabet_drops_no_byte(tmp_path):
     new = retrained(tf.GPT2Tokenizer(), tmp_path, limit_alphabet=100)
     assert new.decode(new.encode(UNSEEN)) == UNSEEN
+
+
+def test_the_arguments_of_the_stock_method_work(tmp_path):
+    huf.train(texts=prose()[:500], output=tmp_path, vocab_size=400, preset="byte-level")
+    old = tf.AutoTokenizer.from_pretrained(tmp_path)
+    texts = prose()[500:1000]
+    results = [
+        train_new_from_iterator(old, texts=texts, vocab_size=420, new_special_tokens=["<x>"]),
+        train_new_from_iterator(old, texts, 420, len(texts), ["<x>"]),
+        train_new_from_iterator(
+            old, text_iterator=texts, vocab_size=420, new_special_tokens=["<x>"]
+        ),
+    ]
+    assert results[0].get_vocab() == results[1].get_vocab() == results[2].get_vocab()
+    assert "<x>" in results[1].get_vocab()
+    with pytest.raises(TypeError, match="Pass one"):
+        train_new_from_iterator(old, texts, 420, text_iterator=texts)

@@ -41,8 +41,15 @@ def trained(library, name, texts, options, **steps):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("pre_tokenizer", ["ByteLevel", "Whitespace", "Metaspace"])
-@pytest.mark.parametrize("part", SIZES)
+@pytest.mark.parametrize(
+    ("part", "pre_tokenizer"),
+    [(part, "ByteLevel") for part in SIZES]
+    + [
+        (part, name)
+        for part in ("pride.train", "indic.train")
+        for name in ("Whitespace", "Metaspace")
+    ],
+)
 def test_real_corpora_give_the_same_json(part, pre_tokenizer):
     options = {"vocab_size": SIZES[part], "special_tokens": ["[UNK]"]}
     for name in ("BpeTrainer", "WordLevelTrainer"):

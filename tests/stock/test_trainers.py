@@ -11,6 +11,7 @@ from tokenizers import AddedToken, Tokenizer, models, pre_tokenizers
 
 import hf_unigram_fix as huf
 from hf_unigram_fix import InputError, WordCounts, count_words, trainers
+from hf_unigram_fix.hf.byte_level import BYTE_LEVEL_ALPHABET, BYTE_LEVEL_STEP
 
 from ..naive.bpe import train_as_tokenizers
 from ..support import FIXTURES, W, encode, make, needs_1x, prose, python, tokens, vocab
@@ -102,7 +103,7 @@ def test_a_token_that_was_added_before_is_a_word_and_gets_an_id_of_its_own():
     assert encode(tokenizer, "? x <a> <b>") == [0, 1, 2, 3]
 
 
-def test_the_frame_gets_the_ids_of_its_tokens():
+def test_the_post_processor_gets_the_ids_of_its_tokens():
     processor = {"type": "BertProcessing", "sep": ["[SEP]", 1], "cls": ["[CLS]", 2]}
     model = {"type": "BPE", "vocab": {}, "merges": []}
     added = [
@@ -192,3 +193,17 @@ assert gc.get_threshold() == before
 def test_a_missing_unknown_token_is_named():
     with pytest.raises(InputError, match="Add it to special_tokens"):
         trained("BpeTrainer", W, special_tokens=[])
+
+
+@pytest.mark.parametrize(("text", "left"), [("naïve", "nave"), ("vex", "ve")])
+def test_bytes_that_stock_would_lose_too_are_named(text, left, recwarn):
+    def trained_on_bytes(**options):
+        model = {"type": "BPE", "vocab": {}, "merges": []}
+        tokenizer = make(BYTE_LEVEL_STEP, model=model, decoder=BYTE_LEVEL_STEP)
+        tokenizer.train_from_iterator(["a naive"], new_trainer("BpeTrainer", **options))
+        return "".join(tokens(tokenizer, text))
+
+    with pytest.warns(UserWarning, match="initial_alphabet"):
+        assert trained_on_bytes() == left
+    assert len(trained_on_bytes(initial_alphabet=BYTE_LEVEL_ALPHABET)) == len(text.encode())
+    assert not recwarn

@@ -5,7 +5,7 @@ import pytest
 
 from hf_unigram_fix import InputError, compare
 
-from ..support import hub_file, make, prose
+from ..support import hub_file, make
 
 BYTES = [[f"<0x{byte:02X}>", -99.0] for byte in range(256)]
 HOSTILE = '</bdi><script>alert("x")</script>\x1b[2J\u202e&amp;'
@@ -37,10 +37,10 @@ def test_the_figures_of_a_worked_case():
 def test_any_two_kinds_compare(run, prose_file, trained_folder):
     other = hub_file("google-bert/bert-base-uncased", "tokenizer.json")
     report = json.loads(run("compare", trained_folder, other, prose_file, "--json").out)
-    assert (report["a"]["vocab_size"], report["b"]["vocab_size"], report["texts"]) == (
+    assert (report["a"]["vocab_size"], report["b"]["vocab_size"], report["bytes"]) == (
         1500,
         30_522,
-        len(prose()),
+        prose_file.stat().st_size,
     )
 
 

@@ -5,7 +5,7 @@ import pytest
 from tokenizers import Tokenizer
 
 from hf_unigram_fix import convert, verify
-from hf_unigram_fix.tasks import convert as module
+from hf_unigram_fix.interop.sentencepiece import convert as module
 
 from ..support import (
     IS_VERSION_1,

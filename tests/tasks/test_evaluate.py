@@ -1,14 +1,15 @@
 import json
 import math
+import re
 from html.parser import HTMLParser
 
 import pytest
 from tokenizers import Tokenizer
 
-from hf_unigram_fix import InputError, evaluate, train
-from hf_unigram_fix.tasks.shared import long_texts, usage
+from hf_unigram_fix import InputError, evaluate
+from hf_unigram_fix.measuring import excerpts
 
-from ..support import FIXTURES, hub_file, make, needs_023, prose
+from ..support import FIXTURES, hub_file, make, prose
 from .test_compare import BYTES, HOSTILE, unigram
 
 
@@ -35,7 +36,7 @@ def test_the_figures_of_a_worked_case(tmp_path):
     assert (first.unreachable, first.hardly_seen) == ([], [("a", 0), ("z", 0)])
 
 
-def test_parallel_texts_are_compared_by_their_tokens_and_others_by_the_byte(run, tmp_path):
+def test_parallel_texts_are_compared_by_their_tokens_and_others_not_at_all(run, tmp_path):
     files = [tmp_path / "one.txt", tmp_path / "two.txt"]
     files[0].write_text("ab" * 3 + "\n")
     files[1].write_text("a" * 11 + "\n")
@@ -49,12 +50,12 @@ def test_parallel_texts_are_compared_by_their_tokens_and_others_by_the_byte(run,
 
     (unrelated,) = evaluate(tokenizer, files).tokenizers
     assert [source.relative_tokens for source in unrelated.sources] == [None, None]
-    assert unrelated.gini == pytest.approx(3 / 22)
+    assert unrelated.gini is None
 
     tokenizer.save(str(tmp_path / "t.json"))
     command = ("evaluate", *files, "-t", tmp_path / "t.json", "--relative-to")
     shown = run(*command, files[0]).out
-    assert all(part in shown for part in ("Relative", "3.00\n", "0.250", "1 of 4 never used"))
+    assert all(part in shown for part in ("Relative", "3.00\n", "0.250", "Not in this text"))
     assert "none of the sources" in run(*command, "three.txt").err
 
 
@@ -92,15 +93,12 @@ def test_any_kind_of_tokenizer(run, prose_file, trained_folder):
         True,
         False,
     ]
-    assert (ours["sources"][0]["name"], ours["sources"][0]["texts"]) == (
-        str(prose_file),
-        len(prose()),
-    )
+    assert ours["sources"][0]["name"] == str(prose_file)
+    assert [one["sources"][0]["texts"] for one in (ours, bert, gpt2)] == [1, len(prose()), 1]
     assert ours["unreachable"] == gpt2["unreachable"] == []
     assert "▁[unused0]" in bert["unreachable"] and "ing" not in bert["unreachable"]
 
 
-@needs_023
 def test_an_adapter():
     (report,) = evaluate(FIXTURES / "adapter-1", texts=["ab"]).tokenizers
     assert (report.sources[0].tokens, report.unreachable) == (2, [])
@@ -126,14 +124,27 @@ def test_nothing_to_measure_is_refused():
         evaluate([], texts=["a"])
 
 
-@pytest.mark.compiled
-@pytest.mark.parametrize("preset", ["llm", "sentencepiece", "plain"])
-@pytest.mark.parametrize("joint", [" ", ""])
-def test_a_long_text_is_measured_in_parts_as_it_is_whole(preset, joint, tmp_path, monkeypatch):
-    train(texts=prose(), output=tmp_path, vocab_size=900, preset=preset, model="bpe")
-    text = joint.join(" ".join(prose()[:900]).split())
-    whole = evaluate(tmp_path, texts=[text])
-    for module in (long_texts, usage):
-        monkeypatch.setattr(module, "PART_CHARACTERS", 1000)
-    assert len(list(long_texts.windows(text, lambda texts: [[], []]))) > 20
-    assert evaluate(tmp_path, texts=[text]) == whole
+def test_no_piece_stands_in_two_rows_of_the_table_of_suspects(run, tmp_path):
+    scores = {"▁": -1, "a": -1, "b": -1, "c": -1, "ab": -9}
+    make(model={"vocab": [["<unk>", 0], *map(list, scores.items())]}).save(str(tmp_path / "t.json"))
+    (tmp_path / "a.txt").write_text("a " * 600 + "c c")
+    shown = run("evaluate", tmp_path / "a.txt", "-t", tmp_path / "t.json").out
+    assert [re.split("  +", line.strip()) for line in shown.splitlines()[-3:]] == [
+        ["No text gives them", "1", "Never let a model write them.", "ab"],
+        ["Not in this text", "1", "Lower --vocab-size, or add such text.", "b"],
+        ["Used 1 to 2 times", "1", "Lower --vocab-size, or add such text.", "c"],
+    ]
+    assert "sample" not in shown
+
+
+def test_only_the_lossy_share_of_a_large_source_comes_from_a_sample(run, tmp_path, monkeypatch):
+    monkeypatch.setattr(excerpts, "MOST_BYTES", 40_000)
+    (tmp_path / "a.txt").write_text("ab\nab\nab\naz\n" * 9000)
+    make(
+        None, model={"vocab": [["<unk>", 0], ["a", -1], ["b", -1]]}, decoder={"type": "Fuse"}
+    ).save(str(tmp_path / "t.json"))
+    command = ("evaluate", tmp_path / "a.txt", "-t", tmp_path / "t.json", "--text-unit", "sentence")
+    (source,) = json.loads(run(*command, "--json").out)["tokenizers"][0]["sources"]
+    assert (source["texts"], source["lossy_is_sampled"]) == (36_000, True)
+    assert source["lossy_share"] == pytest.approx(0.25, abs=0.01)
+    assert "those of a sample" in run(*command).out

@@ -1,18 +1,21 @@
+import json
+import shutil
 from importlib import import_module
 
 import pytest
+from gguf import GGUFReader
 
 from benchmarks.parity_texts import awkward_strings, code_blocks
-from hf_unigram_fix import InputError, convert, export, load_tokenizer
+from hf_unigram_fix import InputError, convert, export, load_tokenizer, to_tiktoken, verify
 
 from ..support import (
+    FIXTURES,
     METASPACE,
     W,
     corpus,
     differing,
     encode_all,
     make,
-    needs_023,
     prose,
     real,
     shared,
@@ -36,10 +39,9 @@ def test_a_trained_tokenizer_encodes_held_out_text_the_same(recipe, run, tmp_pat
         recipe,
     )
     assert run("export", tmp_path, "-o", tmp_path / "m.model").status == 0
-    model, texts = (
-        real(tmp_path / "m.model"),
-        corpus("cjk.test") + corpus("pride.test") + awkward_strings(500),
-    )
+    model = real(tmp_path / "m.model")
+    texts = corpus("cjk.test") + corpus("pride.test") + awkward_strings(500)
+    texts = [text for text in texts if "▁" not in text]  # sentencepiece takes it for a space.
     ours = encode_all(load_tokenizer(tmp_path), texts, split=True)
     assert sum(
         one != other for one, other in zip(ours, model.encode(texts), strict=True)
@@ -56,9 +58,7 @@ def assert_round_trip(path, folder, texts, **options):
     assert back.id_to_piece(ids) == model.id_to_piece(ids)
 
 
-@pytest.mark.parametrize(
-    "name", ["mistral_v3", pytest.param("internlm2", marks=pytest.mark.thorough), "chinese_llama2"]
-)
+@pytest.mark.parametrize("name", ["mistral_v3", "internlm2", "chinese_llama2"])
 @pytest.mark.slow
 def test_published_models_come_back(name, tmp_path):
     path = shared(f"models/{name}.model")
@@ -76,7 +76,6 @@ def test_small_models_come_back(name, kind, tmp_path):
     assert_round_trip(path, tmp_path / "out", texts_for(path), standard=True)
 
 
-@needs_023
 def test_an_adapter_gives_its_model_back(cyclic_model, tmp_path):
     assert_round_trip(cyclic_model, tmp_path / "out", ["aba bab", *code_blocks(20)])
 
@@ -103,7 +102,7 @@ def test_unused_unigram_pieces_come_back(tmp_path):
     assert_round_trip(path, tmp_path / "out", prose()[:2000], standard=True)
 
 
-@pytest.mark.parametrize("kind", ["bpe", pytest.param("unigram", marks=needs_023)])
+@pytest.mark.parametrize("kind", ["bpe", "unigram"])
 @pytest.mark.slow
 def test_added_tokens_keep_their_ids(kind, tmp_path):
     proto = train_sentencepiece(prose(), model_type=kind, **OPTIONS["no prefix"])
@@ -125,7 +124,7 @@ def test_a_corpus_with_nuls_still_exports(run, tmp_path):
 
 def test_a_real_difference_is_not_hidden_by_shorter_ties(trained_folder, tmp_path, monkeypatch):
     """This stand-in for sentencepiece turns ids around, which ties, and spoils its longest text."""
-    module = import_module("hf_unigram_fix.tasks.shared.sentencepiece_export")
+    module = import_module("hf_unigram_fix.interop.sentencepiece.audit")
     real_encoder = module.real_sentencepiece
 
     def reversing(serialized):
@@ -140,3 +139,20 @@ def test_a_real_difference_is_not_hidden_by_shorter_ties(trained_folder, tmp_pat
     monkeypatch.setattr(module, "real_sentencepiece", reversing)
     with pytest.raises(InputError, match="cannot express"):
         export(trained_folder, tmp_path / "m.model")
+
+
+def test_a_token_that_only_the_config_lists_is_exported(tmp_path):
+    folder = shutil.copytree(FIXTURES / "byte-level-2", tmp_path / "in")
+    new_id = len(json.loads((folder / "tokenizer.json").read_bytes())["model"]["vocab"])
+    listed = {str(new_id): {"content": "<|im_end|>", "special": True}}
+    config = {"added_tokens_decoder": listed, "eos_token": "<|im_end|>"}
+    (folder / "tokenizer_config.json").write_text(json.dumps(config))
+
+    assert to_tiktoken(folder).encode("<|im_end|>", allowed_special="all") == [new_id]
+    export(folder, tmp_path / "with.gguf")
+    fields = GGUFReader(tmp_path / "with.gguf").fields
+    assert fields["tokenizer.ggml.eos_token_id"].contents() == new_id
+
+    export(folder / "tokenizer.json", tmp_path / "without.gguf")
+    assert verify(tmp_path / "with.gguf", folder).exact
+    assert not verify(tmp_path / "without.gguf", folder).exact

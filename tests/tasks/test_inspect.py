@@ -26,7 +26,7 @@ def test_it_says_what_a_tokenizer_is_and_where_it_runs(options, model, exact_in,
     assert list(runs_in) == ["tokenizers", "sentencepiece", "tiktoken", "llama.cpp", "javascript"]
     assert {name for name in runs_in if runs_in[name]["exact"]} == {"tokenizers", *exact_in}
     assert all(verdict["reason"] for verdict in runs_in.values())
-    assert bool(report["warnings"]) == (options != {"model": "bpe"})
+    assert bool(report["warnings"]) == model.startswith("Unigram")
 
 
 def test_an_untested_runtime_gets_neither_a_yes_nor_a_no(run, trained_folder, tmp_path):
@@ -53,3 +53,12 @@ def test_it_takes_an_object_and_a_single_text(trained_folder):
     assert "".join(result.texts[0].pieces) == "the▁class"
     assert result.special_tokens == {"<unk>": 0, "<s>": 1, "</s>": 2, "<pad>": 3}
     assert result.pieces is None
+
+
+@pytest.mark.parametrize("options", [{"preset": "byte-level"}, {}])
+def test_only_who_has_no_model_yet_is_told_to_train_another_tokenizer(options, run, tmp_path):
+    train(texts=prose()[:2000], output=tmp_path, vocab_size=400, show_progress=False, **options)
+    assert "Train with" in run("inspect", tmp_path).out
+    (tmp_path / "config.json").write_text("{}")
+    shown = run("inspect", tmp_path).out
+    assert ("Train" in shown, "--preset" in shown) == (False, False)

@@ -8,7 +8,6 @@ from tokenizers import Tokenizer
 
 from benchmarks import parity_texts
 from hf_unigram_fix import (
-    InputError,
     SentencePieceEncoder,
     convert,
     from_sentencepiece,
@@ -29,8 +28,10 @@ from ..support import (
     write_model,
 )
 
-pytestmark = [pytest.mark.slow, pytest.mark.also_on_1x]
+pytestmark = pytest.mark.slow
+also_on_1x = pytest.mark.also_on_1x
 
+ONE_OF_EACH_FORM = ("llama2", "chinese_llama2", "google-t5/t5-small:spiece.model")
 FORMS = [
     ("llama2", "merges"),
     ("mistral_v3", "merges"),
@@ -38,9 +39,7 @@ FORMS = [
     ("chinese_llama2", "merges and a Split"),
     ("yuan2", "adapter"),
     ("google-t5/t5-small:spiece.model", "adapter"),
-    pytest.param(
-        "FacebookAI/xlm-roberta-base:sentencepiece.bpe.model", "adapter", marks=pytest.mark.thorough
-    ),
+    ("FacebookAI/xlm-roberta-base:sentencepiece.bpe.model", "adapter"),
 ]
 
 
@@ -58,11 +57,6 @@ def texts_for(path):
 def assert_exact(path, texts, folder, form):
     expected = real(path).encode(texts)
     assert not differing(texts, SentencePieceEncoder(path).encode_batch(texts), expected)
-    if IS_VERSION_1 and form == "adapter":
-        with pytest.raises(InputError, match=r"SentencePieceEncoder.*--standard"):
-            convert(path, folder)
-        assert not folder.exists()
-        return
     assert convert(path, folder).form == form
     plain = (
         load_tokenizer(folder)
@@ -72,13 +66,19 @@ def assert_exact(path, texts, folder, form):
     assert not differing(texts, encode_all(plain, texts, split=True), expected)
 
 
+def published(name):
+    return hub_file(*name.split(":")) if ":" in name else shared(f"models/{name}.model")
+
+
+@also_on_1x
 @pytest.mark.parametrize(("name", "form"), FORMS)
 def test_published_models(name, form, tmp_path):
-    path = hub_file(*name.split(":")) if ":" in name else shared(f"models/{name}.model")
+    path = published(name)
     corpora = parity_texts.corpus_texts(shared("corpora"), 0.03).values()
     texts = texts_for(path) + [text for some in corpora for text in some]
-    assert_exact(path, texts, folder := tmp_path / "out", form)
-    if not IS_VERSION_1:
+    folder = tmp_path / "out"
+    assert_exact(path, texts, folder, form)
+    if not IS_VERSION_1 and name in ONE_OF_EACH_FORM:
         from transformers import AutoTokenizer
 
         import hf_unigram_fix.transformers  # noqa: F401
@@ -115,6 +115,7 @@ OPTIONS = {
 
 
 @pytest.mark.parametrize("name", OPTIONS)
+@also_on_1x
 def test_trained_bpe_models_are_standard(name, tmp_path):
     (path := tmp_path / "m.model").write_bytes(
         train_sentencepiece(prose(), **OPTIONS[name]).SerializeToString()
@@ -122,6 +123,7 @@ def test_trained_bpe_models_are_standard(name, tmp_path):
     assert_exact(path, texts_for(path), tmp_path / "out", "merges")
 
 
+@also_on_1x
 def test_custom_rules_are_standard(tmp_path):
     (rules := tmp_path / "rules.tsv").write_text("61 61\t58\n61 61 62\t59\n2E\t21 21\n7E\t\n")
     proto = train_sentencepiece(prose(), normalization_rule_tsv=str(rules))
@@ -148,6 +150,7 @@ def test_trained_models_that_may_need_the_adapter(name, change, tmp_path):
 
 
 @pytest.mark.parametrize("seed", range(40))
+@also_on_1x
 def test_random_tied_models_in_whatever_form(seed, tmp_path):
     generator, pieces = random.Random(seed), list("abc▁s")
     for _ in range(generator.randint(3, 14)):
@@ -159,16 +162,11 @@ def test_random_tied_models_in_whatever_form(seed, tmp_path):
         "".join(generator.choices([*"aabbcc x", "<s>"], k=generator.randint(1, 12)))
         for _ in range(2000)
     ]
-    try:
-        tokenizer = from_sentencepiece(path)
-    except InputError as error:
-        assert IS_VERSION_1 and "no custom pre-tokenizer" in str(error)
-    else:
-        assert not differing(
-            texts, encode_all(tokenizer, texts, split=True), real(path).encode(texts)
-        )
+    found = encode_all(from_sentencepiece(path), texts, split=True)
+    assert not differing(texts, found, real(path).encode(texts))
 
 
+@also_on_1x
 def test_llama_adds_bos_and_encodes_each_stretch_alone():
     path = shared("models/llama2.model")
     tokenizer, model = from_sentencepiece(path), real(path)
@@ -181,6 +179,7 @@ def test_llama_adds_bos_and_encodes_each_stretch_alone():
 
 
 @pytest.mark.parametrize("name", ["case folding", "like llama", "suffix, spaces kept", "no prefix"])
+@also_on_1x
 def test_decoding_matches(name, tmp_path):
     proto = train_sentencepiece(prose(), **OPTIONS[name] | {"byte_fallback": True})
     (path := tmp_path / "m.model").write_bytes(proto.SerializeToString())
@@ -192,6 +191,7 @@ def test_decoding_matches(name, tmp_path):
 
 
 @pytest.mark.parametrize("name", ["t5", "symbols", "like llama"])
+@also_on_1x
 def test_a_standard_unigram_file_differs_only_on_ties(name, tmp_path):
     path = tmp_path / "m.model"
     if name == "t5":

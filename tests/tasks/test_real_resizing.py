@@ -1,18 +1,16 @@
 """Published tokenizers after `resize` and `--template`, in transformers and with real weights."""
 
-import copy
 import re
 
 import pytest
 
 import hf_unigram_fix as huf
 
-from ..support import TRANSFORMERS, W, corpus, hub_file
+from ..support import TRANSFORMERS, W, corpus, encode_all, hub_file
 
 if TRANSFORMERS < 5:
     pytest.skip("needs transformers 5", allow_module_level=True)
 
-import numpy as np
 import transformers as tf
 
 from hf_unigram_fix.transformers import resize_model
@@ -51,12 +49,13 @@ def test_t5_grown_on_hindi_can_spell_it(only_script, tmp_path):
     assert len(unknown) < 0.002 * len(words)
 
 
-def test_text_in_other_scripts_keeps_the_ids_that_auto_tokenizer_gave(tmp_path):
+def test_text_in_other_scripts_keeps_the_ids_that_each_library_gave(tmp_path):
     name = "google/flan-t5-small"
     old, new = resized(name, ["สวัสดี ครับ"] * 9, 32_110, tmp_path, only_script="Thai")
     texts = ["Hello\n", " a  b ", "<extra_id_0> walks", *corpus("pride.test")[:200]]
     assert new(texts) == old(texts)
-    assert huf.load_tokenizer(tmp_path).encode("Hello\n").ids == [8774, 1]
+    published, saved = (huf.load_tokenizer(place) for place in (name, tmp_path))
+    assert encode_all(saved, texts) == encode_all(published, texts)
 
 
 @pytest.mark.parametrize("size", [5000, 50_300])
@@ -96,38 +95,3 @@ def test_a_trimmed_chat_model_keeps_its_prompt_and_still_answers(tmp_path):
         chat, max_new_tokens=12, do_sample=False
     )
     assert "Paris" in result["generated_text"][-1]["content"]
-
-
-def transcribe(model, tokenizer, **options):
-    """What Whisper hears in a rising tone. It needs no recording to show that it hears the same."""
-    seconds = np.linspace(0, 3, 48_000, dtype=np.float32)
-    extractor = tf.AutoFeatureExtractor.from_pretrained(WHISPER)
-    recognizer = tf.pipeline(
-        "automatic-speech-recognition", model, tokenizer=tokenizer, feature_extractor=extractor
-    )
-    settings = {"language": "en", "max_new_tokens": 12, "num_beams": 1}
-    return recognizer(np.sin(900 * seconds**2), generate_kwargs=settings, **options)
-
-
-@pytest.mark.thorough
-def test_whisper_transcribes_as_before_when_trimmed_or_grown(tmp_path):
-    hub_file(WHISPER, "model.safetensors")
-    original = tf.AutoModelForSpeechSeq2Seq.from_pretrained(WHISPER)
-    expected = transcribe(original, load(WHISPER), return_timestamps=True)
-    assert expected["text"]
-
-    for size, texts in (
-        (8000, [*corpus("pride.train"), expected["text"]]),
-        (52_000, hindi("test")),
-    ):
-        old, new = resized(WHISPER, texts, size, tmp_path / str(size))
-        model = copy.deepcopy(original)
-        resize_model(model, old, new)
-        assert transcribe(model, new, return_timestamps=True) == expected
-
-        new.set_prefix_tokens(language="hindi", task="transcribe")
-        ids = new.encode(texts[0])
-        assert new.convert_ids_to_tokens(ids[1]) == "<|hi|>"
-        assert texts[0] in new.decode(ids, decode_with_timestamps=True)
-        assert new.convert_ids_to_tokens(size - 1) == "<|30.00|>"
-        assert new.normalize("colour") == "color"

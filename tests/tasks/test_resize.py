@@ -41,12 +41,9 @@ def assert_loads_in_transformers(folder, size):
 
 
 @pytest.mark.slow
-@pytest.mark.thorough
 def test_t5_grows_for_a_new_domain(tmp_path):
     old = Tokenizer.from_file(str(hub_file(T5, "tokenizer.json")))
-    # The translations in this corpus have enough new characters to take all the room.
-    english = [line for line in corpus("docs.train") if line.isascii()]
-    result = resize(T5, texts=english, output=tmp_path, vocab_size=34_100)
+    result = resize(T5, texts=corpus("docs.train")[::8], output=tmp_path, vocab_size=34_100)
     new = Tokenizer.from_file(str(tmp_path / "tokenizer.json"))
     assert result.old_to_new == {id_: id_ for id_ in range(32_100)}
     assert vocab(new)[:32_100] == vocab(old)
@@ -55,7 +52,8 @@ def test_t5_grows_for_a_new_domain(tmp_path):
     assert all(min(old_scores) <= score <= max(old_scores) for _, score in vocab(new)[32_100:])
     bare = make(None, model={"vocab": vocab(new)})
     assert encode_all(bare, pieces(new)[32_100:]) == [[id_] for id_ in range(32_100, 34_100)]
-    assert count(new, corpus("docs.test")) < 0.93 * count(old, corpus("docs.test"))
+    held_out = corpus("docs.test")[::8]
+    assert count(new, held_out) < 0.93 * count(old, held_out)
     assert_loads_in_transformers(tmp_path, 34_100)
 
 
@@ -127,7 +125,6 @@ def test_an_added_token_does_not_start_to_match_inside_words(tmp_path):
 
 
 @pytest.mark.slow
-@pytest.mark.thorough
 def test_xlm_roberta_keeps_its_roles(tmp_path):
     hub_file("FacebookAI/xlm-roberta-base", "tokenizer.json")
     resize("FacebookAI/xlm-roberta-base", texts=W, output=tmp_path, vocab_size=300)

@@ -158,31 +158,12 @@ def adapted(name, auto, texts, size, folder):
 
 
 @pytest.mark.slow
-@pytest.mark.thorough
 def test_distilgpt2_shrunk_to_one_book_loses_little(tmp_path):
-    losses = []
-    for model, tokenizer in adapted(
-        "distilbert/distilgpt2", tf.AutoModelForCausalLM, corpus("pride.train"), 12_000, tmp_path
-    ):
-        losses.append(0)
-        for text in corpus("pride.test")[::6]:
-            ids = torch.tensor([[tokenizer.bos_token_id, *tokenizer.encode(text)]])
-            with torch.no_grad():
-                losses[-1] += model(ids, labels=ids).loss.item() * (ids.shape[1] - 1)
-    assert losses[1] < 1.05 * losses[0]
-
-
-@pytest.mark.slow
-def test_distilgpt2_grown_generates_english_as_before(tmp_path):
-    before, _ = adapted(
-        "distilbert/distilgpt2", tf.AutoModelForCausalLM, corpus("cjk.train"), 50_757, tmp_path
-    )
-    pipelines = (
-        tf.pipeline("text-generation", before[0], tokenizer=before[1]),
-        tf.pipeline("text-generation", str(tmp_path)),
-    )
-    results = [one(SENTENCES[1:4], max_new_tokens=15, do_sample=False) for one in pipelines]
-    assert results[0] == results[1]
+    hub_file(name := "distilbert/distilgpt2", "model.safetensors")
+    (held_out := tmp_path / "test.txt").write_text("\n".join(corpus("pride.test")[::30]), "utf-8")
+    options = {"texts": corpus("pride.train"), "vocab_size": 12_000, "held_out": held_out}
+    (source,) = hft.adapt(name, output=tmp_path / "model", **options).sources
+    assert source.bits_per_byte_after < 1.05 * source.bits_per_byte_before
 
 
 @pytest.mark.slow

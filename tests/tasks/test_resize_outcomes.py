@@ -6,10 +6,11 @@ import re
 import pytest
 
 import hf_unigram_fix as huf
-from hf_unigram_fix.learning import resize as learning_resize
-from hf_unigram_fix.learning import resize_outcome
-from hf_unigram_fix.tasks.shared.derived import save_derived
-from hf_unigram_fix.tasks.shared.original import open_original
+from hf_unigram_fix.adapting import outcome
+from hf_unigram_fix.adapting import resize as adapting_resize
+from hf_unigram_fix.interop.opener import View, open_tokenizer
+from hf_unigram_fix.interop.saving import save_derived
+from hf_unigram_fix.outputs.folder import FolderOutput
 
 from ..pipelines import PRE_TOKENIZERS
 from ..support import TRANSFORMERS, W, contents, encode_all, needs_transformers, prose, tokens
@@ -37,11 +38,11 @@ def resized(folder, texts, size, **options):
 
 
 @models
-def test_without_byte_fallback_the_characters_come_first(model, tmp_path):
+def test_without_byte_fallback_frequent_characters_get_places(model, tmp_path):
     old = trained(tmp_path, preset="sentencepiece", model=model)
     new = resized(old, [ARABIC] * 50, 1520)
     assert "<unk>" not in tokens(new, ARABIC[::-1])
-    with pytest.warns(UserWarning, match=r"6 of the corpus's characters do not fit.* 1510"):
+    with pytest.warns(UserWarning, match="6 of the corpus's characters save too little"):
         new = resized(old, [ARABIC] * 50, 1504)
     assert "<unk>" not in tokens(new, "بكلت")  # These are the most frequent.
 
@@ -77,14 +78,14 @@ def test_the_corpus_is_measured_before_and_after(model, size, tmp_path, run, mon
     output = run(*command, "--keep-token", "a", "--keep-token", "b").out
 
     totals = [
-        sum(map(len, encode_all(huf.load_tokenizer(folder), lines)))
+        sum(map(len, encode_all(huf.load_tokenizer(folder), ["".join(lines)])))
         for folder in (old, tmp_path / "new")
     ]
     assert re.findall(r"about ([\d,]+)", output) == [f"{total:,}" for total in totals]
 
-    monkeypatch.setattr(resize_outcome, "_EXACT_BYTES", 3000)
-    monkeypatch.setattr(resize_outcome, "_SAMPLE_BYTES", 3000)
-    estimate = huf.resize(old, texts=lines, output=tmp_path / "new", vocab_size=size)
+    monkeypatch.setattr(outcome, "_EXACT_BYTES", 3000)
+    monkeypatch.setattr(outcome, "_SAMPLE_BYTES", 3000)
+    estimate = huf.resize(old, tmp_path / "a.txt", output=tmp_path / "new", vocab_size=size)
     assert [estimate.tokens_before, estimate.tokens_after] == pytest.approx(totals, rel=0.05)
 
 
@@ -94,7 +95,7 @@ def test_cutting_words_early_changes_no_result(size, tmp_path, monkeypatch):
     old = trained(tmp_path / "old", preset="plain", model="bpe")
     rules = {"split_by_unicode_script": True, "split_digits": True}
     huf.resize(old, texts=prose(), output=tmp_path / "cut", vocab_size=size, **rules)
-    monkeypatch.setattr(learning_resize, "_cut_between_old_pieces", lambda *arguments: None)
+    monkeypatch.setattr(adapting_resize, "_cut_between_old_pieces", lambda *arguments: None)
     huf.resize(old, texts=prose(), output=tmp_path / "whole", vocab_size=size, **rules)
     assert contents(tmp_path / "cut") == contents(tmp_path / "whole")
 
@@ -154,13 +155,14 @@ def test_a_class_that_does_not_suit_the_files_does_not_spoil_the_result(tmp_path
 def test_each_difference_is_reported(tmp_path):
     from transformers import AutoTokenizer
 
-    original = open_original(AutoTokenizer.from_pretrained(trained(tmp_path / "old", add_bos=True)))
-    other = open_original(trained(tmp_path / "other", unk_token="<u>")).folder
+    loaded = AutoTokenizer.from_pretrained(trained(tmp_path / "old", add_bos=True))
+    original = open_tokenizer(loaded, view=View.FILES_AND_CLASS)
+    other = open_tokenizer(trained(tmp_path / "other", unk_token="<u>")).folder
     with pytest.warns(UserWarning) as caught:
-        save_derived(other, original, tmp_path / "new")
+        save_derived(other, original, FolderOutput(tmp_path / "new"))
     report = "\n".join(str(warning.message) for warning in caught)
     assert "unk_token is '<u>' here, and '<unk>' in the original" in report
-    assert "the frame of a text" in report
+    assert "the tokens around a text" in report
 
 
 @pytest.mark.skipif(not TRANSFORMERS, reason="needs transformers")
@@ -180,7 +182,9 @@ def test_a_models_config_that_would_override_the_result_is_reported(tmp_path):
     folder = with_class(byte_level(tmp_path), "Qwen2Tokenizer")
     (folder / "config.json").write_text('{"model_type": "qwen2"}')
     with pytest.warns(UserWarning, match="Beside the model's config.json"):
-        huf.train(texts=W, output=tmp_path / "new", vocab_size=400, template=folder)
+        huf.train(
+            texts=W, output=tmp_path / "new", vocab_size=400, template=folder, model="unigram"
+        )
 
 
 @needs_transformers

@@ -1,5 +1,6 @@
 import json
 from html.parser import HTMLParser
+from pathlib import Path
 
 import pytest
 
@@ -32,7 +33,9 @@ def files(tmp_path, monkeypatch):
     ids=lambda options: "-".join(options),
 )
 def test_each_folder_has_the_bytes_of_a_separate_run(options, files, tmp_path, monkeypatch):
-    monkeypatch.setattr("hf_unigram_fix.learning.runs._BYTES_PER_PIECE", 40)  # So runs are sampled.
+    monkeypatch.setattr(
+        "hf_unigram_fix.training.phrases._BYTES_PER_PIECE", 40
+    )  # So runs are sampled.
     options = options | {"show_progress": False}
     sweep(files, "sizes", SIZES[::-1], held_out="held.txt", **options)
     for size in SIZES:
@@ -93,7 +96,7 @@ def test_the_command_shows_what_each_step_saves(files, run, tmp_path):
         (("--vocab-sizes", "8k"), "8k"),
         (("--vocab-sizes", "50,600"), "too small"),
         (("--relative-to", "a.txt"), "none of the sources"),
-        (("--html", "held.txt"), "one of the inputs"),
+        (("--html", "held.txt"), "would be lost"),
     ],
 )
 def test_a_mistake_is_refused_before_anything_is_written(flags, cause, files, run, tmp_path):
@@ -109,9 +112,24 @@ def test_no_size_is_refused(files):
         sweep(files, "sizes", held_out="held.txt")
 
 
-def test_an_earlier_sweep_is_no_corpus_and_a_held_out_file_in_it_is_pointed_out(files, tmp_path):
-    for sizes, output in (([700], "sizes/700"), ([600], "sizes/600"), ([700], "sizes/700")):
-        before = contents(tmp_path / output)
-        with pytest.warns(UserWarning, match="held.txt is also trained on"):
-            sweep(".", "sizes", sizes, held_out="held.txt", show_progress=False)
-    assert contents(tmp_path / output) == before
+@pytest.mark.filterwarnings("error")
+def test_neither_an_earlier_sweep_nor_a_held_out_file_is_trained_on(files, tmp_path):
+    for size in (700, 600, 700):
+        sweep(".", "sizes", [size], held_out="held.txt", show_progress=False)
+    corpus = [path for path in Path().glob("*.txt") if path.name != "held.txt"]
+    train(corpus, "alone", 700, show_progress=False)
+    assert contents(tmp_path / "sizes/700") == contents(tmp_path / "alone")
+
+
+def test_a_file_that_is_named_for_both_purposes_is_pointed_out(files):
+    with pytest.warns(UserWarning, match="held.txt is both trained on and held out"):
+        result = sweep(iter(["held.txt"]), "sizes", [400], held_out=iter(["held.txt"]))
+    assert result.tokenizers[0].sources[0].name == "held.txt"
+
+
+@pytest.mark.parametrize("as_paths", [False, True])
+def test_the_files_may_come_from_a_generator(as_paths, files, tmp_path):
+    names = (Path(name) if as_paths else name for name in files)
+    sweep(names, "once", [400], held_out="held.txt", show_progress=False)
+    sweep(files, "list", [400], held_out="held.txt", show_progress=False)
+    assert contents(tmp_path / "once") == contents(tmp_path / "list") != {}

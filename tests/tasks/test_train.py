@@ -1,14 +1,7 @@
-from dataclasses import fields
-
 import pytest
 from tokenizers import AddedToken
 
 import hf_unigram_fix as huf
-from hf_unigram_fix.cli import commands
-from hf_unigram_fix.corpus.options import Counting, CountingKeywords
-from hf_unigram_fix.learning.kinds import KINDS
-from hf_unigram_fix.read.options import Reading, ReadingKeywords
-from hf_unigram_fix.tasks.shared.keywords import RetrainKeywords, TrainKeywords
 
 from ..support import FIXTURES, W, contents, encode, make, pieces, trainer
 
@@ -86,19 +79,3 @@ def test_a_second_corpus_is_refused(corpus):
         huf.train("a.txt", "out", counts={"a": 1})
     with pytest.raises(TypeError, match="either `files` or `texts`"):
         huf.train("a.txt", "out", texts=W)
-
-
-def test_keywords_options_and_flags_have_the_same_names():
-    def names(*kinds):
-        return {field.name for kind in kinds for field in fields(kind)}
-
-    assert set(ReadingKeywords.__annotations__) == names(Reading)
-    assert set(CountingKeywords.__annotations__) == names(Reading, Counting)
-    of_all_kinds = names(*(kind.options for kind in KINDS.values()))
-    affixes = {"continuing_subword_prefix", "end_of_word_suffix"}  # A template decides those.
-    assert set(RetrainKeywords.__annotations__) - {"sample_mb"} == of_all_kinds - {
-        "vocab_size",
-        *affixes,
-    }
-    flags = {flag.name for flag in commands.commands["train"].params}
-    assert set(TrainKeywords.__annotations__) - flags == {"client"}

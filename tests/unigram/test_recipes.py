@@ -1,10 +1,11 @@
 from functools import partial
+from statistics import geometric_mean
 
 import numpy as np
 import pytest
 import tokenizers
 
-from benchmarks.jobs import RULES
+from benchmarks import jobs
 from hf_unigram_fix.unigram.loss import prune_loss
 from hf_unigram_fix.unigram.recipes import Likelihood
 from hf_unigram_fix.unigram.stock import Stock
@@ -19,6 +20,7 @@ from ..support import (
     needs_023,
     pieces,
     prose,
+    real,
     tokens,
     train,
     trainer,
@@ -145,37 +147,48 @@ def test_counts_are_64_bit():
     assert "abc" in from_counts({"abc": 2**63 - 1, "xyz": 2**60}, 7)
 
 
+def stock_bpe(texts, size):
+    tokenizer = make()
+    tokenizer.model = tokenizers.models.BPE(unk_token="<unk>", fuse_unk=True)
+    options = {"vocab_size": size, "special_tokens": ["<unk>"], "show_progress": False}
+    tokenizer.train_from_iterator(texts, tokenizers.trainers.BpeTrainer(**options))
+    return tokenizer
+
+
+@needs_023
+@pytest.mark.slow
 @pytest.mark.parametrize(
-    ("name", "size", "stock_unigram", "best_peer"),
-    # Held-out tokens of the peers, without piece rules. They take minutes to train.
-    [
-        ("pride", 1000, 19_804, 19_722),
-        pytest.param("multi", 16_000, 286_393, 282_125, marks=pytest.mark.thorough),
-        pytest.param("docs", 32_000, 695_645, 658_333, marks=pytest.mark.thorough),
-    ],
+    ("name", "every", "size"), [("pride", 1, 1000), ("multi", 24, 6000), ("docs", 100, 3000)]
 )
-@pytest.mark.slow
-def test_held_out_text_needs_fewer_tokens_than_with_the_peers(name, size, stock_unigram, best_peer):
-    default = train(corpus(f"{name}.train"), size)
+def test_held_out_text_needs_fewer_tokens_than_with_the_stock_trainers(name, every, size):
+    texts = corpus(f"{name}.train")[::every]  # On all lines, the stock trainer takes minutes.
+    default = train(texts, size)
     assert len(pieces(default)) == size
-    assert held_out_tokens(default, name) < 0.985 * stock_unigram
-    fewest = train(corpus(f"{name}.train"), size, recipe="compression")
-    assert held_out_tokens(fewest, name) < min(0.99 * best_peer, held_out_tokens(default, name))
+
+    likelihood = held_out_tokens(default, name)
+    compression = held_out_tokens(train(texts, size, recipe="compression"), name)
+    unigram = held_out_tokens(stock(texts, size, make()), name)
+    bpe = held_out_tokens(stock_bpe(texts, size), name)
+    assert likelihood < 0.985 * unigram
+    assert compression < min(0.99 * unigram, 0.99 * bpe, likelihood)
+
+
+def tokens_of_sentencepiece(name, size, folder):
+    """Those of its BPE, which needs fewer than its Unigram on all but the smallest corpus."""
+    text, model = folder / "train.txt", folder / "bpe.model"
+    text.write_text("\n".join(corpus(f"{name}.train")), "utf-8")
+    jobs.train_sentencepiece("bpe", str(text), size, str(model))
+    return sum(map(len, real(model).encode(list(corpus(f"{name}.test")))))
 
 
 @pytest.mark.slow
-def test_under_production_rules_held_out_text_needs_fewer_tokens_than_with_sentencepiece():
-    # Its best count on each corpus, with sparse pruning or BPE: see docs/benchmarks.md.
-    best = {
-        "pride": (1000, 21_492),
-        "cjk": (8000, 70_669),
-        "multi": (16_000, 287_854),
-        "docs": (32_000, 795_329),
-    }
-    for recipe, mean, each in (("likelihood", 0.987, 1.003), ("compression", 0.975, 0.995)):
-        ratios = [
-            held_out_tokens(train(corpus(f"{name}.train"), size, recipe=recipe, **RULES), name)
-            / peer
-            for name, (size, peer) in best.items()
-        ]
-        assert max(ratios) < each and np.prod(ratios) ** (1 / len(ratios)) < mean
+def test_under_production_rules_held_out_text_needs_fewer_tokens_than_with_sentencepiece(tmp_path):
+    sizes = {"pride": 1000, "cjk": 8000, "multi": 16_000, "docs": 32_000}
+    theirs = {name: tokens_of_sentencepiece(name, size, tmp_path) for name, size in sizes.items()}
+    for recipe, mean, each in (("likelihood", 0.983, 1.003), ("compression", 0.971, 0.995)):
+        ratios = []
+        for name, size in sizes.items():
+            ours = train(corpus(f"{name}.train"), size, recipe=recipe, **jobs.RULES)
+            ratios.append(held_out_tokens(ours, name) / theirs[name])
+        assert max(ratios) < each
+        assert geometric_mean(ratios) < mean

@@ -4,9 +4,9 @@ Nearly every member is read as it passes by. A second pass is made only for the 
 whose target may have passed already, and files that may turn out to be side files.
 """
 
+import io
 import posixpath
 import shutil
-import warnings
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -15,13 +15,17 @@ from typing import Any
 from ...errors import InputError
 from ...files import temporary_file
 from ..formats import PLAIN_TEXT, TAR, ZIP
-from ..selection import Glob, may_be_side_file, side_files
-from ..sources import Archive, Source, warn_of_plain_files_among_records, with_format
+from ..selection import Glob, cards, is_binary, may_be_card, may_be_side_file, side_files
+from ..sources import (
+    Archive,
+    Source,
+    note_on_left_out,
+    warn_of_plain_files_among_records,
+    with_format,
+)
 from ..streams import Reader
-from .entries import Entry
+from .entries import Entry, tar_entries, zip_entries
 from .links import Links
-from .tar_files import tar_entries
-from .zip_files import zip_entries
 
 _ENTRIES_OF_KIND = {TAR: tar_entries, ZIP: zip_entries}
 _DEEPEST_NESTING = 8  # A zip archive can hold itself.
@@ -51,7 +55,8 @@ def file_readers(reader: Reader, depth: int = 0) -> Iterator[Reader]:
     if not first_of_format:
         wanted = f" like {archive.pattern}" if archive.pattern else ""
         raise InputError(f"{reader.source.name} holds no files{wanted}. Check what is in it.")
-    warn_of_plain_files_among_records(reader.source.name, first_of_format.values())
+    if not reader.reading.is_second_pass:
+        warn_of_plain_files_among_records(reader.source.name, first_of_format.values())
 
 
 class _Unpacking:
@@ -67,6 +72,9 @@ class _Unpacking:
 
     def members(self) -> Iterator[Source]:
         selected = []
+        binaries = []
+        formats = {}  # Of the members that were read, and of the possible cards.
+        possible_cards = {}  # They are small, and wait until all the other members are known.
         for entry in self._entries(self._reader):
             if self._is_repeated_link(entry):
                 continue
@@ -80,10 +88,27 @@ class _Unpacking:
                 self._links[entry.path] = entry.target
                 continue
             self._files.add(entry.path)
-            if is_selected:
+            if is_selected and is_binary(entry.path):
+                binaries.append(entry.path)
+            elif is_selected:
                 selected.append(entry.path)
-                if not may_be_side_file(entry.path):
-                    yield self._member(entry.path, self._open(entry))
+                if may_be_side_file(entry.path):
+                    continue
+                member = self._member(entry.path, self._open(entry))
+                formats[entry.path] = member.file_format
+                if may_be_card(entry.path):
+                    possible_cards[entry.path] = member.member.read()
+                else:
+                    yield member
+
+        left_out = cards(formats) + binaries
+        if left_out:
+            self._reader.reading.warn(
+                note_on_left_out([f"{self._name}/{path}" for path in left_out])
+            )
+        for path, content in possible_cards.items():
+            if path not in left_out:
+                yield self._member(path, io.BytesIO(content))
         yield from self._late_members(self._find_late_members(selected))
 
     def _is_repeated_link(self, entry: Entry) -> bool:
@@ -111,7 +136,7 @@ class _Unpacking:
                     if file not in seen and self._glob.selects(path):
                         seen.add(file)
                         paths_by_file[file].append(path)
-            elif not self._glob.selects(link):
+            elif not self._glob.selects(link) or is_binary(link):
                 continue
             elif target in self._files:
                 paths_by_file[target].append(link)
@@ -119,10 +144,9 @@ class _Unpacking:
                 dangling.append(link)
 
         if dangling:
-            warnings.warn(
+            self._reader.reading.warn(
                 f"{self._name} has {len(dangling):,} links to files that it does not hold, such "
-                f"as {dangling[0]}. They are left out.",
-                stacklevel=2,
+                f"as {dangling[0]}. They are left out."
             )
         return paths_by_file
 

@@ -1,5 +1,6 @@
 """From a batch of rows in Arrow's memory to blocks."""
 
+import json
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
@@ -42,7 +43,7 @@ def find_text_columns(reader: Reader, arrow: Any, schema: Any) -> list[TextColum
 def _find_text_column(reader: Reader, arrow: Any, schema: Any, field: str) -> TextColumn:
     name, inner_path = _split_field(reader, schema.names, field)
     column_type = schema.field(schema.names.index(name)).type
-    if arrow.types.is_nested(column_type):
+    if arrow.types.is_nested(column_type) or _is_json(column_type):
         return TextColumn(field, name, inner_path)
 
     if inner_path:
@@ -66,6 +67,27 @@ def _split_field(reader: Reader, names: list[str], field: str) -> tuple[str, str
     if name_and_path is None:
         raise InputError(f"{reader.source.name}: {missing_field_message(field, names)}.")
     return name_and_path
+
+
+def _is_json(column_type: Any) -> bool:
+    """Whether each value is a string of JSON. Chats with varying keys are stored like that."""
+    return getattr(column_type, "extension_name", None) == "arrow.json"
+
+
+def _with_json_parsed(value: Any, value_type: Any) -> Any:
+    """A value as Python has it, with what each string of JSON in it stands for."""
+    if value is None:
+        return None
+    if _is_json(value_type):
+        try:
+            return json.loads(value)
+        except (json.JSONDecodeError, RecursionError) as error:
+            raise ValueError(f"its JSON is damaged ({error}). Mend the record") from None
+    if isinstance(value, list) and hasattr(value_type, "value_type"):
+        return [_with_json_parsed(member, value_type.value_type) for member in value]
+    if isinstance(value, dict):
+        return {one.name: _with_json_parsed(value[one.name], one.type) for one in value_type}
+    return value
 
 
 def _is_text_type(arrow: Any, column_type: Any) -> bool:
@@ -148,8 +170,8 @@ def _row_texts(
     for number, row in enumerate(rows, rows_before + 1):
         texts = []
         try:
-            for column, value in zip(columns, row, strict=True):
-                texts += _value_texts(column, value)
+            for column, values, value in zip(columns, arrays, row, strict=True):
+                texts += _value_texts(column, _with_json_parsed(value, values.type))
         except UnicodeDecodeError:
             reader.bad_record(number, "the text is not UTF-8. Mend the record", unit="row")
         except ValueError as problem:

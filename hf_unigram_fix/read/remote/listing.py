@@ -25,8 +25,8 @@ class Place(Protocol):
 
     def is_folder(self, path: str) -> bool: ...
 
-    def children(self, path: str) -> dict[str, str]:
-        """The path of each file and subfolder of a folder, by its name."""
+    def children(self, path: str) -> list[tuple[str, str]]:
+        """The name and the path of each file and subfolder. Two files may show one name."""
 
     def files(self, paths: list[str]) -> list[RemoteFile]: ...
 
@@ -43,12 +43,12 @@ def remote_files(url: str) -> list[RemoteFile]:
         with closing(place):
             root, pattern = place.split_glob(url)
             paths = _selected_paths(place, root, Glob.parse(pattern), depth=0)
-            files = place.files(list(paths))
+            files = place.files(list(dict.fromkeys(paths)))
     if not files:
         raise FileNotFoundError(
             f"{without_credentials(url)} holds or matches no file. Check the address."
         )
-    return list({file.name: file for file in files}.values())
+    return files
 
 
 def _selected_paths(place: Place, path: str, glob: Glob, depth: int) -> Iterator[str]:
@@ -62,7 +62,7 @@ def _selected_paths(place: Place, path: str, glob: Glob, depth: int) -> Iterator
             f"{without_credentials(path)} is {depth} folders deep, so a link leads in a circle. "
             "Name the files with a glob."
         )
-    for name, child in sorted(place.children(path).items()):
+    for name, child in sorted(place.children(path)):
         child_glob = glob.after_path(name)
         if child_glob.can_match:
             yield from _selected_paths(place, child, child_glob, depth + 1)

@@ -40,13 +40,13 @@ class Storage:
             return bool(self._system.isdir(path))
         return bool(info["type"] == "directory")
 
-    def children(self, path: str) -> dict[str, str]:
-        paths = {}
+    def children(self, path: str) -> list[tuple[str, str]]:
+        paths = []
         for info in self._system.ls(path, detail=True):
             child = info["name"].rstrip("/")
             if child != path.rstrip("/"):  # S3 may list a folder within itself.
                 self._infos[child] = info
-                paths[basename(child)] = child
+                paths.append((basename(child), child))
         return paths
 
     def files(self, paths: list[str]) -> list[RemoteFile]:
@@ -68,15 +68,24 @@ class Storage:
         A mirror may send the whole file instead. So we fetch these as from any web server.
         """
         largest = max(paths, key=lambda path: self._size(path) or 0)
-        client = WebClient(_hub_headers(self._system))
-        with closing(client), explain_errors(self._name(largest)):
-            seekable = probe(client, self._system.url(largest)).serves_ranges
+        # A file of several blocks takes several requests, which must all get one version.
+        probed = {largest, *(path for path in paths if (self._size(path) or 0) > BLOCK_BYTES)}
+        probes = {}
+        with closing(WebClient(_hub_headers(self._system))) as client:
+            for path in sorted(probed):
+                with explain_errors(self._name(path)):
+                    probes[path] = probe(client, self._system.url(path))
+
+        seekable = probes[largest].serves_ranges
+        etags = {path: found.headers.get("ETag") for path, found in probes.items()}
         return [
             RemoteFile(
                 name=self._name(path),
                 size=self._size(path),
                 seekable=seekable and bool(self._size(path)),
-                opener=partial(_open_hub_file, self._system, path, self._size(path), seekable),
+                opener=partial(
+                    _open_hub_file, self._system, path, self._size(path), seekable, etags.get(path)
+                ),
             )
             for path in paths
         ]
@@ -102,5 +111,7 @@ def _hub_headers(system: Any) -> Headers:
     return build_hf_headers(token=system.token)
 
 
-def _open_hub_file(system: Any, path: str, size: int | None, seekable: bool) -> object:
-    return open_web_file(system.url(path), _hub_headers(system), size, seekable)
+def _open_hub_file(
+    system: Any, path: str, size: int | None, seekable: bool, etag: str | None
+) -> object:
+    return open_web_file(system.url(path), _hub_headers(system), size, seekable, etag)

@@ -17,10 +17,14 @@ IDLE_SECONDS = 60.0  # A download may take any time, but a server may be silent 
 
 
 class _Retry(urllib3.Retry):
-    def get_retry_after(self, response: urllib3.BaseHTTPResponse) -> float | None:
-        """A server may ask for a wait of hours, which would look like a hang."""
-        seconds = super().get_retry_after(response)
-        return None if seconds is None else min(seconds, IDLE_SECONDS)
+    def parse_retry_after(self, retry_after: str) -> float:
+        """A server may ask for a wait of hours, or in a form that the standard does not have."""
+        if re.fullmatch(r"\s*\d*\.\d+\s*", retry_after):
+            return min(float(retry_after), IDLE_SECONDS)
+        try:
+            return min(super().parse_retry_after(retry_after), IDLE_SECONDS)
+        except urllib3.exceptions.InvalidHeader:
+            return 0  # The usual wait holds.
 
 
 RETRIES = _Retry(
@@ -138,10 +142,12 @@ def _size_in_range_header(response: requests.Response) -> int | None:
     return int(match["size"]) if match and match["size"] else None
 
 
-def open_web_file(url: str, headers: Headers, size: int | None, seekable: bool) -> object:
-    """The opener of a `RemoteFile`."""
+def open_web_file(
+    url: str, headers: Headers, size: int | None, seekable: bool, etag: str | None
+) -> object:
+    """The opener of a `RemoteFile`. `etag` names the version of the file that was found."""
     if seekable and size:
-        return _FileInRanges(WebClient(headers), url, size)
+        return _FileInRanges(WebClient(headers), url, size, etag)
     return _WholeFile(WebClient(headers), url)
 
 
@@ -171,10 +177,11 @@ class _WholeFile:
 class _FileInRanges:
     """A file that is fetched a block at a time, from any place on."""
 
-    def __init__(self, client: WebClient, url: str, size: int) -> None:
+    def __init__(self, client: WebClient, url: str, size: int, etag: str | None) -> None:
         self._client = client
         self._url = url
         self._size = size
+        self._etag = etag
         self._position = 0
         self._block = b""
         self._block_start = 0
@@ -235,3 +242,8 @@ class _FileInRanges:
         served_size = _size_in_range_header(response)
         if served_size not in (None, self._size):
             raise wrong_size(self._size, f"it now has {served_size:,}")
+        if self._etag and response.headers.get("ETag", self._etag) != self._etag:
+            raise RemoteFault(
+                "It was replaced while it was read, as its ETag shows. Try again, or download it "
+                "first"
+            )

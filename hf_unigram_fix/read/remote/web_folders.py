@@ -1,10 +1,12 @@
 """The files and folders of a web server, whose *listing* of a folder is a page of links."""
 
 import re
+from collections import defaultdict
 from email.message import Message
 from functools import partial
 from html.parser import HTMLParser
-from urllib.parse import unquote, urldefrag, urljoin, urlsplit
+from typing import NamedTuple
+from urllib.parse import parse_qs, unquote, urldefrag, urljoin, urlsplit
 
 import fsspec.config
 
@@ -21,6 +23,8 @@ from .web import (
     probe,
 )
 
+_MOST_PAGES = 10_000
+_TO_OTHER_PAGES = {"next", "prev", "previous", "first", "last"}  # As the "rel" of a link.
 _PAGE_SUFFIXES = (".html", ".htm", ".xhtml")
 _INDEX_PAGES = ("index.html", "index.htm")
 # A corpus may begin with a tag too, such as "<doc id=1>", so only those of HTML count.
@@ -29,6 +33,15 @@ _BEGINS_LIKE_A_PAGE = re.compile(
 )
 _TITLE_OR_FORM = re.compile(rb"(?i)<(title|form|h1)\b")
 _TITLE_OF_LISTING = re.compile(rb"(?i)<title>\s*(index of|directory listing)")
+
+
+class _Page(NamedTuple):
+    """One page of a listing. Its URLs are absolute."""
+
+    url: str  # After any redirects.
+    content: bytes
+    links: list[str]
+    next_url: str | None
 
 
 class WebServer:
@@ -57,17 +70,43 @@ class WebServer:
         may_be_page = _is_html(announced.content_type or "html")
         return may_be_page and _path_of(announced.url).endswith("/")
 
-    def children(self, url: str) -> dict[str, str]:
+    def children(self, url: str) -> list[tuple[str, str]]:
         with explain_errors(url):
-            with self._client.request(url) as response:
-                check_status(response)
-                if not _is_html(response.headers.get("Content-Type", "html")):
-                    raise RemoteFault("It ends in a slash, but is no listing. Download it first")
-                page = response.content
-            folder = _folder_url(url, response.url)
-            if not _TITLE_OF_LISTING.search(page):
+            page = self._fetch_page(url)
+            folder = _folder_url(url, page.url)
+            if not _TITLE_OF_LISTING.search(page.content):
                 self._refuse_other_page(url, folder, page)
-        return _links_into(folder, page)
+
+            links = list(page.links)
+            page_urls = [page.url]
+            while page.next_url and page.next_url != page.url:  # The last may link to itself.
+                next_url = _with_login_of(folder, page.next_url)
+                if _host_of(page.next_url) != _host_of(folder) or page.next_url in page_urls:
+                    raise RemoteFault(
+                        "Its listing goes on at another server, or in a circle. Name the files one "
+                        "by one"
+                    )
+                if len(page_urls) == _MOST_PAGES:
+                    raise RemoteFault(
+                        f"Its listing has over {_MOST_PAGES:,} pages. Download it first"
+                    )
+                page_urls.append(page.next_url)
+                page = self._fetch_page(next_url)
+                if _path_of(page.url) != _path_of(next_url):
+                    raise _leads_elsewhere(page.url)
+                links += page.links
+
+        page_paths = set(map(_path_of, page_urls))
+        return _links_into(folder, [link for link in links if _path_of(link) not in page_paths])
+
+    def _fetch_page(self, url: str) -> _Page:
+        with self._client.request(url) as response:
+            check_status(response)
+            if not _is_html(response.headers.get("Content-Type", "html")):
+                raise RemoteFault("It ends in a slash, but is no listing. Download it first")
+            finder = _LinkFinder(response.url, response.links.get("next", {}).get("url"))
+            finder.feed(response.content.decode(errors="replace"))
+            return _Page(response.url, response.content, finder.links, finder.next_url)
 
     def files(self, urls: list[str]) -> list[RemoteFile]:
         return [self._file(url) for url in urls]
@@ -90,22 +129,24 @@ class WebServer:
             name=without_credentials(url),
             size=size,
             seekable=seekable,
-            opener=partial(open_web_file, url, self._headers, size, seekable),
+            opener=partial(
+                open_web_file, url, self._headers, size, seekable, found.headers.get("ETag")
+            ),
             served_name=_served_name(found),
         )
 
-    def _refuse_other_page(self, url: str, folder: str, page: bytes) -> None:
+    def _refuse_other_page(self, url: str, folder: str, page: _Page) -> None:
         """Refuse a login page, and a folder's index page, which need not link every file."""
         if _path_of(folder).rstrip("/") != _path_of(url).rstrip("/"):
             raise _leads_elsewhere(folder)
-        if _TITLE_OR_FORM.search(page) and not _links_into(folder, page):
+        if _TITLE_OR_FORM.search(page.content) and not _links_into(folder, page.links):
             raise RemoteFault(
                 "The server shows a web page (HTML) without links to files, such as one to log in "
                 "or an index.html. Check the address and your credentials"
             )
         for name in _INDEX_PAGES:
             with self._client.request(urljoin(folder, name)) as response:
-                if response.ok and response.content == page:
+                if response.ok and response.content == page.content:
                     raise RemoteFault(
                         f"The server shows the folder's {name}, and no list of its files. Name "
                         "the files one by one"
@@ -123,7 +164,8 @@ def _is_html(content_type: str) -> bool:
 
 
 def _path_of(url: str) -> str:
-    return unquote(urlsplit(url).path)
+    """Names that are not UTF-8 stay apart."""
+    return unquote(urlsplit(url).path, errors="surrogateescape")
 
 
 def _host_of(url: str) -> str:
@@ -139,37 +181,62 @@ def _folder_url(asked_url: str, final_url: str) -> str:
     return parts.geturl()
 
 
+def _with_login_of(folder: str, url: str) -> str:
+    scheme, login_and_host, *_ = urlsplit(folder)
+    return urlsplit(url)._replace(scheme=scheme, netloc=login_and_host).geturl()
+
+
 class _LinkFinder(HTMLParser):
-    def __init__(self) -> None:
+    """`next_link` is the one in the page's headers, if any."""
+
+    def __init__(self, page_url: str, next_link: str | None) -> None:
         super().__init__()
+        self._page_url = page_url
         self.links: list[str] = []
+        self.next_url = self._absolute(next_link) if next_link else None
 
     def handle_starttag(self, tag: str, attributes: list[tuple[str, str | None]]) -> None:
         link = dict(attributes).get("href")
-        if tag == "a" and link:
-            self.links.append(link)
+        relations = set((dict(attributes).get("rel") or "").lower().split())
+        if link and "next" in relations:
+            self.next_url = self._absolute(link)
+        if link and tag == "a" and not relations & _TO_OTHER_PAGES:
+            self.links.append(self._absolute(link))
+
+    def _absolute(self, link: str) -> str:
+        url, _ = urldefrag(urljoin(self._page_url, link))
+        return url
 
 
-def _links_into(folder: str, page: bytes) -> dict[str, str]:
-    """The URL of each file and subfolder that a listing links to, by its path in the folder.
+def _links_into(folder: str, links: list[str]) -> list[tuple[str, str]]:
+    """The path in the folder and the URL of each file and subfolder that a listing links to.
 
     Links that lead up or away are left out, and so are those that only sort the listing.
     """
-    finder = _LinkFinder()
-    finder.feed(page.decode(errors="replace"))
     folder_path = _path_of(folder)
-
-    urls: dict[str, str] = {}
-    for link in finder.links:
-        url, _ = urldefrag(urljoin(folder, link))
-        if _host_of(url) != _host_of(folder) or not _path_of(url).startswith(folder_path):
-            continue
+    urls: dict[str, dict[str, str]] = defaultdict(dict)  # By the name, and then by the query.
+    for url in links:
         name = _path_of(url).removeprefix(folder_path).strip("/")
-        # A listing may link a file twice, and then the link without a query is the file itself.
-        if name and (name not in urls or not urlsplit(url).query):
-            scheme, login_and_host, *_ = urlsplit(folder)
-            urls[name] = urlsplit(url)._replace(scheme=scheme, netloc=login_and_host).geturl()
-    return urls
+        if name and _host_of(url) == _host_of(folder) and _path_of(url).startswith(folder_path):
+            urls[name][urlsplit(url).query] = _with_login_of(folder, url)
+
+    return [
+        (name, by_query[query])
+        for name, by_query in urls.items()
+        for query in _of_files(list(by_query))
+    ]
+
+
+def _of_files(queries: list[str]) -> list[str]:
+    """Those of the queries of one name that are files, and not other views of the same file.
+
+    >>> [_of_files(one) for one in (["id=1", "id=2"], ["download=1", "inline=1"], ["raw=1", ""])]
+    [['id=1', 'id=2'], ['download=1'], ['']]
+    """
+    if "" in queries:
+        return [""]
+    keys = [parse_qs(query, keep_blank_values=True).keys() for query in queries]
+    return [query for query, own in zip(queries, keys, strict=True) if own == keys[0]]
 
 
 def _refuse_page_in_place_of_file(url: str, content_type: str, found: Probe) -> None:

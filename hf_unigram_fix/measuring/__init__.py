@@ -1,0 +1,1 @@
+"""Measuring how a tokenizer uses its vocabulary, for `evaluate`, `compare` and `sweep`."""

@@ -1,1 +1,0 @@
-"""tiktoken: its ranks file, and the ways from a tokenizer to ranks and back."""

@@ -1,1 +1,0 @@
-"""Steps of the tasks that are no task of their own. Most serve several tasks."""
