@@ -82,21 +82,18 @@ def enlarge(array: NDArray[Item], *, used: int, size: int) -> NDArray[Item]:
     return larger
 
 
-def padded(data: bytes | bytearray) -> Bytes:
-    """A copy of `data` that kernels can take: it ends in SLACK zeros, and is writable.
+def padded(*parts: bytes | bytearray | memoryview) -> Bytes:
+    """The parts end to end, in an array that kernels can take: SLACK zeros follow them.
 
-    For a read-only array, Numba would compile each kernel a second time.
+    It is writable, because for a read-only array Numba would compile each kernel a second time.
     """
-    buffer = np.zeros(len(data) + SLACK, np.uint8)
-    buffer[: len(data)] = np.frombuffer(data, np.uint8)
-    return buffer
+    return np.frombuffer(bytearray().join([*parts, bytes(SLACK)]), np.uint8)
 
 
 def pack(items: Sequence[bytes]) -> Packed:
     """Lay byte strings end to end."""
     lengths = np.fromiter(map(len, items), np.int64, len(items))
-    data = bytearray().join([*items, bytes(SLACK)])
-    return Packed(np.frombuffer(data, np.uint8), offsets_of(lengths))
+    return Packed(padded(*items), offsets_of(lengths))
 
 
 def pack_strings(strings: Iterable[str]) -> Packed:

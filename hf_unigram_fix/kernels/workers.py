@@ -66,6 +66,26 @@ class _PoolCalls(Generic[Task, Result]):
             yield self._pending.popleft().result()
 
 
+class _CommonSource(Generic[Task]):
+    """A source from which several threads take items, one thread at a time."""
+
+    def __init__(self, source: Iterable[Task]) -> None:
+        self._items = iter(source)
+        self._lock = threading.Lock()
+        self.is_used_up = False
+
+    def __iter__(self) -> Self:
+        return self
+
+    def __next__(self) -> Task:
+        with self._lock:
+            try:
+                return next(self._items)
+            except StopIteration:
+                self.is_used_up = True
+                raise
+
+
 class _Handover(Generic[Task]):
     """Deals sources out to threads, and passes items on to the *idle* threads, which got none."""
 
@@ -76,7 +96,7 @@ class _Handover(Generic[Task]):
         stopping: threading.Event,
         changed: threading.Condition,
     ) -> None:
-        self._unread = deque(sources)
+        self._sources = deque(map(_CommonSource, sources))
         self._threads = threads
         self._stopping = stopping
         self._changed = changed  # It guards changes to this object, and wakes the idle threads.
@@ -106,13 +126,16 @@ class _Handover(Generic[Task]):
             yield item
 
     def _claim_sources(self, own_sources: Sequence[Iterable[Task]]) -> Iterator[Iterable[Task]]:
-        """A thread's own sources, and then one by one those that no thread has begun."""
+        """A thread's own sources, then those that no thread has begun, and then the others."""
         yield from own_sources
         while True:
             with self._changed:
-                if not self._unread:
+                while self._sources and self._sources[0].is_used_up:
+                    self._sources.popleft()
+                if not self._sources:
                     return
-                source = self._unread.popleft()
+                source = self._sources[0]
+                self._sources.rotate(-1)
             yield source
 
     def _hand_over(self, item: Task) -> None:
@@ -202,9 +225,9 @@ class Workers:
     ) -> None:
         """Call `work` once in each thread, with an iterator over a part of the sources' items.
 
-        Each source is read by one thread. A thread that finds no source left is handed items by
-        the threads that still read. The `blocking` sources, such as pipes, go to the calling
-        thread, because Ctrl-C wakes only that one.
+        Each thread reads a source of its own while there are enough, and after that they take
+        turns at those that are left. The `blocking` sources, such as pipes, are read only by the
+        calling thread, because Ctrl-C wakes only that one. It hands items to the other threads.
 
         >>> totals = []
         >>> with Workers(2) as workers:

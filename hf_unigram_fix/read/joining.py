@@ -34,6 +34,11 @@ def blocks_of(texts: Iterable[bytes]) -> Iterator[Bytes]:
     yield padded(TEXT_START.join(waiting))
 
 
+def block_of_one_text(parts: Iterable[bytes]) -> Bytes:
+    """The block with the text that `parts` make up, which must not be empty."""
+    return padded(TEXT_START, *parts)
+
+
 def merge_small_blocks(blocks: Iterable[Bytes]) -> Iterator[Bytes]:
     """The same texts in blocks of `BLOCK_SIZE` or more, since each block has a fixed cost."""
     waiting = []
@@ -42,7 +47,7 @@ def merge_small_blocks(blocks: Iterable[Bytes]) -> Iterator[Bytes]:
         waiting.append(block[:-SLACK].data)
         size += len(block)
         if size >= BLOCK_SIZE:
-            yield block if len(waiting) == 1 else padded(b"".join(waiting))
+            yield block if len(waiting) == 1 else padded(*waiting)
             waiting = []
             size = 0
-    yield padded(b"".join(waiting))
+    yield padded(*waiting)

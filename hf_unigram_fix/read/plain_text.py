@@ -10,7 +10,7 @@ from ..kernels.arrays import SLACK, Bytes, padded
 from ..kernels.intrinsics import VECTOR_BYTES, equal_bits, index, load8, store8, trailing_zeros
 from ..kernels.jit import kernel
 from .heads import is_stored_as_utf8, read_head
-from .joining import START_BYTE, TEXT_START, blocks_of
+from .joining import START_BYTE, TEXT_START, block_of_one_text
 from .options import FILE, SENTENCE, Reading
 from .sources import Source
 from .streams import Reader
@@ -31,7 +31,7 @@ def plain_text_blocks(reader: Reader) -> Iterator[Bytes]:
     """The blocks of a plain text file, or of a range of one."""
     reading = reader.reading
     if reading.text_unit == FILE:
-        yield from blocks_of(_whole_file_texts(reader))
+        yield from map(block_of_one_text, _whole_file_texts(reader))
         return
     for lines in reader.lines():
         yield block_of_lines(lines.data, reading)
@@ -116,32 +116,44 @@ def _copy_lines(data: Bytes, size: int, line_end_size: int, block: Bytes) -> int
     return written
 
 
-def _whole_file_texts(reader: Reader) -> Iterator[bytes]:
-    """The file as one text, with its blank lines. A long file is cut at the starts of lines."""
+def _whole_file_texts(reader: Reader) -> Iterator[list[bytes]]:
+    """The file as one text, with its blank lines. A long file is cut at the starts of lines.
+
+    Each text comes in parts, which are joined only once, when they become a block.
+    """
     verbatim = reader.reading.verbatim
-    text = bytearray()
+    parts: list[bytes] = []
+    size = 0
     for lines in reader.lines():
-        # The text so far has no place to cut, except perhaps after its last byte.
-        search_from = max(len(text) - 1, FILE_TEXT_BYTES)
-        text += lines.data if verbatim else _clean_lines(lines.data)
-        while cut := _find_cut(text, search_from):
-            yield bytes(text[:cut])
-            text = text[cut:]
-            search_from = FILE_TEXT_BYTES
+        data = lines.data if verbatim else _clean_lines(lines.data)
+        while (cut := _find_cut(data, size)) is not None:
+            yield [*parts, data[:cut]]
+            parts, size, data = [], 0, data[cut:]
+        if data:
+            parts.append(data)
+            size += len(data)
 
-    if not verbatim:
-        if not text or text.isspace():
-            return
-        if not text.endswith(b"\n"):
-            text += b"\n"
-    yield bytes(text)
+    if verbatim:
+        if parts:
+            yield parts
+    elif not all(part.isspace() for part in parts):
+        yield parts if parts[-1].endswith(b"\n") else [*parts, b"\n"]
 
 
-def _find_cut(text: bytearray, search_from: int) -> int:
-    """The start of a line, or 0. One without indentation is best, as no token spans its start."""
-    latest = 2 * FILE_TEXT_BYTES
-    match = _BEFORE_UNINDENTED_LINE.search(text, search_from, latest)
-    return match.start() + 1 if match else text.find(b"\n", latest) + 1
+def _find_cut(lines: bytes, size: int) -> int | None:
+    """The start of the line before which a text ends, if it has `size` bytes before `lines`.
+
+    A line without indentation is best, as no token spans its start.
+    """
+    earliest = FILE_TEXT_BYTES + 1 - size
+    if len(lines) < earliest:
+        return None
+    latest = max(earliest + FILE_TEXT_BYTES, 0)
+    shifted = b"\n" + lines  # It has a line end at each place where `lines` has a line's start.
+    if match := _BEFORE_UNINDENTED_LINE.search(shifted, max(earliest, 0), latest):
+        return match.start()
+    cut = shifted.find(b"\n", latest)
+    return cut if cut >= 0 else None
 
 
 def _clean_lines(data: bytes) -> bytes:
