@@ -176,7 +176,5 @@ def words_by_shortcut(tokenizer, texts):
     words, counts = chunker.count_words(*distinct_chunks.contents())
     word_counts = dict(zip(words.strings(), counts.tolist(), strict=True))
 
-    declined_count = 0
-    for _, (declined_chunks, _) in chunker.words_by_shortcut(*distinct_chunks.contents()):
-        declined_count += declined_chunks.size
-    return word_counts, declined_count / len(distinct_chunks)
+    _, (declined_chunks, _) = chunker.words_by_shortcut(*distinct_chunks.contents())
+    return word_counts, declined_chunks.size / len(distinct_chunks)

@@ -127,13 +127,13 @@ class _WordCollector:
 
     def _turn_into_words(self, chunk_counter: StringCounter) -> None:
         """Count the words that the shortcut gives, and leave the other chunks to the pipeline."""
-        for words, declined_chunks in self._chunker.words_by_shortcut(*chunk_counter.contents()):
-            words = self._cut_early(words)
-            with self._lock:
-                self._add_words(words)
-                self._waiting_chunks.add(*declined_chunks)
-                if is_full(self._waiting_chunks):
-                    self._run_pipeline()
+        chunks, counts = chunk_counter.contents()
+        words, declined_chunks = self._chunker.words_by_shortcut(chunks, counts, self._cut_early)
+        with self._lock:
+            self._add_words(words)
+            self._waiting_chunks.add(*declined_chunks)
+            if is_full(self._waiting_chunks):
+                self._run_pipeline()
 
     def _run_pipeline(self) -> None:
         """Turn the waiting chunks into words, with the tokenizer's own pipeline."""

@@ -42,11 +42,15 @@ def code_point_at(data: Bytes, at: int) -> tuple[int, int]:
     first_byte = wide(data[index(at)])
     if first_byte < _LEAD_OF_2:
         return first_byte, 1
-    length = character_length(first_byte)
-    point = first_byte & (0x7F >> length)
-    for step in range(1, length):  # Each further byte brings six bits.
-        point = (point << 6) | (data[index(at + step)] & 0x3F)
-    return point, length
+    # Each further byte brings six bits. A branch for each length lets the processor run ahead.
+    bits = first_byte << 6 | data[index(at + 1)] & 0x3F
+    if first_byte < _LEAD_OF_3:
+        return bits & 0x7FF, 2
+    bits = bits << 6 | data[index(at + 2)] & 0x3F
+    if first_byte < _LEAD_OF_4:
+        return bits & 0xFFFF, 3
+    bits = bits << 6 | data[index(at + 3)] & 0x3F
+    return bits & 0x1FFFFF, 4
 
 
 @kernel

@@ -7,7 +7,7 @@ Equal chunks give equal words, so each distinct chunk is turned into words once.
 
 import threading
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import pairwise
 from string import ascii_lowercase
 
@@ -28,6 +28,7 @@ from .shortcut import Shortcut
 _SPACE = ord(" ")
 _WINDOW_BYTES = 3 * VECTOR_BYTES  # A bit for each byte of a window fits in a signed integer.
 
+_CHUNKS_AT_ONCE = 1 << 14  # So a counter grows little before it is found full.
 _SHORTCUT_BATCH_BYTES = 1 << 19  # A batch of this size stays in the cache between its edits.
 _PIPELINE_BATCH_BYTES = 1 << 20  # The real pipeline gets this much at a time, so Ctrl-C is noticed.
 _CHUNKS_PER_TEXT = 64  # The real pipeline has a cost for each text, so chunks are joined.
@@ -88,7 +89,7 @@ class Chunker:
         self._shortcut = Shortcut(pipeline.description)
 
     def chunks(self, blocks: Iterable[Bytes]) -> Iterator[Packed]:
-        """The chunks of each block. All use one buffer, so use each before taking the next."""
+        """The chunks of the blocks, in batches. Use each batch before taking the next."""
         starts = np.empty(0, np.int64)
         for block in blocks:
             if len(starts) < len(block):
@@ -99,37 +100,40 @@ class Chunker:
                 broken = _with_long_chunks_broken(chunks)
                 count = _find_chunks(broken, len(broken) - SLACK, self._is_safe_byte, starts)
                 chunks = Packed(broken, starts[: count + 1])
-            yield chunks
+            for first in range(0, chunks.size, _CHUNKS_AT_ONCE):
+                yield chunks.part(first, min(first + _CHUNKS_AT_ONCE, chunks.size))
 
     def count_words(self, chunks: Packed, counts: Ints) -> Counted:
         """The distinct words of some chunks, by the shortcut or else by the real pipeline."""
+        shortcut_words, declined_chunks = self.words_by_shortcut(chunks, counts)
         counter = StringCounter()
-        for shortcut_words, declined_chunks in self.words_by_shortcut(chunks, counts):
-            counter.add(*shortcut_words)
-            for pipeline_words in self.words_by_pipeline(*declined_chunks):
-                counter.add(*pipeline_words)
+        counter.add(*shortcut_words)
+        for pipeline_words in self.words_by_pipeline(*declined_chunks):
+            counter.add(*pipeline_words)
         return counter.contents()
 
-    def words_by_shortcut(self, chunks: Packed, counts: Ints) -> Iterator[tuple[Counted, Counted]]:
-        """Batch by batch: the words that the shortcut gives, and the chunks that it declines."""
+    def words_by_shortcut(
+        self, chunks: Packed, counts: Ints, cut: Callable[[Counted], Counted] = lambda words: words
+    ) -> tuple[Counted, Counted]:
+        """The words that the shortcut gives, after `cut`, and the chunks that it declines.
+
+        A pattern, or `cut`, turns source code into tiny words of which few are distinct. So equal
+        ones are added up here, before they are respelled or go into a counter that needs a lock.
+        """
         if not self._agrees_with_pipeline(_sample_of(chunks)):
             self._shortcut.give_up()
-        batches = (
-            self._shortcut.split(chunks.part(first, last), counts[first:last])
-            for first, last in slices(chunks.offsets, _SHORTCUT_BATCH_BYTES)
-        )
-        if not self._shortcut.respells:
-            yield from batches
-            return
-
-        # A pattern cuts source code into tiny words, of which few are distinct.
+        respells = self._shortcut.respells
         distinct = StringCounter()
-        nothing = (pack([]), counts[:0])
-        for words, declined_chunks in batches:
-            distinct.add(*words)
-            yield nothing, declined_chunks
+        is_declined = np.zeros(chunks.size, np.bool_)
+        for first, last in slices(chunks.offsets, _SHORTCUT_BATCH_BYTES):
+            batch = chunks.part(first, last)
+            words, is_declined[first:last] = self._shortcut.split(batch, counts[first:last])
+            distinct.add(*(words if respells else cut(words)))
+
         distinct_words, word_counts = distinct.contents()
-        yield (self._shortcut.respell(distinct_words), word_counts), nothing
+        words = (self._shortcut.respell(distinct_words), word_counts)
+        declined = np.flatnonzero(is_declined)
+        return cut(words) if respells else words, (take(chunks, declined), counts[declined])
 
     def words_by_pipeline(self, chunks: Packed, counts: Ints) -> Iterator[Counted]:
         """Batch by batch: the words that the real pipeline gives."""
@@ -150,13 +154,13 @@ class Chunker:
     def _agrees_with_pipeline(self, chunks: Packed) -> bool:
         """Whether the shortcut gives the real pipeline's words for these distinct chunks."""
         ones = np.ones(chunks.size, np.int64)
-        (words, counts), (declined, _) = self._shortcut.split(chunks, ones)
+        (words, counts), is_declined = self._shortcut.split(chunks, ones)
         found = Counter[str]()
         for word, count in zip(
             self._shortcut.respell(words).strings(), counts.tolist(), strict=True
         ):
             found[word] += count
-        taken = sorted(set(chunks.split()) - set(declined.split()))
+        taken = take(chunks, np.flatnonzero(~is_declined)).split()
         return not taken or found == self._run_pipeline(taken)
 
     def _run_pipeline(self, chunks: list[bytes]) -> Counter[str]:

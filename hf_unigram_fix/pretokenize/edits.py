@@ -5,26 +5,24 @@ part. After the last edit, the parts are the words.
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
 
-from ..kernels.arrays import Flags, Ints, Packed, end_to_end, pack_strings
+from ..kernels.arrays import Flags, Ints, Packed, end_to_end, offsets_of, pack_strings
 from ..kernels.search import Finder
-from ..kernels.strings import repeat, take
-from .matching import GAP, MATCH, Matcher, Neighbours, Segments
+from ..kernels.strings import take
+from .matching import GAP, MATCH, Matcher, Segments
 from .neighbours import TieFinder
 from .rewriting import Rewriter
 
-# For each behavior of a Split in `tokenizers`: the neighbours that stay together in one part.
-_JOINED_BY_BEHAVIOR: dict[str, Sequence[Neighbours]] = {
-    "Isolated": [],
-    "Removed": [],
-    "Contiguous": [(MATCH, MATCH)],
-    "MergedWithPrevious": [(GAP, MATCH)],
-    "MergedWithNext": [(MATCH, GAP)],
+# For some behaviors of a Split in `tokenizers`: the two neighbours that stay together in one part.
+_JOINED_BY_BEHAVIOR = {
+    "Contiguous": (MATCH, MATCH),
+    "MergedWithPrevious": (GAP, MATCH),
+    "MergedWithNext": (MATCH, GAP),
 }
 
 
@@ -33,20 +31,20 @@ class Batch:
     """Some chunks on their way through the edits."""
 
     parts: Packed
-    chunk_of_part: Ints  # Per part: the number of the chunk that it comes from.
+    firsts: Ints  # Per chunk: its first part. One more entry is the number of parts.
     begins_text: Flags  # Per chunk: whether it is the first of its text.
     declined: Flags  # Per chunk: whether it needs the real pipeline after all.
 
     def keep_parts(self, wanted: Flags) -> None:
         if wanted.all():
             return
-        kept = np.flatnonzero(wanted)
-        self.parts = take(self.parts, kept)
-        self.chunk_of_part = self.chunk_of_part[kept]
+        self.parts = take(self.parts, np.flatnonzero(wanted))
+        self.firsts = offsets_of(wanted)[self.firsts]
 
     def decline_parts(self, unsure: Flags) -> None:
         """Leave each chunk that has one of these parts to the real pipeline."""
-        self.declined[self.chunk_of_part[unsure]] = True
+        chunks = np.searchsorted(self.firsts, np.flatnonzero(unsure), side="right") - 1
+        self.declined[chunks] = True
 
 
 class Edit(ABC):
@@ -163,11 +161,10 @@ class Split(Edit):
         return set(characters)
 
     def apply(self, batch: Batch) -> None:
-        joined = _JOINED_BY_BEHAVIOR[self.behavior]
-        if self.invert:
-            joined = [(right, left) for left, right in joined]
-        segments = self.matcher.segments(batch.parts, joined)
+        segments = self.matcher.segments(batch.parts)
+        if joined := _JOINED_BY_BEHAVIOR.get(self.behavior):
+            segments = segments.joining(*(reversed(joined) if self.invert else joined))
         batch.parts = Packed(batch.parts.data, segments.offsets)
-        batch.chunk_of_part = repeat(batch.chunk_of_part, segments.firsts)
+        batch.firsts = segments.firsts[batch.firsts]
         if self.behavior == "Removed":
             batch.keep_parts(segments.is_match if self.invert else ~segments.is_match)

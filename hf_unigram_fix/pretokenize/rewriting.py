@@ -37,6 +37,7 @@ _HEADROOM = 2 * _LONGEST_REPLACEMENT  # Enough for one more replacement, and the
 _OUT_OF_ROOM = -1
 _NO_POINT = -1
 _FIRST_PRINTABLE = ord("!")
+_LAST_PRINTABLE = ord("~")
 
 
 class CharacterStep(NamedTuple):
@@ -91,6 +92,7 @@ def _rewrite(
     Returns how many bytes were written, or _OUT_OF_ROOM if `out` is too small.
     """
     data = strings.data
+    lowest_kept = table.lowest_kept if table.lowest_kept <= _FIRST_PRINTABLE else 0x80
     written = 0
     out.offsets[0] = 0
     for string in range(len(wants_prefix)):
@@ -102,15 +104,14 @@ def _rewrite(
         while at < stop:
             if written + _HEADROOM > len(out.data):
                 return _OUT_OF_ROOM
-            if table.lowest_kept <= _FIRST_PRINTABLE and not prefix_is_due:
+            if lowest_kept <= data[index(at)] <= _LAST_PRINTABLE and not prefix_is_due:
                 # Copying up to eight such bytes at once is over twice as fast on source code.
                 eight_bytes = load8(data, at)
                 store8(out.data, written, eight_bytes)
-                copied = min(_count_kept(eight_bytes, table.lowest_kept), stop - at)
+                copied = min(_count_kept(eight_bytes, lowest_kept), stop - at)
                 at += copied
                 written += copied
-                if copied == 8 or at == stop:
-                    continue
+                continue
 
             point, length = code_point_at(data, at)
             if prefix_is_due:

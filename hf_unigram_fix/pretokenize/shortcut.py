@@ -14,7 +14,7 @@ from ..kernels.arrays import CODE_POINT_COUNT, Counted, Flags, Ids, Ints, Packed
 from ..kernels.hashing import TOP_BITS
 from ..kernels.intrinsics import index, load8
 from ..kernels.jit import kernel
-from ..kernels.strings import code_point_at, take
+from ..kernels.strings import code_point_at, repeat
 from ..read.joining import START_BYTE
 from .compiler import compile_edits
 from .edits import Batch, Respell, Split
@@ -46,9 +46,9 @@ def _words_of(batch: Batch, counts: Ints) -> Counted:
     offsets = batch.parts.offsets
     is_word = offsets[1:] != offsets[:-1]
     if batch.declined.any():
-        is_word &= ~batch.declined[batch.chunk_of_part]
+        is_word &= np.repeat(~batch.declined, np.diff(batch.firsts))
     batch.keep_parts(is_word)
-    return batch.parts, counts.take(batch.chunk_of_part)
+    return batch.parts, repeat(counts, batch.firsts)
 
 
 class Shortcut:
@@ -56,9 +56,9 @@ class Shortcut:
 
     >>> from ..hf.lossless import LLM
     >>> shortcut = Shortcut(LLM | {"added_tokens": [{"content": "<s>", "normalized": False}]})
-    >>> (words, _), (declined, _) = shortcut.split(pack([b"  a b", b" <s>"]), np.ones(2, int))
-    >>> words.strings(), declined.strings()
-    (['▁▁a', '▁b'], [' <s>'])
+    >>> (words, _), is_declined = shortcut.split(pack([b"  a b", b" <s>"]), np.ones(2, int))
+    >>> words.strings(), is_declined.tolist()
+    (['▁▁a', '▁b'], [False, True])
     """
 
     def __init__(self, description: Description) -> None:
@@ -75,24 +75,23 @@ class Shortcut:
                 self._last_edit = last_edit
         self._learn(ASCII)
 
-    def split(self, chunks: Packed, counts: Ints) -> tuple[Counted, Counted]:
-        """The words of the chunks that took the shortcut, and the chunks that were declined."""
+    def split(self, chunks: Packed, counts: Ints) -> tuple[Counted, Flags]:
+        """The words of the chunks that took the shortcut, and which chunks were declined."""
         self._learn_new_characters(chunks)
         edits = self._edits  # Read once, because another thread may give up the shortcut.
         if not edits:
             no_words = (pack([]), counts[:0])
-            return no_words, (chunks, counts)
+            return no_words, np.ones(chunks.size, np.bool_)
 
         batch = Batch(
             parts=chunks,
-            chunk_of_part=np.arange(chunks.size),
+            firsts=np.arange(chunks.size + 1),
             begins_text=chunks.data[chunks.offsets[:-1]] == START_BYTE,
             declined=np.zeros(chunks.size, np.bool_),
         )
         for edit in edits:
             edit.apply(batch)
-        declined = np.flatnonzero(batch.declined)
-        return _words_of(batch, counts), (take(chunks, declined), counts[declined])
+        return _words_of(batch, counts), batch.declined
 
     @property
     def respells(self) -> bool:

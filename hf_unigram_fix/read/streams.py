@@ -10,6 +10,7 @@ import re
 import sys
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any, BinaryIO, NamedTuple
 
 import numpy as np
@@ -130,24 +131,16 @@ class Reader:
 
     def lines_from(self, stream: io.BufferedReader, encoding: str) -> Iterator[Lines]:
         """The same as `lines`, for a caller that has called `open_text` itself."""
-        file = io.TextIOWrapper(
-            stream,
-            # Latin-1 maps each byte to itself, so UTF-8 passes through without being encoded again.
-            encoding="latin-1" if encoding == "utf-8" else encoding,
-            errors=_MARK_DAMAGE,
+        if encoding == "utf-8":
+            read_lines = partial(self._read_utf8, stream)
+        else:
             # Neither value changes a line end. With "", a lone CR ends a line too.
-            newline="\n" if self.reading.verbatim else "",
-        )
+            newline = "\n" if self.reading.verbatim else ""
+            file = io.TextIOWrapper(stream, encoding, _MARK_DAMAGE, newline)
+            read_lines = partial(self._read_other_encoding, file)
+
         first_line = 1
-        while text := self._read_whole_lines(file, first_line):
-            if encoding == "utf-8":
-                data = self._check_utf8(Lines(text.encode("latin-1"), first_line))
-                if b"\0" in data and assumes_utf8(encoding, self.reading):
-                    data = self._without_wide_text(Lines(data, first_line))
-            else:
-                if encoding.startswith("utf-16"):
-                    self._check_no_narrow_text(text, first_line)
-                data = self._encode_text(text, first_line)
+        while (data := read_lines(first_line)) is not None:
             yield Lines(data, first_line)
             if self.source.start == 0:  # A later range names its faults by their bytes.
                 first_line += _count_line_ends(data)
@@ -200,18 +193,37 @@ class Reader:
                 f"byte {bytes_done:,} of its content ({error}). Fetch or pack the file again."
             ) from error
 
-    def _read_whole_lines(self, file: io.TextIOWrapper, first_line: int) -> str:
-        """The next `BLOCK_SIZE` characters and the rest of their last line. Empty at the end."""
-        text = file.read(BLOCK_SIZE)
-        if not text:
-            return ""
-        rest_of_line = file.readline(MAX_LINE_LENGTH)
-        if len(rest_of_line) == MAX_LINE_LENGTH:
-            number = first_line + _count_line_ends(text.encode(errors="replace"))
-            self._remember(Lines(text.encode("latin-1", errors="replace"), first_line))
-            problem = f"the line is longer than {MAX_LINE_LENGTH:,} bytes. Break it up"
-            raise self.error(number, problem)
-        return text + rest_of_line
+    def _read_utf8(self, stream: io.BufferedReader, first_line: int) -> bytes | None:
+        """The next `BLOCK_SIZE` bytes and the rest of their last line, or None at the end."""
+        start = stream.read(BLOCK_SIZE)
+        if not start:
+            return None
+        rest = stream.readline(MAX_LINE_LENGTH) if self.reading.verbatim else _read_line(stream)
+        if len(rest) >= MAX_LINE_LENGTH:
+            raise self._long_line_error(Lines(start, first_line))
+        data = self._check_utf8(Lines(start + rest, first_line))
+        if b"\0" in data and assumes_utf8("utf-8", self.reading):
+            return self._without_wide_text(Lines(data, first_line))
+        return data
+
+    def _read_other_encoding(self, file: io.TextIOWrapper, first_line: int) -> bytes | None:
+        """The same for a file that has to be decoded. The result is in UTF-8."""
+        start = file.read(BLOCK_SIZE)
+        if not start:
+            return None
+        rest = file.readline(MAX_LINE_LENGTH)
+        if len(rest) >= MAX_LINE_LENGTH:
+            raise self._long_line_error(Lines(start.encode(errors="replace"), first_line))
+        text = start + rest
+        if file.encoding.startswith("utf-16"):
+            self._check_no_narrow_text(text, first_line)
+        return self._encode_text(text, first_line)
+
+    def _long_line_error(self, lines: Lines) -> InputError:
+        """The error for the last of these lines, of which only the start is given."""
+        self._remember(lines)
+        number = lines.first_line + _count_line_ends(lines.data)
+        return self.error(number, f"the line is longer than {MAX_LINE_LENGTH:,} bytes. Break it up")
 
     def _remember(self, lines: Lines) -> None:
         self._latest_offset += len(self._latest_lines.data)
@@ -281,6 +293,24 @@ def line_end_of(line: str) -> str:
     """
     content = line.rstrip("\r\n")
     return line[len(content) :]
+
+
+def _read_line(stream: io.BufferedReader) -> bytes:
+    r"""As `stream.readline(MAX_LINE_LENGTH)`, but a lone CR ends a line too.
+
+    >>> stream = as_file(iter([b"a\rb\r\nc"]))
+    >>> [_read_line(stream) for _ in range(4)]
+    [b'a\r', b'b\r\n', b'c', b'']
+    """
+    line = bytearray()
+    while len(line) < MAX_LINE_LENGTH and (ahead := stream.peek()):
+        before_cr, cr, _ = ahead.partition(b"\r")
+        line += stream.readline(len(before_cr + cr))
+        if line.endswith(b"\r") and stream.peek().startswith(b"\n"):
+            line += stream.read(1)
+        if line.endswith((b"\r", b"\n")):
+            break
+    return bytes(line)
 
 
 def _count_line_ends(data: bytes) -> int:

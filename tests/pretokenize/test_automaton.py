@@ -97,8 +97,8 @@ def test_other_syntax_is_declined(pattern):
 def test_a_pattern_with_too_many_states_is_left_to_the_pipeline():
     step = split("[ab]*a[ab]{15}", "Isolated", "Regex")
     shortcut = Shortcut({"pre_tokenizer": step, "added_tokens": []})
-    (words, _), (others, _) = shortcut.split(pack([b"ab"]), np.ones(1, np.int64))
-    assert (words.size, others.split()) == (0, [b"ab"])
+    (words, _), is_declined = shortcut.split(pack([b"ab"]), np.ones(1, np.int64))
+    assert (words.size, is_declined.tolist()) == (0, [True])
 
 
 @needs_023

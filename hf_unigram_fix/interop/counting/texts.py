@@ -93,20 +93,16 @@ class TokenCounter:
             members = [np.flatnonzero(~is_long), *np.flatnonzero(is_long)[:, None]]
             groups = [(take(chunks, one), counts[one]) for one in members]
         for group in groups:
-            for words, declined_chunks in self._words_of(*group):
-                self._collect(words, declined_chunks)
+            self._collect(*self._words_of(*group))
 
-    def _words_of(self, chunks: Packed, counts: Ints) -> Iterable[tuple[Counted, Counted]]:
-        """Batches of words, each with the chunks that are left to the real tokenizer."""
-        all_declined = [((chunks.part(0, 0), counts[:0]), (chunks, counts))]
+    def _words_of(self, chunks: Packed, counts: Ints) -> tuple[Counted, Counted]:
+        """The words, and the chunks that are left to the real tokenizer."""
+        all_declined = (chunks.part(0, 0), counts[:0]), (chunks, counts)
         if not self.tokenizer.is_standard:  # An adapter's scores depend on the text before a word.
             return all_declined
-        batches = self._chunker.words_by_shortcut(chunks, counts)
-        if chunks.longest <= _LONGEST_WORD_BYTES:
-            return batches
-        listed = list(batches)
-        has_long_word = any(words.longest > _LONGEST_WORD_BYTES for (words, _), _ in listed)
-        return all_declined if has_long_word else listed
+        words, declined_chunks = self._chunker.words_by_shortcut(chunks, counts)
+        has_long_word = min(chunks.longest, words[0].longest) > _LONGEST_WORD_BYTES
+        return all_declined if has_long_word else (words, declined_chunks)
 
     def _collect(self, words: Counted, declined_chunks: Counted) -> None:
         """A full counter is encoded and forgotten, which bounds the memory."""
