@@ -41,11 +41,8 @@ from .tables import (
 )
 from .text import BLOCKED, LENGTH_LIMIT, PAIR, SYMBOL, WEIGHT, Text
 
-_USES, _MERGED, _PLACES = (
-    2,
-    3,
-    4,
-)  # The columns after LEFT and RIGHT in the rows that `_merge_best` fills.
+# The columns after LEFT and RIGHT in the rows that `_merge_best` fills.
+_USES, _MERGED, _PLACES = range(2, 5)
 _PENDING_PAIR, _PENDING_PLACE = range(2)  # The columns of `pending`.
 _AHEAD = 16  # A cell is prefetched this many places before its turn.
 _PLACES_PER_CALL = 1 << 21  # Then the kernel returns, so that Python can notice Ctrl-C.
@@ -120,7 +117,7 @@ def _merge(tables: Tables, pair: int, symbol: int) -> int:
             tables.pending[index(pending_count), _PENDING_PLACE] = start
             pending_count += 1
 
-    reserve_lists(tables, first_new_pair)
+    reserve_lists(tables, first_new_pair, list_start, list_stop)
     pending = tables.pending
     for row in range(pending_count - 1, -1, -1):
         list_place(tables, pending[index(row), _PENDING_PAIR], pending[index(row), _PENDING_PLACE])

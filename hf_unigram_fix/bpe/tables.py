@@ -125,12 +125,20 @@ def count_place(tables: Tables, pair: int, weight: int) -> None:
 
 
 @helper
-def reserve_lists(tables: Tables, first_new_pair: int) -> None:
-    """Give each new pair its range of `places`. Its LIST_START is left at the end of that range."""
+def reserve_lists(tables: Tables, first_new_pair: int, free_start: int, free_stop: int) -> None:
+    """Give each new pair its range of `places`. Its LIST_START is left at the end of that range.
+
+    The range from `free_start` to `free_stop` is no longer needed, and is used up first.
+    """
     state = tables.state
     for pair in range(first_new_pair, state[NEXT_PAIR]):
-        state[PLACES_USED] += tables.pairs[index(pair), LIST_SIZE]
-        tables.pairs[index(pair), LIST_START] = state[PLACES_USED]
+        size = tables.pairs[index(pair), LIST_SIZE]
+        if free_start + size <= free_stop:
+            free_start += size
+            tables.pairs[index(pair), LIST_START] = free_start
+        else:
+            state[PLACES_USED] += size
+            tables.pairs[index(pair), LIST_START] = state[PLACES_USED]
 
 
 @helper
@@ -181,7 +189,7 @@ def _count_first_pairs(tables: Tables, slots: Ids) -> None:
         left = right
         place = last + 1
 
-    reserve_lists(tables, FIRST_PAIR)
+    reserve_lists(tables, FIRST_PAIR, 0, 0)
     for place in range(len(cells) - 1, 0, -1):
         pair = wide(cells[index(place), PAIR])
         if pair != NO_PAIR:

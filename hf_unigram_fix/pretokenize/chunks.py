@@ -8,6 +8,7 @@ Equal chunks give equal words, so each distinct chunk is turned into words once.
 import threading
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
+from functools import cached_property
 from itertools import pairwise
 from string import ascii_lowercase
 
@@ -154,25 +155,28 @@ class Chunker:
     def _agrees_with_pipeline(self, chunks: Packed) -> bool:
         """Whether the shortcut gives the real pipeline's words for these distinct chunks."""
         ones = np.ones(chunks.size, np.int64)
-        (words, counts), is_declined = self._shortcut.split(chunks, ones)
-        found = Counter[str]()
-        for word, count in zip(
-            self._shortcut.respell(words).strings(), counts.tolist(), strict=True
-        ):
-            found[word] += count
+        words, is_declined = self._shortcut.split(chunks, ones)
+        distinct = StringCounter()
+        distinct.add(*words)
+        distinct_words, counts = distinct.contents()
+        found = zip(self._shortcut.respell(distinct_words).strings(), counts.tolist(), strict=True)
         taken = take(chunks, np.flatnonzero(~is_declined)).split()
-        return not taken or found == self._run_pipeline(taken)
+        return not taken or dict(found) == dict(self._run_pipeline(taken))
 
     def _run_pipeline(self, chunks: list[bytes]) -> Counter[str]:
         """Count the words of these chunks, each taken once, with the real pipeline."""
         texts, lead_count = self._as_texts(chunks)
         words = self._read_words(texts)
         if lead_count:
-            for word, count in self._read_words([self._lead]).items():
+            for word, count in self._words_of_lead.items():
                 words[word] -= count * lead_count
                 if words[word] == 0:
                     del words[word]
         return words
+
+    @cached_property
+    def _words_of_lead(self) -> Counter[str]:
+        return self._read_words([self._lead])
 
     def _read_words(self, texts: list[str]) -> Counter[str]:
         with self._reader_lock:

@@ -36,8 +36,7 @@ _LONGEST_REPLACEMENT = 64  # In bytes. A character with a longer replacement is 
 _HEADROOM = 2 * _LONGEST_REPLACEMENT  # Enough for one more replacement, and the slack after it.
 _OUT_OF_ROOM = -1
 _NO_POINT = -1
-_FIRST_PRINTABLE = ord("!")
-_LAST_PRINTABLE = ord("~")
+_DELETE = 0x7F
 
 
 class CharacterStep(NamedTuple):
@@ -78,6 +77,31 @@ def _count_kept(eight_bytes: int, lowest_kept: int) -> int:
     return trailing_zeros(others) >> 3  # From bits to bytes.
 
 
+@helper
+def _copy_kept(data: Bytes, at: int, most: int, lowest_kept: int, out: Bytes, to: int) -> int:
+    """Copy the bytes that stay as they are, eight at a time. Return their number, up to `most`."""
+    copied = 0
+    while True:
+        eight_bytes = load8(data, at + copied)
+        store8(out, to + copied, eight_bytes)
+        kept = _count_kept(eight_bytes, lowest_kept)
+        if kept < 8 or copied + 8 >= most:
+            return min(copied + kept, most)
+        copied += 8
+
+
+@helper
+def _write_replacement(table: _Table, point: int, out: Bytes, to: int) -> int:
+    """Write what a character becomes, and return its entry."""
+    entry = wide(table.entries[index(point)])
+    place = entry >> _PLACE_SHIFT
+    # Copying eight bytes at once, however few are needed, saves a third of the time.
+    store8(out, to, load8(table.pool, place))
+    for byte in range(8, entry & _SIZE_MASK):
+        out[index(to + byte)] = table.pool[index(place + byte)]
+    return entry
+
+
 @kernel
 def _rewrite(
     strings: Packed,
@@ -91,46 +115,39 @@ def _rewrite(
 
     Returns how many bytes were written, or _OUT_OF_ROOM if `out` is too small.
     """
-    data = strings.data
-    lowest_kept = table.lowest_kept if table.lowest_kept <= _FIRST_PRINTABLE else 0x80
+    data, offsets = strings
+    out_stop = len(out.data) - _HEADROOM
+    at = offsets[0]
     written = 0
     out.offsets[0] = 0
     for string in range(len(wants_prefix)):
-        at, stop = strings.offsets[index(string)], strings.offsets[index(string + 1)]
-        if data[index(at)] == START_BYTE:
+        stop = offsets[index(string + 1)]
+        if at < stop and data[index(at)] == START_BYTE:
             at += 1
-        prefix_is_due = wants_prefix[index(string)]
         entry_bits = 0  # The OR of all entries, which is 5% to 15% faster than a test of each.
+        if wants_prefix[index(string)] and at < stop and written < out_stop:
+            point, _ = code_point_at(data, at)
+            if point != prefix.first_exception and point != prefix.second_exception:
+                entry_bits = _write_replacement(table, prefix.point, out.data, written)
+                written += entry_bits & _SIZE_MASK
+
+        # Where no prefix can come between them, one copy may go on through the next strings.
+        copy_stop = offsets[len(wants_prefix)] if prefix.point == _NO_POINT else stop
         while at < stop:
-            if written + _HEADROOM > len(out.data):
+            if written >= out_stop:
                 return _OUT_OF_ROOM
-            if lowest_kept <= data[index(at)] <= _LAST_PRINTABLE and not prefix_is_due:
-                # Copying up to eight such bytes at once is over twice as fast on source code.
-                eight_bytes = load8(data, at)
-                store8(out.data, written, eight_bytes)
-                copied = min(_count_kept(eight_bytes, lowest_kept), stop - at)
+            if table.lowest_kept <= data[index(at)] < _DELETE:
+                most = min(copy_stop - at, out_stop - written)
+                copied = _copy_kept(data, at, most, table.lowest_kept, out.data, written)
                 at += copied
                 written += copied
-                continue
-
-            point, length = code_point_at(data, at)
-            if prefix_is_due:
-                prefix_is_due = False
-                if point != prefix.first_exception and point != prefix.second_exception:
-                    # The prefix is rewritten like any character, but uses up no input.
-                    point = prefix.point
-                    length = 0
-            entry = wide(table.entries[index(point)])
-            size = entry & _SIZE_MASK
-            place = entry >> _PLACE_SHIFT
-            # Copying eight bytes at once, however few are needed, saves a third of the time.
-            store8(out.data, written, load8(table.pool, place))
-            for byte in range(8, size):
-                out.data[index(written + byte)] = table.pool[index(place + byte)]
-            entry_bits |= entry
-            at += length
-            written += size
-        out.offsets[index(string + 1)] = written
+            else:
+                point, length = code_point_at(data, at)
+                entry = _write_replacement(table, point, out.data, written)
+                entry_bits |= entry
+                at += length
+                written += entry & _SIZE_MASK
+        out.offsets[index(string + 1)] = written - (at - stop)
         declined[index(string)] = (entry_bits & _DECLINED_BIT) != 0
     return written
 
@@ -184,6 +201,8 @@ class Rewriter:
         for character, replacement in zip(new_characters, replacements, strict=True):
             if character <= "~" and replacement != character.encode():
                 lowest_kept = max(lowest_kept, ord(character) + 1)
+        if lowest_kept > ord("!"):  # Then the runs of kept bytes are too short to gain from.
+            lowest_kept = _DELETE
         self._table = _Table(entries, padded(old_pool + added_bytes), lowest_kept)
         return set(added_bytes.decode())
 
