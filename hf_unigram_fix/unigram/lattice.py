@@ -70,8 +70,8 @@ def sublattice(lattice: Lattice, kept: Ints) -> Lattice:
         suffixes = lattice.shorter[suffixes[is_pending]]
 
     return Lattice(
-        longest=new_ids[lattice.longest],
-        shorter=new_ids[lattice.shorter[kept]],
+        longest=new_ids.take(lattice.longest),  # For 32-bit indices, `take` is twice as fast.
+        shorter=new_ids.take(lattice.shorter[kept]),
         lengths=lattice.lengths[kept],
         nodes=lattice.nodes[kept],
     )

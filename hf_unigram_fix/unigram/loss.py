@@ -61,14 +61,14 @@ def prune_loss(pieces: Candidates) -> Floats:
 
 
 def gather_candidates(
-    frequency: Floats, pieces: Ints, splits: Splits, vocabulary_size: int
+    frequency: Floats, pieces: Ints, splits: Splits, total: float, vocabulary_size: int
 ) -> Candidates:
     """What a loss needs to know of `pieces`, from their `splits` and every piece's `frequency`."""
     return Candidates(
         frequency=frequency[pieces],
         alternatives=splits.part_counts,
         owner=np.repeat(np.arange(len(pieces)), splits.part_counts),
-        alternative_frequency=frequency[splits.parts()],
-        total=float(frequency.sum()),
+        alternative_frequency=frequency[splits.parts],
+        total=total,
         vocabulary_size=vocabulary_size,
     )

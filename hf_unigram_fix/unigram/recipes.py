@@ -24,7 +24,7 @@ from .pruning import (
 )
 from .scores import raise_above_splits, round_to_grid
 from .seeds import frequent_seeds, given_seeds
-from .viterbi import best_splits
+from .viterbi import Splits, map_splits
 from .words import Words
 
 # A word seen n times is counted n - 0.7 times, and at least once. This was set on held-out text.
@@ -140,11 +140,14 @@ class Likelihood(Recipe):
 
     def _losses(self, model: UnigramModel, frequency: Floats, pieces: Ints) -> Floats:
         """For each of `pieces`: its prune loss in nats, plus the cost of the tokens it saves."""
-        splits = best_splits(self.discounted_words, model, pieces, self.job.workers)
-        candidates = gather_candidates(frequency, pieces, splits, vocabulary_size=len(frequency))
-        losses = self.loss(candidates) * candidates.total
-        losses += self.token_cost * candidates.frequency * (candidates.alternatives - 1)
-        return losses
+        total = float(frequency.sum())
+
+        def losses_of(some_pieces: Ints, splits: Splits) -> Floats:
+            candidates = gather_candidates(frequency, some_pieces, splits, total, len(frequency))
+            losses = self.loss(candidates) * total
+            return losses + self.token_cost * candidates.frequency * (candidates.alternatives - 1)
+
+        return map_splits(losses_of, self.discounted_words, model, pieces, self.job.workers)
 
     def _frequency_without_weights(self, model: UnigramModel, frequency: Floats) -> Floats:
         """How often each piece was really seen. A weight does not make a piece more reliable."""

@@ -5,7 +5,7 @@ import numpy as np
 from ..kernels.arrays import Floats, Ints
 from ..kernels.workers import Workers
 from .lattice import UnigramModel
-from .viterbi import best_splits
+from .viterbi import map_splits
 from .words import Words
 
 # Multiples of this survive JSON unchanged, and their sums are exact in float64 and, down to
@@ -30,8 +30,9 @@ def raise_above_splits(words: Words, model: UnigramModel, pieces: Ints, workers:
     """
     scores = model.scores.copy()
     while True:
-        splits = best_splits(words, model._replace(scores=scores), pieces, workers)
-        is_losing = scores[pieces] <= splits.scores
+        model = model._replace(scores=scores)
+        of_splits = map_splits(lambda _, splits: splits.scores, words, model, pieces, workers)
+        is_losing = scores[pieces] <= of_splits
         if not is_losing.any():
             return scores
-        scores[pieces[is_losing]] = round_to_grid(splits.scores[is_losing]) + GRID
+        scores[pieces[is_losing]] = round_to_grid(of_splits[is_losing]) + GRID

@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
+from ..garbage import return_freed_memory
 from ..kernels.arrays import Flags, Floats
 from .engine import Job
 from .known_pieces import build_lattice
@@ -50,8 +51,10 @@ def _best_substrings(
         if substrings.size == 0:
             break
 
-    winners = [group.where(_merits(group) >= min_merit) for group in contenders_by_length]
-    return concatenate_substrings(winners)
+    for number, group in enumerate(contenders_by_length):  # In place, to save memory.
+        contenders_by_length[number] = group.where(_merits(group) >= min_merit)
+    return_freed_memory()
+    return concatenate_substrings(contenders_by_length)
 
 
 def _drop_excluded(job: Job, counter: SubstringCounter, seeds: Substrings) -> Substrings:
@@ -109,6 +112,7 @@ def frequent_seeds(job: Job, limit: int, needed: int) -> UnigramModel:
         counter = SubstringCounter(words, job.covered, job.workers, job.length_limits)
         seeds = _best_substrings(counter, limit, max_length, min_count=0.0, is_eligible=accept_all)
 
+    return_freed_memory()
     seeds = _drop_excluded(job, counter, seeds)
     seeds = seeds.where(np.argsort(-_merits(seeds), kind="stable")[:limit])
     return _seed_model(counter, counter.characters.counts, seeds)

@@ -13,7 +13,7 @@ from .lattice import UnigramModel, submodel
 from .loss import Loss, gather_candidates, prune_loss
 from .pruning import used_longer_pieces
 from .seeds import stock_seeds
-from .viterbi import best_splits, viterbi_counts
+from .viterbi import Splits, map_splits, viterbi_counts
 
 _DEFAULT_SEED_SIZE = 1_000_000
 _MIN_COUNT = 0.5  # The M step drops a piece that is expected less often.
@@ -108,13 +108,18 @@ class Stock(Recipe):
 
     def _losses(self, model: UnigramModel, frequency: Floats, pieces: Ints) -> Floats:
         """The prune loss of each of `pieces`."""
-        splits = best_splits(self.job.words, model, pieces, self.job.workers)
-        candidates = gather_candidates(frequency, pieces, splits, self._stock_size(model))
-        # As an alternative, a dropped character is the unknown piece, which has the uses of all.
+        total = float(frequency.sum())
+        size = self._stock_size(model)
         dropped = np.flatnonzero(self.is_dropped)
-        is_unknown = np.isin(splits.parts(), dropped)
-        candidates.alternative_frequency[is_unknown] = frequency[dropped].sum()
-        return self.loss(candidates)
+
+        def losses_of(some_pieces: Ints, splits: Splits) -> Floats:
+            candidates = gather_candidates(frequency, some_pieces, splits, total, size)
+            # As an alternative, a dropped character is the unknown piece, with the uses of all.
+            is_unknown = np.isin(splits.parts, dropped)
+            candidates.alternative_frequency[is_unknown] = frequency[dropped].sum()
+            return self.loss(candidates)
+
+        return map_splits(losses_of, self.job.words, model, pieces, self.job.workers)
 
     def _keep_longer(self, model: UnigramModel, longer_pieces: Ints) -> UnigramModel:
         """Keep these longer pieces, and give each dropped character the unknown piece's score."""

@@ -67,14 +67,11 @@ class SubstringCounter:
     def extend(self, shorter: Substrings, min_count: float) -> Substrings:
         """The substrings, counted `min_count` times or more, that extend `shorter` to the left."""
         min_counts = np.where(self._covered, min_count, np.inf)
-        longer = self._extend_in_threads(shorter, min_counts)
-        if self._length_limits is None:
-            return longer
-        return longer.where(longer.lengths <= self._length_limits[self.end_nodes(longer)])
+        return self._extend_in_threads(shorter, min_counts)
 
     def end_nodes(self, substrings: Substrings) -> Ids:
         """Per substring: one node where it ends."""
-        return self._table.nodes[substrings.starts]
+        return self._table.nodes.take(substrings.starts)
 
     def build_lattice(self, longer: Substrings) -> Lattice:
         """The lattice of the characters and then `longer`."""
@@ -99,6 +96,12 @@ class SubstringCounter:
         symbols = self._words.symbols[self.end_nodes(characters)]
         return characters.where(np.argsort(symbols))
 
+    def _within_length_limits(self, substrings: Substrings) -> Substrings:
+        if self._length_limits is None:
+            return substrings
+        limits = self._length_limits.take(self.end_nodes(substrings))
+        return substrings.where(substrings.lengths <= limits)
+
     def _extend_in_threads(self, shorter: Substrings, min_counts: Floats) -> Substrings:
         """Run `extend_left` on slices of `shorter`. Their ranges of the table do not overlap."""
         longer_by_start: dict[int, Substrings] = {}
@@ -108,7 +111,7 @@ class SubstringCounter:
             for start, stop in tasks:
                 task = Substrings._make(field[start:stop] for field in shorter)
                 longer = extend_left(self._words, self._table, task, min_counts, buckets)
-                longer_by_start[start] = longer
+                longer_by_start[start] = self._within_length_limits(longer)
 
         row_offsets = offsets_of(shorter.stops - shorter.starts)
         self._workers.in_each_thread(extend_slices, slices(row_offsets, _ROWS_PER_TASK))

@@ -3,37 +3,38 @@
 Among equal paths the one with the longest last piece wins, as in `tokenizers` and SentencePiece.
 """
 
+from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
-from ..kernels.arrays import Floats, Ids, Ints, offsets_of
+from ..kernels.arrays import Floats, Ids, Ints
 from ..kernels.intrinsics import index, prefetch, wide
 from ..kernels.jit import helper, kernel
-from ..kernels.workers import Workers, slices
+from ..kernels.workers import Workers
 from .lattice import UnigramModel
 from .shard_sums import ShardPass, sum_over_shards
 from .words import Words
 
-_CHARACTERS_PER_TASK = 1 << 15
+_PIECES_PER_TASK = 1 << 12
 _PIECES_AHEAD = 4  # The node of a piece is prefetched so many pieces before its turn.
 
 
-class BestPaths(NamedTuple):
+class _BestPaths(NamedTuple):
     """Per depth in the current word: the best path from the start of the word to that depth."""
 
     scores: Floats
     last_pieces: Ids
 
 
-def empty_best_paths(max_depth: int) -> BestPaths:
+def _empty_best_paths(max_depth: int) -> _BestPaths:
     """A buffer for one thread. Depth 0 holds the empty path, whose score is 0."""
-    return BestPaths(np.zeros(max_depth + 1), np.empty(max_depth + 1, np.int32))
+    return _BestPaths(np.zeros(max_depth + 1), np.empty(max_depth + 1, np.int32))
 
 
 @helper
-def viterbi_step(model: UnigramModel, piece: int, depth: int, best: BestPaths) -> None:
+def _viterbi_step(model: UnigramModel, piece: int, depth: int, best: _BestPaths) -> None:
     """Find the best path to `depth`. Its last piece is `piece`, or one of that piece's suffixes."""
     best_score = -np.inf
     best_piece = piece
@@ -50,7 +51,7 @@ def viterbi_step(model: UnigramModel, piece: int, depth: int, best: BestPaths) -
 
 @helper
 def _flow_back(
-    lengths: Ids, best: BestPaths, flow: Floats, depth: int, kept_depth: int, sums: Ints
+    lengths: Ids, best: _BestPaths, flow: Floats, depth: int, kept_depth: int, sums: Ints
 ) -> None:
     """Pass the flow back from `depth` to `kept_depth`, and credit it to the pieces on its way."""
     while depth > kept_depth:
@@ -66,7 +67,7 @@ def _flow_back(
 def _add_viterbi_counts(
     words: Words,
     model: UnigramModel,
-    best: BestPaths,
+    best: _BestPaths,
     flow: Floats,
     shard_start: int,
     shard_stop: int,
@@ -82,7 +83,7 @@ def _add_viterbi_counts(
         depth = kept_depth
         for node in range(words.offsets[word], words.offsets[word + 1]):
             depth += 1
-            viterbi_step(model, lattice.longest[index(node)], depth, best)
+            _viterbi_step(model, lattice.longest[index(node)], depth, best)
         flow[depth] += words.counts[word] * scale
     _flow_back(lattice.lengths, best, flow, depth, wide(0), sums)
 
@@ -91,7 +92,7 @@ def viterbi_counts(words: Words, model: UnigramModel, workers: Workers) -> Float
     """How often each piece is on the best paths of the corpus."""
 
     def make_pass() -> ShardPass:
-        best = empty_best_paths(words.depth)
+        best = _empty_best_paths(words.depth)
         flow = np.zeros(words.depth + 1)
         return partial(_add_viterbi_counts, words, model, best, flow)
 
@@ -103,16 +104,11 @@ class Splits(NamedTuple):
 
     scores: Floats  # The sum of the scores of the parts.
     part_counts: Ids
-    offsets: Ints  # The parts of piece `i` begin at `offsets[i]`, the last one first.
-    padded_parts: Ids  # Each piece's parts are padded with -1 to the length of the piece.
-
-    def parts(self) -> Ids:
-        """The parts of all pieces, piece after piece."""
-        return self.padded_parts[self.padded_parts >= 0]
+    parts: Ints  # Piece after piece, and of each piece the last part first.
 
 
 @helper
-def _find_best_split(parents: Ids, model: UnigramModel, piece: int, best: BestPaths) -> None:
+def _find_best_split(parents: Ids, model: UnigramModel, piece: int, best: _BestPaths) -> None:
     """Fill `best` for the text of `piece`, as if that text were a word and the piece were gone."""
     longest, shorter, lengths, nodes = model.lattice
     length = lengths[piece]
@@ -122,60 +118,66 @@ def _find_best_split(parents: Ids, model: UnigramModel, piece: int, best: BestPa
     chain_heads = best.last_pieces
     node = nodes[piece]
     for depth in range(length, 0, -1):
-        chain_heads[depth] = longest[node]
-        node = parents[node]
+        chain_heads[index(depth)] = longest[index(node)]
+        node = parents[index(node)]
     chain_heads[length] = shorter[piece]
 
     for depth in range(1, length + 1):
-        part = chain_heads[depth]
-        while lengths[part] > depth:  # This edge begins to the left of the piece.
-            part = shorter[part]
-        viterbi_step(model, part, depth, best)
+        part = chain_heads[index(depth)]
+        while lengths[index(part)] > depth:  # This edge begins to the left of the piece.
+            part = shorter[index(part)]
+        _viterbi_step(model, part, depth, best)
 
 
 @kernel
 def _fill_splits(
-    parents: Ids,
-    model: UnigramModel,
-    pieces: Ints,
-    splits: Splits,
-    best: BestPaths,
-    start: int,
-    stop: int,
-) -> None:
+    parents: Ids, model: UnigramModel, pieces: Ints, splits: Splits, best: _BestPaths
+) -> int:
+    """Return the number of parts."""
     lengths = model.lattice.lengths
-    for row in range(start, stop):
-        upcoming_node = model.lattice.nodes[pieces[min(row + _PIECES_AHEAD, stop - 1)]]
+    written = 0
+    for row in range(len(pieces)):
+        upcoming_node = model.lattice.nodes[pieces[min(row + _PIECES_AHEAD, len(pieces) - 1)]]
         prefetch(parents, upcoming_node)
         prefetch(model.lattice.longest, upcoming_node)
         _find_best_split(parents, model, pieces[row], best)
         depth = lengths[pieces[row]]
         splits.scores[row] = best.scores[depth]
-        part_count = 0
+        first_part = written
         while depth > 0:
             part = best.last_pieces[depth]
-            splits.padded_parts[splits.offsets[row] + part_count] = part
-            part_count += 1
+            splits.parts[written] = part
+            written += 1
             depth -= lengths[part]
-        splits.part_counts[row] = part_count
+        splits.part_counts[row] = written - first_part
+    return written
 
 
-def best_splits(words: Words, model: UnigramModel, pieces: Ints, workers: Workers) -> Splits:
+def best_splits(words: Words, model: UnigramModel, pieces: Ints) -> Splits:
     """What each of `pieces`, none of them a character, would be cut into if it were gone."""
     lengths = model.lattice.lengths[pieces]
-    max_length = int(lengths.max(initial=0))
-    offsets = offsets_of(lengths)
     splits = Splits(
         scores=np.empty(len(pieces)),
         part_counts=np.empty(len(pieces), np.int32),
-        offsets=offsets,
-        padded_parts=np.full(offsets[-1], -1, np.int32),
+        parts=np.empty(lengths.sum(), np.int64),
     )
+    best = _empty_best_paths(int(lengths.max(initial=0)))
+    part_count = _fill_splits(words.parents, model, pieces, splits, best)
+    return splits._replace(parts=splits.parts[:part_count])
 
-    def fill_rows(rows: tuple[int, int]) -> None:
-        start, stop = rows
-        best = empty_best_paths(max_length)
-        _fill_splits(words.parents, model, pieces, splits, best, start, stop)
 
-    workers.map(fill_rows, slices(offsets, _CHARACTERS_PER_TASK))
-    return splits
+def map_splits(
+    function: Callable[[Ints, Splits], Floats],
+    words: Words,
+    model: UnigramModel,
+    pieces: Ints,
+    workers: Workers,
+) -> Floats:
+    """A number for each of `pieces`. `function` gets some of them at a time, and their splits."""
+
+    def of_slice(start: int) -> Floats:
+        some_pieces = pieces[start : start + _PIECES_PER_TASK]
+        return function(some_pieces, best_splits(words, model, some_pieces))
+
+    starts = range(0, len(pieces), _PIECES_PER_TASK)
+    return np.concatenate([np.empty(0), *workers.map(of_slice, starts)])

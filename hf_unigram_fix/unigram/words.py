@@ -16,10 +16,12 @@ import numpy as np
 
 from ..errors import too_many_words
 from ..kernels.arrays import Bytes, Flags, Floats, Ids, Ints, Packed
+from ..kernels.intrinsics import prefetch
 from ..kernels.jit import helper, kernel
 from ..kernels.strings import code_point_at, sorted_order
 
 _NODES_PER_SHARD = 1 << 14  # A shard ends with the word that takes it to this size.
+_WORDS_AHEAD = 8  # A word is prefetched so many words before its turn.
 _MAX_NODES = (1 << 31) - 1  # Nodes are numbered in 32 bits.
 _MIN_WEIGHTED_COUNT = 2.0**-20
 
@@ -88,6 +90,8 @@ def _fill_trie(strings: Packed, order: Ints, words: Words, path: Ids) -> int:
     next_shard_node = 0
     previous_start, previous_stop = 0, 0
     for word in range(len(order)):
+        prefetch(offsets, order[min(word + 2 * _WORDS_AHEAD, len(order) - 1)])
+        prefetch(data, offsets[order[min(word + _WORDS_AHEAD, len(order) - 1)]])
         start, stop = offsets[order[word]], offsets[order[word] + 1]
         if node >= next_shard_node:
             words.shards[shard_count] = word

@@ -102,8 +102,8 @@ def test_the_loss_matches_the_formula_on_second_best_paths(seed, workers):
     counts, scores, words, model, names = random_case(seed)
     frequency, theirs = viterbi_counts(words, model, workers), naive.viterbi_counts(counts, scores)
     used = np.flatnonzero((frequency > 0) & (model.lattice.lengths > 1))
-    splits = best_splits(words, model, used, workers)
-    ours = prune_loss(gather_candidates(frequency, used, splits, 999))
+    splits = best_splits(words, model, used)
+    ours = prune_loss(gather_candidates(frequency, used, splits, frequency.sum(), 999))
     expected = [
         naive.loss(
             theirs[name],
