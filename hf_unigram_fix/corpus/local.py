@@ -16,7 +16,7 @@ from ..kernels.background import in_background
 from ..kernels.counter import StringCounter
 from ..kernels.workers import Workers
 from ..pretokenize.chunks import Chunker
-from ..read.blocks import file_blocks
+from ..read.blocks import file_blocks, streams_of_files
 from ..read.streams import Reader
 from ..read.texts import FileCorpus
 from .limits import Limits
@@ -61,8 +61,8 @@ def count_sources(
         elif reader.source.size is None:
             pipes.append(file_blocks(reader))
         else:
-            files.append(file_blocks(reader))
-    tally = count_blocks(plan, threads, files, pipes, downloads)
+            files.append(reader)
+    tally = count_blocks(plan, threads, streams_of_files(files), pipes, downloads)
     skipped = sum(reader.skipped for reader in readers)
     return tally, skipped
 

@@ -10,7 +10,7 @@ from ..kernels.arrays import Bytes
 from .archives.members import file_readers
 from .formats import FILE_FORMATS, load_function
 from .joining import blocks_of, merge_small_blocks
-from .streams import BadContent, Reader
+from .streams import BLOCK_SIZE, BadContent, Reader
 
 Texts = Iterable[str | Iterable[str]]  # Each item is a text, or a batch of texts.
 
@@ -32,6 +32,20 @@ def file_blocks(reader: Reader) -> Iterator[Bytes]:
     return merge_small_blocks(chain.from_iterable(members))
 
 
+def streams_of_files(readers: Iterable[Reader]) -> list[Iterator[Bytes]]:
+    """The blocks of local files, as streams that threads can read side by side.
+
+    The small files are one stream. Their cost is Python's work on each file, in which several
+    threads would only get in each other's way.
+    """
+    small: list[Iterator[Bytes]] = []
+    large: list[Iterator[Bytes]] = []
+    for reader in readers:
+        is_small = (reader.source.size or 0) < BLOCK_SIZE
+        (small if is_small else large).append(file_blocks(reader))
+    return [merge_small_blocks(chain.from_iterable(small)), *large]
+
+
 def _blocks_of_one_file(reader: Reader) -> Iterator[Bytes]:
     source = reader.source
     read_format = _FORMAT_READERS[source.file_format]
@@ -46,6 +60,7 @@ def _blocks_of_one_file(reader: Reader) -> Iterator[Bytes]:
             for _ in read_format(Reader(from_the_start, reader.reading)):
                 pass
         raise
+    reader.forget_lines()
 
 
 def iterator_blocks(texts: Texts, advance: Callable[[int], None]) -> Iterator[Bytes]:

@@ -6,11 +6,11 @@ A *source* is what one thread reads in one pass: a file, a range of one, or a wh
 import glob
 import os
 import re
+import stat
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import Any, NamedTuple
 
 from ..errors import InputError, warn
@@ -104,10 +104,13 @@ def with_format(source: Source, file_format: str | None, archive: Archive | None
 
 def _telling_name(source: Source) -> str:
     """The source's path, or what a server calls the file if the path shows no format."""
-    shows_format = format_for_path(source.path) != PLAIN_TEXT or archive_kind_for_path(source.path)
-    if source.remote and source.remote.served_name and not shows_format:
+    if source.remote and source.remote.served_name and not _shows_format(source.path):
         return source.remote.served_name
     return source.path
+
+
+def _shows_format(path: str) -> bool:
+    return format_for_path(path) != PLAIN_TEXT or archive_kind_for_path(path) is not None
 
 
 def _archive_by_suffix(source: Source) -> Archive | None:
@@ -285,10 +288,11 @@ def _stored_size(path: str) -> int | None:
     """The size of a file, or None for a pipe. Opens the file, to fail early if it is unreadable."""
     if path == STDIN:
         return None
-    if Path(path).exists() and not Path(path).is_file():
+    status = os.stat(path)
+    if not stat.S_ISREG(status.st_mode):
         return None
-    with open(path, "rb") as stream:
-        return os.fstat(stream.fileno()).st_size
+    os.close(os.open(path, os.O_RDONLY))
+    return status.st_size
 
 
 def listed(files: Files) -> list[PathLike]:

@@ -89,6 +89,10 @@ class Reader:
         earlier_lines = data.splitlines(keepends=True)[: line - first_line]
         return self._latest_offset + sum(map(len, earlier_lines))
 
+    def forget_lines(self) -> None:
+        """Free the lines that are kept for errors, since a reader outlives its pass."""
+        self._remember(Lines(b"", 1))
+
     def bad_record(self, line: int, problem: str, unit: str = "line") -> None:
         """Count a damaged record as skipped if the options allow that, and otherwise raise."""
         if not self.reading.skip_bad_records:
