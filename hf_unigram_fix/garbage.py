@@ -28,9 +28,9 @@ def collecting_seldom() -> Iterator[None]:
 
 
 def return_freed_memory() -> None:
-    """Have glibc give its free pages back, of which counting leaves about a hundred megabytes.
+    """Have glibc give its free pages back, of which a step can leave a hundred megabytes.
 
-    Training's large arrays get new pages, so they could not use those.
+    The next step's large arrays get new pages, so they could not use those.
     """
     if sys.platform == "linux":
         trim = getattr(ctypes.CDLL(None), "malloc_trim", None)  # Other C libraries lack it.

@@ -9,6 +9,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
+from ..garbage import return_freed_memory
 from ..kernels.arrays import Flags, Floats, Ids, Ints
 from ..kernels.workers import Workers
 from .lattice import Lattice, UnigramModel, strings_ending_at
@@ -54,6 +55,7 @@ class Recipe(ABC):
     def train(self) -> Vocabulary:
         """The covered characters and the longer pieces, with their scores, in no fixed order."""
         model = self.seed()
+        return_freed_memory()
         first_excess = self.excess(model)
         while True:
             model = self.fit(model)

@@ -103,7 +103,7 @@ class Likelihood(Recipe):
         Expected counts keep them, where counts on the best paths would drop them.
         """
         frequency = np.where(self.last_expected_counts < 1, 0.0, self.last_expected_counts)
-        no_loss_caps = np.full(len(frequency), np.inf)
+        no_loss_caps = np.broadcast_to(np.inf, len(frequency))
         return self._keep_best(model, max_kept, frequency, no_loss_caps)
 
     def _prune_in_context(self, model: UnigramModel, max_kept: int) -> UnigramModel:
@@ -120,6 +120,22 @@ class Likelihood(Recipe):
     ) -> UnigramModel:
         """Keep at most `max_kept` competing pieces, and unused ones only to fill the room."""
         job = self.job
+        worth = self._worth(model, frequency, loss_caps)
+        optional = np.flatnonzero(job.optional)
+        useful_count = np.count_nonzero(frequency[job.alphabet_size :]) + len(optional)
+        kept_count = max(job.room, min(max_kept, int(useful_count)))
+
+        competitors = np.concatenate([optional, np.arange(job.alphabet_size, len(worth))])
+        worth = worth[competitors]
+        kept = competitors[best_first(worth, model.scores[competitors], kept_count)]
+
+        is_character = kept < job.alphabet_size
+        self.alphabet.choose(kept[is_character])
+        return self._keep_longer(model, kept[~is_character])
+
+    def _worth(self, model: UnigramModel, frequency: Floats, loss_caps: Floats) -> Floats:
+        """Per piece: its worth, or -inf if it is unused or does not compete."""
+        job = self.job
         used = used_longer_pieces(frequency, job)
         optional = np.flatnonzero(job.optional)
 
@@ -128,15 +144,7 @@ class Likelihood(Recipe):
         worth = np.full(len(frequency), -np.inf)
         worth[used] = losses * reliability(raw_frequency[used], model.lattice.lengths[used], job)
         worth[optional] = self.alphabet.worth(frequency, self.token_cost)[optional]
-
-        competitors = np.concatenate([optional, np.arange(job.alphabet_size, len(worth))])
-        useful_count = len(used) + len(optional)
-        kept_count = max(job.room, min(max_kept, useful_count))
-        kept = competitors[best_first(worth[competitors], model.scores[competitors], kept_count)]
-
-        is_character = kept < job.alphabet_size
-        self.alphabet.choose(kept[is_character])
-        return self._keep_longer(model, kept[~is_character])
+        return worth
 
     def _losses(self, model: UnigramModel, frequency: Floats, pieces: Ints) -> Floats:
         """For each of `pieces`: its prune loss in nats, plus the cost of the tokens it saves."""

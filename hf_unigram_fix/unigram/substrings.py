@@ -8,6 +8,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from ..garbage import return_freed_memory
 from ..kernels.arrays import Flags, Floats, Ids, offsets_of
 from ..kernels.intrinsics import index
 from ..kernels.jit import kernel
@@ -74,16 +75,20 @@ class SubstringCounter:
         return self._table.nodes.take(substrings.starts)
 
     def build_lattice(self, longer: Substrings) -> Lattice:
-        """The lattice of the characters and then `longer`."""
+        """The lattice of the characters and then `longer`. Nothing can be counted after this."""
+        node_of_row = self._table.nodes
+        del self._table  # Its other columns would add to the peak of the memory.
+        return_freed_memory()
+
         seeds = concatenate_substrings([self.characters, longer])
         lattice = Lattice(
-            longest=np.full(len(self._table.nodes), -1, np.int32),
+            longest=np.full(len(node_of_row), -1, np.int32),
             shorter=np.empty(seeds.size, np.int32),
             lengths=seeds.lengths,
             nodes=np.empty(seeds.size, np.int32),
         )
         shortest_first = np.argsort(seeds.lengths, kind="stable").astype(np.int32)
-        _link_seeds(self._table.nodes, seeds, shortest_first, lattice)
+        _link_seeds(node_of_row, seeds, shortest_first, lattice)
         return lattice
 
     def _count_characters(self) -> Substrings:
