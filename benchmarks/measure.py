@@ -41,18 +41,26 @@ def run(job: Sequence[object], threads: int, **environment: str) -> Cost:
     return Cost(float(before[0]) if job[0] == "count" else seconds, float(megabytes))
 
 
-def medians(jobs: Mapping[str, Sequence[object]], threads: int, repeats: int) -> dict[str, Cost]:
-    """The jobs take turns, so that a drift in the machine's speed meets them all alike."""
-    costs: dict[str, list[Cost]] = {name: [] for name in jobs}
+def take_turns(jobs: Sequence[tuple[Sequence[object], int]], repeats: int) -> list[Cost]:
+    """The median cost of each job on its number of threads.
+
+    The jobs take turns, so that a drift in the machine's speed meets them all alike.
+    """
+    costs: list[list[Cost]] = [[] for _ in jobs]
     for _ in range(repeats):
-        for name, job in jobs.items():
-            if not costs[name] or costs[name][0].seconds < _LONG_SECONDS:
-                costs[name].append(run(job, threads))
-    return {name: sorted(runs)[len(runs) // 2] for name, runs in costs.items()}
+        for (job, threads), runs in zip(jobs, costs, strict=True):
+            if not runs or runs[0].seconds < _LONG_SECONDS:
+                runs.append(run(job, threads))
+    return [sorted(runs)[len(runs) // 2] for runs in costs]
+
+
+def medians(jobs: Mapping[str, Sequence[object]], threads: int, repeats: int) -> dict[str, Cost]:
+    costs = take_turns([(job, threads) for job in jobs.values()], repeats)
+    return dict(zip(jobs, costs, strict=True))
 
 
 def median(job: Sequence[object], threads: int, repeats: int) -> Cost:
-    (cost,) = medians({"": job}, threads, repeats).values()
+    (cost,) = take_turns([(job, threads)], repeats)
     return cost
 
 

@@ -1,15 +1,16 @@
 """Training on large text that does not repeat, the estimate for a terabyte, and the first run."""
 
 import sys
+from collections import defaultdict
 from pathlib import Path
-from typing import NamedTuple
 
 from tokenizers import Tokenizer
 
 from .byte_level import count_tokens
 from .large_text import lines_after, write_prefixes, write_without_spaces
-from .measure import Cost, median, medians, run, table
+from .measure import medians, run, table
 from .peers import TRAINERS
+from .threads import Timing, columns, terabyte_columns, time_training
 
 _SMALL_SIZE = 32_000
 _LARGE_SIZE = 131_072
@@ -22,12 +23,6 @@ _BYTE_LEVEL = {  # The first two cut words alike, so their tokens are like for l
 _TRAINERS = _BYTE_LEVEL | {name: TRAINERS[name] for name in ("command", "bpe-command", "bpe")}
 _SLOWEST = "bpe"  # SentencePiece runs only on the smallest text.
 _PRESETS = ("command", "byte-level")
-_TERABYTE = 10**12
-
-
-class _Run(NamedTuple):
-    text_bytes: int
-    cost: Cost
 
 
 def report(
@@ -38,36 +33,31 @@ def report(
         archive, [*megabytes, megabytes[-1] + _HELD_OUT_MEGABYTES], folder
     )
     held_out = ["".join(lines_after(paths[-1], with_held_out))]
-    code_table, code_runs = _on_code(paths, held_out, folder, threads, repeats)
-    cjk_table, cjk_runs = _without_spaces(cjk, megabytes, folder, threads, repeats)
+    beside_peers = _beside_peers(paths, held_out, folder, threads, repeats)
 
-    estimates = [_estimate("Source code", name, code_runs[name]) for name in _PRESETS]
-    estimates += [_estimate("Without spaces", name, cjk_runs[name]) for name in _PRESETS]
-    header = ("1 TB, estimated", "Trainer", "MB/s", f"Hours on {threads} cores", "GB of memory")
-    most_memory = {name: max(one.cost.megabytes for one in cjk_runs[name]) for name in _PRESETS}
-    rows = [
-        (*row, f"{most_memory[name] / 1000:.1f}")
-        for row, name in zip(estimates, 2 * _PRESETS, strict=True)
-    ]
-    return "\n".join([code_table, cjk_table, table(header, rows), _first_run(folder, threads)])
+    timings: dict[tuple[str, str], list[Timing]] = defaultdict(list)
+    for size, code in zip(megabytes, paths, strict=True):
+        print(f"{size:,.0f} MB: one thread and several", file=sys.stderr)
+        without_spaces = write_without_spaces(cjk, size, folder / "without-spaces.txt")
+        for text, path in (("Source code", code), ("Without spaces", without_spaces)):
+            for name in _PRESETS:
+                timing = time_training(name, path, _LARGE_SIZE, folder, threads, repeats)
+                timings[text, _TRAINERS[name]].append(timing)
+    tables = [beside_peers, _by_threads(timings), _for_a_terabyte(timings)]
+    return "\n".join([*tables, _first_run(folder, threads)])
 
 
-def _on_code(
+def _beside_peers(
     paths: list[Path], held_out: list[str], folder: Path, threads: int, repeats: int
-) -> tuple[str, dict[str, list[_Run]]]:
-    """The table, and each trainer's runs at the smaller size."""
+) -> str:
     rows = []
-    runs: dict[str, list[_Run]] = {name: [] for name in _TRAINERS}
     for path, size in [*((path, _SMALL_SIZE) for path in paths), (paths[-1], _LARGE_SIZE)]:
-        text_bytes = path.stat().st_size
-        label = f"{text_bytes / 1e6:,.0f} MB, {size:,}"
+        label = f"{path.stat().st_size / 1e6:,.0f} MB, {size:,}"
         print(f"{label}: training", file=sys.stderr)
         names = [name for name in _TRAINERS if name != _SLOWEST or path == paths[0]]
         jobs = {name: (name, path, size, folder / name) for name in names}
         costs = medians(jobs, threads, repeats)
         for name, cost in costs.items():
-            if size == _SMALL_SIZE:
-                runs[name].append(_Run(text_bytes, cost))
             ratio = f"{cost.seconds / costs['gigabpe'].seconds:.2f}x"
             tokens = f"{_tokens_with(folder / name, held_out):,}" if name in _BYTE_LEVEL else ""
             rows.append(
@@ -81,38 +71,24 @@ def _on_code(
                 )
             )
             label = ""
-    return table(("Text, size", "Trainer", "Seconds", "Time", "MB", "Tokens"), rows), runs
+    return table(("Text, size", "Trainer", "Seconds", "Time", "MB", "Tokens"), rows)
 
 
-def _without_spaces(
-    cjk: list[str], megabytes: list[float], folder: Path, threads: int, repeats: int
-) -> tuple[str, dict[str, list[_Run]]]:
-    rows = []
-    runs: dict[str, list[_Run]] = {name: [] for name in _PRESETS}
-    for size in megabytes:
-        print(f"{size:,.0f} MB without spaces: training", file=sys.stderr)
-        path = write_without_spaces(cjk, size, folder / "without-spaces.txt")
-        for name in _PRESETS:
-            cost = median((name, path, _LARGE_SIZE, folder / name), threads, repeats)
-            runs[name].append(_Run(path.stat().st_size, cost))
-            rows.append(
-                (
-                    f"{size:,.0f} MB",
-                    _TRAINERS[name],
-                    f"{cost.seconds:.1f}",
-                    f"{cost.megabytes:,.0f}",
-                )
-            )
-    return table((f"Without spaces, {_LARGE_SIZE:,}", "Trainer", "Seconds", "MB"), rows), runs
+def _by_threads(timings: dict[tuple[str, str], list[Timing]]) -> str:
+    rows = [
+        {"Text": f"{text}, {timing.text_bytes / 1e6:,.0f} MB", "Trainer": trainer} | columns(timing)
+        for (text, trainer), by_size in timings.items()
+        for timing in by_size
+    ]
+    return table(list(rows[0]), [list(row.values()) for row in rows])
 
 
-def _estimate(text: str, name: str, runs: list[_Run]) -> tuple[str, ...]:
-    """By the rate at which the last text adds to the time of the one before."""
-    *_, before, last = runs
-    rate = (last.text_bytes - before.text_bytes) / max(
-        last.cost.seconds - before.cost.seconds, 1e-3
-    )
-    return text, _TRAINERS[name], f"{rate / 1e6:,.0f}", f"{_TERABYTE / rate / 3600:.1f}"
+def _for_a_terabyte(timings: dict[tuple[str, str], list[Timing]]) -> str:
+    rows = [
+        {"1 TB, estimated": text, "Trainer": trainer} | terabyte_columns(by_size)
+        for (text, trainer), by_size in timings.items()
+    ]
+    return table(list(rows[0]), [list(row.values()) for row in rows])
 
 
 def _tokens_with(tokenizer_path: Path, texts: list[str]) -> int:

@@ -3,6 +3,8 @@ import tarfile
 import pytest
 
 from benchmarks.large_text import write_prefixes, write_records
+from benchmarks.measure import Cost
+from benchmarks.threads import Timing, terabyte_columns
 from hf_unigram_fix import count_words
 
 from .support import make, prose, python
@@ -44,6 +46,20 @@ def test_the_byte_level_benchmark_gives_the_stock_trainer_the_same_job(tmp_path)
     row = result.stdout.strip().splitlines()[-1]
     stock, ours = (int(cell.replace(",", "")) for cell in row.split(" | ")[1:3])
     assert ours == pytest.approx(stock, rel=0.01)  # In English, the two differ only in their ties.
+
+
+def test_the_serial_seconds_follow_amdahl_and_bound_the_estimate():
+    def timing(gigabytes, serial, parallel):
+        on_one, on_four = (Cost(1 + serial + parallel / threads, 0) for threads in (1, 4))
+        return Timing(gigabytes * 10**9, 4, 1, on_one, on_four)
+
+    small, large = timing(1, serial=2, parallel=8), timing(2, serial=5.6, parallel=238.4)
+    assert (small.serial_seconds, small.speed_up) == (2, 2.5)
+    assert terabyte_columns([small, large]) == {
+        "Serial hours": "1.0",
+        "Hours on 4 cores": "17.0",
+        "Hours on 64 cores": "2.0",
+    }
 
 
 def test_large_text_is_the_text_files_in_order_and_its_records_hold_the_same(tmp_path):

@@ -4,6 +4,7 @@ import signal
 import subprocess
 import sys
 import time
+import tracemalloc
 
 import pytest
 
@@ -32,6 +33,23 @@ def test_a_giant_word_takes_little_memory_and_keeps_its_characters(kind, tmp_pat
     train(W, 50)  # Compiles.
     peak, has_character = python("-c", PEAK, tmp_path / "a.txt").stdout.split()
     assert (float(peak) < 600, has_character) == (True, "True")
+
+
+@pytest.mark.compiled
+@pytest.mark.parametrize("lines_in_a_file", [4000, 10_000])  # Under and over the size of a block.
+def test_a_folder_is_not_held_in_memory(lines_in_a_file, tmp_path):
+    for number in range(400):
+        (tmp_path / f"{number}.txt").write_text("one and the same old line\n" * lines_in_a_file)
+    count_words(make(), tmp_path / "0.txt")  # Compiles.
+
+    tracemalloc.start()
+    try:
+        counts = count_words(make(), tmp_path, num_threads=2)
+        _, peak = tracemalloc.get_traced_memory()
+    finally:
+        tracemalloc.stop()
+    assert counts["▁same"] == 400 * lines_in_a_file
+    assert peak < 30e6
 
 
 def test_a_long_word_is_cut_between_characters():

@@ -29,6 +29,27 @@ def test_one_stream_is_read_by_the_caller_and_worked_on_by_all():
     assert any(items_by_thread.values())
 
 
+def test_all_threads_take_turns_at_one_file_and_get_each_item_once():
+    all_have_one = threading.Barrier(3, timeout=60)
+    readers = set()
+    taken = []
+
+    def file():
+        for number in range(1000):
+            readers.add(threading.get_ident())
+            yield number
+
+    def work(items):
+        taken.append(next(items))
+        all_have_one.wait()
+        taken.extend(items)
+
+    with Workers(3) as workers:
+        workers.spread(work, [file()])
+    assert sorted(taken) == list(range(1000))
+    assert len(readers) == 3
+
+
 @pytest.mark.parametrize("blocking", [False, True])
 def test_a_failure_in_a_stream_or_in_the_work_ends_all_threads(blocking):
     for stream, divisor in (((1 // (50 - n) for n in range(99)), -1), (range(10**12), 50)):

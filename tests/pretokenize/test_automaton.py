@@ -65,6 +65,22 @@ def test_random_patterns_split_as_in_tokenizers():
 
 
 @pytest.mark.parametrize(
+    "pattern", ["[^é]+", "[^é語]+é?", "é[^語]*語|a", "[^é]+(?=é)", "[^é]+(?!語)"]
+)
+@pytest.mark.parametrize("behaviour", BEHAVIOURS)
+def test_long_runs_of_ascii_split_as_in_tokenizers(pattern, behaviour):
+    """The automaton skips such runs eight bytes at a time."""
+    generator = random.Random(0)
+    tokenizer = tokenizer_with_pipeline([], split(pattern, behaviour, "Regex"))
+    texts = [
+        "".join(generator.choices("ab1é語ж", [9, 9, 9, 1, 1, 1], k=length % 50))
+        for length in range(200)
+    ]
+    words, declined_share = words_by_shortcut(tokenizer, texts)
+    assert (words, declined_share) == (words_by_pipeline(tokenizer, texts), 0)
+
+
+@pytest.mark.parametrize(
     "pattern",
     [
         "a*",
