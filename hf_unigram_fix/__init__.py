@@ -1,4 +1,4 @@
-"""A correct, fast Unigram trainer and SentencePiece-exact conversion for `tokenizers`.
+"""Train tokenizers, adapt models to them, and move them between runtimes with the same ids.
 
 Importing the package teaches `Tokenizer.train` and `Tokenizer.train_from_iterator` to take our
 trainers. Each name loads its module on first use, so the import loads neither Numba nor NumPy.

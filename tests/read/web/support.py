@@ -1,6 +1,9 @@
 """The text that these tests serve, and the parts that their servers are made of."""
 
-from ...servers import Ranges
+import json
+from pathlib import Path
+
+from ...servers import Ranges, WholeFiles
 from ...support import prose
 
 TEXT = ("\n".join(prose()[:600]) + "\n").encode()
@@ -27,5 +30,27 @@ def with_paths(respond, base=Ranges):
         def do_HEAD(self):
             if not respond(self):
                 super().do_HEAD()
+
+    return Handler
+
+
+def hub(text=TEXT * 200, gated=False):
+    """A mirror of the Hub with the dataset o/x, which ignores `Range`."""
+    files = {"a.txt": text, ".gitattributes": b"hidden\n"}
+
+    class Handler(WholeFiles):
+        def do_GET(self):
+            entries = [
+                {"type": "file", "path": name, "size": len(data), "oid": "0"}
+                for name, data in files.items()
+            ]
+            if "/resolve/" not in self.path:
+                is_listing = "/tree/" in self.path or self.command == "POST"
+                content = entries if is_listing else {"id": "o/x"}
+                answer(self, 200, json.dumps(content).encode())
+            elif gated:
+                answer(self, 401, X_Error_Message="Access to dataset o/x is restricted.")
+            else:
+                answer(self, 200, files[Path(self.path).name])
 
     return Handler

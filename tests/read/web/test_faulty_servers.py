@@ -1,7 +1,6 @@
 """Whatever a server does, the counts are those of the whole corpus, or there is an error."""
 
 import io
-import json
 import signal
 import subprocess
 import sys
@@ -17,7 +16,7 @@ from hf_unigram_fix.read.remote import web
 
 from ...servers import NoSizes, Ranges, WholeFiles, serving
 from ...support import ROOT, count, python
-from .support import TEXT, answer, with_paths
+from .support import TEXT, answer, hub, with_paths
 
 LOGIN_PAGE = "<!DOCTYPE html><html><form>Log in</form></html>"
 
@@ -180,28 +179,6 @@ def test_ctrl_c_ends_a_run_whose_downloads_stall(folder):
         finally:
             process.kill()
             over.set()
-
-
-def hub(gated=False):
-    """A mirror of the Hub with the dataset o/x, which ignores `Range`."""
-    files = {"a.txt": TEXT * 200, ".gitattributes": b"hidden\n"}
-
-    class Handler(WholeFiles):
-        def do_GET(self):
-            entries = [
-                {"type": "file", "path": name, "size": len(data), "oid": "0"}
-                for name, data in files.items()
-            ]
-            if "/resolve/" not in self.path:
-                is_listing = "/tree/" in self.path or self.command == "POST"
-                content = entries if is_listing else {"id": "o/x"}
-                answer(self, 200, json.dumps(content).encode())
-            elif gated:
-                answer(self, 401, X_Error_Message="Access to dataset o/x is restricted.")
-            else:
-                answer(self, 200, files[Path(self.path).name])
-
-    return Handler
 
 
 def count_on_hub(url, output, monkeypatch):
