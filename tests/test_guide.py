@@ -47,7 +47,7 @@ def blocks_of(name):
     return re.findall(r"```(\w+)\n(.*?)```", (ROOT / "docs" / name).read_text("utf-8"), re.DOTALL)
 
 
-def follow(name, place, leaving_out=None):
+def follow(name, place, leaving_out=None, warning=None):
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
     options = {
         "cwd": place,
@@ -66,7 +66,9 @@ def follow(name, place, leaving_out=None):
             if kind == "sh"
             else python("-c", block, **options)
         )
-        assert (result.returncode, "Warning:" in result.stderr) == (0, False), result.stderr
+        warnings = [line for line in result.stderr.splitlines() if "Warning:" in line]
+        unexpected = [line for line in warnings if not (warning and warning in line)]
+        assert (result.returncode, unexpected) == (0, []), result.stderr
         shown += result.stdout
     return shown
 
@@ -129,7 +131,7 @@ def test_the_readmes_commands_run(with_llama_cpp, tmp_path):
     hub_file("HuggingFaceTB/SmolLM2-135M-Instruct", "model.safetensors")
     t5 = real(hub_file("google-t5/t5-small", "spiece.model"))
     write_corpora(tmp_path, {"corpus.txt": "multi.test"})
-    follow("../README.md", tmp_path, leaving_out="pip install|make test")
+    follow("../README.md", tmp_path, leaving_out="pip install|make test", warning="lacks 8 bytes")
     assert len(vocab(load_tokenizer(tmp_path / "my-tokenizer"))) == 32_000
     assert len(real(tmp_path / "m.model")) == 8000
     assert encode_all(load_tokenizer(tmp_path / "t5-exact"), ["A test"]) == [t5.encode("A test")]
@@ -147,6 +149,9 @@ def test_the_guide_to_runtimes_runs(with_llama_cpp, tmp_path):
     tiny = {"hidden_size": 64, "intermediate_size": 64, "num_hidden_layers": 1}
     ids = {"bos_token_id": None, "eos_token_id": 0}
     model = LlamaForCausalLM(LlamaConfig(vocab_size=800, num_attention_heads=2, **tiny, **ids))
+    model.lm_head.weight.data.zero_()  # So it ends its turn at once. Random bytes stop llama-cli.
+    model.lm_head.weight.data[0] = 1
+    model.model.embed_tokens.weight.data.fill_(1)
     model.save_pretrained(tmp_path / "my-model")
     AutoTokenizer.from_pretrained(tmp_path / "my-tokenizer").save_pretrained(tmp_path / "my-model")
     (tmp_path / "anyones.gguf").symlink_to("model.gguf")  # The page's first command writes it.
@@ -184,7 +189,7 @@ def test_the_commands_for_corpora_run(tmp_path, monkeypatch):
         monkeypatch.setenv("HF_ENDPOINT", url)
         monkeypatch.setenv("HF_HUB_DISABLE_IMPLICIT_TOKEN", "1")
         shown = follow("corpora.md", tmp_path)
-    assert shown.count("Wrote 32,000 tokens") == 4
+    assert shown.count("Wrote 32,000 tokens") == 5
 
 
 @needs_transformers

@@ -10,6 +10,7 @@ from ..errors import empty_corpus, warn
 from ..progress import progress_bar
 from ..reports.adaptation import AdaptedSource
 from . import model_quality as quality
+from .half_precision import ProductsInFloat32
 from .held_out import passages_of
 
 _CHARACTERS_PER_CALL = 1 << 18  # transformers takes hundreds of bytes for each token.
@@ -70,7 +71,11 @@ def run_model(
     measure = quality.bits_per_byte if quality.predicts_next_token(model) else quality.mean_outputs
     total = sum(_size(source.texts) for source in sources)
     try:
-        with torch.no_grad(), progress_bar(show_progress, title, total, unit="B") as advance:
+        with (
+            torch.no_grad(),
+            ProductsInFloat32(),
+            progress_bar(show_progress, title, total, unit="B") as advance,
+        ):
             return [measure(model, tokenizer, source.texts, advance) for source in sources]
     except MemoryError:
         raise

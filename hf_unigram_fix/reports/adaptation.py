@@ -5,7 +5,7 @@ from textwrap import fill
 
 from .text import aligned, printable
 
-SET_ASIDE = "set aside from the corpus"  # The name of the source that `adapt` takes by itself.
+SET_ASIDE = "text set aside from the corpus"  # The source that `adapt` takes by itself.
 # A model that is changed by more than this on some source needs fine-tuning.
 _MOST_RISE_IN_BITS = 0.02
 _LEAST_COSINE = 0.98

@@ -11,7 +11,7 @@ import transformers as tf
 from safetensors.torch import load_file, save_file
 
 import hf_unigram_fix as huf
-from hf_unigram_fix.measuring import model_quality
+from hf_unigram_fix.measuring import half_precision, model_quality
 from hf_unigram_fix.transformers import adapt, resize_model
 
 from ..support import FIXTURES, W, contents, prose
@@ -272,3 +272,15 @@ def test_wrong_input_is_refused(line, message, run):
     result = run("adapt", *line.split(), "-o", "out")
     assert (result.status, message in result.err) == (2, True), result.err
     assert not Path("out").exists()
+
+
+@pytest.mark.parametrize("dtype", [torch.bfloat16, torch.float16])
+@pytest.mark.parametrize("bias", [False, True])
+def test_products_in_float32_equal_the_rounded_exact_ones(dtype, bias, monkeypatch):
+    monkeypatch.setattr(half_precision, "_WEIGHTS_AT_ONCE", 7 * 16)
+    torch.manual_seed(0)
+    layer = torch.nn.Linear(16, 30, bias=bias, dtype=dtype)
+    inputs = torch.randn(2, 5, 16).to(dtype)
+    with torch.no_grad(), half_precision.ProductsInFloat32():
+        outputs = layer(inputs)
+    torch.testing.assert_close(outputs, layer.double()(inputs.double()).to(dtype))
