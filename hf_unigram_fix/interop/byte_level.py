@@ -65,5 +65,6 @@ def note_on_dropped_bytes(tokenizer: OpenedTokenizer) -> str | None:
     lowest = min(bytes_of_letters("".join(letters)))
     return (
         f"The vocabulary lacks {len(letters)} bytes, such as 0x{lowest:02X}. The tokenizer and "
-        "llama.cpp both drop those from a text, and may then differ beside them."
+        "llama.cpp both drop those from a text, and may then differ beside them. A text without "
+        "them is not affected."
     )

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
 import torch
+from torch.nn.functional import cross_entropy
 
 from .held_out import passages_of
 
@@ -15,6 +16,7 @@ _LONGEST_FOR_AN_ENCODER = 512
 # at most this share of the weights' size, or this many bytes.
 _SHARE_FOR_LOGITS = 0.25
 _LEAST_FOR_LOGITS = 128 << 20
+_LOSSES_AT_ONCE = 32  # The logits of so many tokens are widened to float32 at a time.
 
 Advance = Callable[[float], None]  # Takes the bytes of text that are done.
 
@@ -83,8 +85,10 @@ def _loss_of_window(model: Any, ids: Any) -> float:
         targets = ids[start : start + step]
         inputs = ids[None, : start + len(targets) - 1]
         output = model(input_ids=inputs, use_cache=False, logits_to_keep=len(targets))
-        for logits, target in zip(output.logits[0, -len(targets) :], targets, strict=True):
-            nats -= logits.float().log_softmax(0)[target].item()
+        logits = output.logits[0, -len(targets) :]
+        for first in range(0, len(targets), _LOSSES_AT_ONCE):
+            some = slice(first, first + _LOSSES_AT_ONCE)
+            nats += cross_entropy(logits[some].float(), targets[some], reduction="sum").item()
     return nats
 
 

@@ -90,7 +90,7 @@ def _verdict(result: Adaptation) -> list[str]:
     was_run = any(source.is_worse is not None for source in result.sources)
     untrained = f"{result.untrained_tokens:,} new tokens have untrained rows"
     if worse:
-        lines = [f"The model needs fine-tuning. It is worse than before on: {', '.join(worse)}."]
+        lines = [f"The model needs fine-tuning. It is worse than before on {', '.join(worse)}."]
     elif was_run:
         lines = ["The model does about as well as before on this text."]
     elif result.sources:

@@ -6,6 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import torch
 from transformers.utils import logging
 
 from ..adapting.change import Change, change_vocabulary
@@ -41,7 +42,7 @@ class AdaptJob(NamedTuple):
 def adapt_model(job: AdaptJob, folder: Path) -> Adaptation:
     """Write the adapted model into an empty folder."""
     show = job.counting.show_progress
-    with _without_notes_of_transformers(show):
+    with _without_notes_of_transformers(show), _torch_threads(job.counting.num_threads):
         loaded = load_model(job.source)
         model = loaded.model
         old = _open_beside_model(job.source)
@@ -70,6 +71,16 @@ def adapt_model(job: AdaptJob, folder: Path) -> Adaptation:
         needs_fine_tuning=needs_fine_tuning(figures, moved.untrained_tokens),
         sources=figures,
     )
+
+
+@contextmanager
+def _torch_threads(threads: int | None) -> Iterator[None]:
+    before = torch.get_num_threads()
+    torch.set_num_threads(threads or before)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(before)
 
 
 def _open_beside_model(source: Location) -> OpenedTokenizer:

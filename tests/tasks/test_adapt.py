@@ -143,6 +143,17 @@ def test_what_is_set_aside_is_not_learned_from(run):
     assert "set aside from the corpus" in shown and "Other text may fare much worse" in shown
 
 
+def test_the_model_runs_on_the_threads_asked_for_and_torch_gets_its_own_back():
+    before = torch.get_num_threads()
+    seen = set()
+    with torch.nn.modules.module.register_module_forward_pre_hook(
+        lambda *call: seen.add(torch.get_num_threads())
+    ):
+        options = {"add": 5, "num_threads": before + 1, "show_progress": False}
+        adapt("llama", texts=[" ".join(W[:200])] * 20, output="out", **options)
+    assert (seen, torch.get_num_threads()) == ({before + 1}, before)
+
+
 def test_the_model_is_run_on_a_bounded_part_and_all_tokens_are_counted():
     Path("long.txt").write_text(text := "\n".join(prose()[:700]) + "\n")
     options = {"add_words": ["zzyzx"], "held_out": "long.txt", "show_progress": False}
