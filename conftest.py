@@ -10,6 +10,7 @@ _NEED_TRANSFORMERS = [
     "tasks/adapt_model.py",
     "adapting/model_files.py",
     "adapting/weights",
+    "measuring/half_precision.py",
     "measuring/model_quality.py",
     "measuring/model_report.py",
 ]
