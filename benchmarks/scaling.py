@@ -80,7 +80,7 @@ def _by_threads(timings: dict[tuple[str, str], list[Timing]]) -> str:
         for (text, trainer), by_size in timings.items()
         for timing in by_size
     ]
-    return table(list(rows[0]), [list(row.values()) for row in rows])
+    return _table_of(rows)
 
 
 def _for_a_terabyte(timings: dict[tuple[str, str], list[Timing]]) -> str:
@@ -88,6 +88,10 @@ def _for_a_terabyte(timings: dict[tuple[str, str], list[Timing]]) -> str:
         {"1 TB, estimated": text, "Trainer": trainer} | terabyte_columns(by_size)
         for (text, trainer), by_size in timings.items()
     ]
+    return _table_of(rows)
+
+
+def _table_of(rows: list[dict[str, str]]) -> str:
     return table(list(rows[0]), [list(row.values()) for row in rows])
 
 

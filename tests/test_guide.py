@@ -15,7 +15,7 @@ import pytest
 from hf_unigram_fix import load_tokenizer, train, verify
 
 from .interop.real import converter_folder, llama_3_ranks, llama_cpp
-from .read.web.support import hub
+from .read.web.support import hub, use_as_hub
 from .servers import serving
 from .support import (
     ROOT,
@@ -186,8 +186,7 @@ def test_the_commands_for_corpora_run(tmp_path, monkeypatch):
         archive.writestr("en/a.txt", "A member")
 
     with serving(tmp_path, hub((tmp_path / "books" / "a.txt").read_bytes())) as url:
-        monkeypatch.setenv("HF_ENDPOINT", url)
-        monkeypatch.setenv("HF_HUB_DISABLE_IMPLICIT_TOKEN", "1")
+        use_as_hub(url, monkeypatch)
         shown = follow("corpora.md", tmp_path)
     assert shown.count("Wrote 32,000 tokens") == 5
 
@@ -269,5 +268,4 @@ def test_the_examples_of_a_page_run(page, tmp_path):
         "basque/a.txt": "cjk.test",
     }
     write_corpora(tmp_path, files)
-    follow(f"{page}.md", tmp_path)
-    assert blocks_of(f"{page}.md")
+    assert follow(f"{page}.md", tmp_path)

@@ -122,8 +122,8 @@ class Likelihood(Recipe):
         job = self.job
         worth = self._worth(model, frequency, loss_caps)
         optional = np.flatnonzero(job.optional)
-        useful_count = np.count_nonzero(frequency[job.alphabet_size :]) + len(optional)
-        kept_count = max(job.room, min(max_kept, int(useful_count)))
+        useful_count = len(used_longer_pieces(frequency, job)) + len(optional)
+        kept_count = max(job.room, min(max_kept, useful_count))
 
         competitors = np.concatenate([optional, np.arange(job.alphabet_size, len(worth))])
         worth = worth[competitors]

@@ -54,3 +54,9 @@ def hub(text=TEXT * 200, gated=False):
                 answer(self, 200, files[Path(self.path).name])
 
     return Handler
+
+
+def use_as_hub(url, monkeypatch):
+    """For the processes that the test starts."""
+    monkeypatch.setenv("HF_ENDPOINT", url)  # The Hub's client reads it when it is imported.
+    monkeypatch.setenv("HF_HUB_DISABLE_IMPLICIT_TOKEN", "1")

@@ -16,7 +16,7 @@ from hf_unigram_fix.read.remote import web
 
 from ...servers import NoSizes, Ranges, WholeFiles, serving
 from ...support import ROOT, count, python
-from .support import TEXT, answer, hub, with_paths
+from .support import TEXT, answer, hub, use_as_hub, with_paths
 
 LOGIN_PAGE = "<!DOCTYPE html><html><form>Log in</form></html>"
 
@@ -182,8 +182,7 @@ def test_ctrl_c_ends_a_run_whose_downloads_stall(folder):
 
 
 def count_on_hub(url, output, monkeypatch):
-    monkeypatch.setenv("HF_ENDPOINT", url)  # The Hub's client reads it when it is imported.
-    monkeypatch.setenv("HF_HUB_DISABLE_IMPLICIT_TOKEN", "1")
+    use_as_hub(url, monkeypatch)
     return python("-m", "hf_unigram_fix", "count", "hf://datasets/o/x/*", "-o", output)
 
 
